@@ -36,17 +36,17 @@ def test_aligned_arrays_start_on_a_cache_line():
     assert {lanes.aligned_zeros(size, 3).ctypes.data % 64 for size in range(1, 50)} == {0}
 
 
-@given(st.sampled_from([16, 48, 64, 144]), st.floats(0, 1), st.integers(0, 99))
-def test_sampled_product(width, share, seed):
+@given(st.sampled_from([16, 48, 64, 144]), st.floats(0, 1), st.booleans(), st.integers(0, 99))
+def test_sampled_product(width, share, adds, seed):
     random = np.random.default_rng(seed)
     matrix = sparse.csr_array(random.random((7, 40), np.float32) * (random.random((7, 40)) < 0.5))
     table = random.standard_normal((40, width), np.float32)
     tickets, draw = new_tickets(seed, matrix.nnz), new_draw(random, share)
-    out = np.full((7, width), np.nan, np.float32)
+    out = np.full((7, width), 2 if adds else np.nan, np.float32)
     starts = matrix.indptr.astype(np.int64)
-    sampled_product(0, 7, starts, matrix.indices, tickets, draw, matrix.data, table, out)
+    sampled_product(0, 7, starts, matrix.indices, tickets, draw, matrix.data, table, adds, out)
     matrix.data *= is_drawn(tickets, draw)
-    np.testing.assert_allclose(out, matrix.toarray() @ table, atol=1e-5)
+    np.testing.assert_allclose(out, matrix.toarray() @ table + 2 * adds, atol=1e-5)
 
 
 def test_narrow_product():

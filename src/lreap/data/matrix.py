@@ -78,6 +78,12 @@ class RatingMatrix:
             self.n_rows,
         )
 
+    def slice_rows(self, first: int, last: int) -> "RatingMatrix":
+        """Rows `first` to `last`, whose entries are not copied."""
+        start, end = self.starts[first], self.starts[last]
+        starts = self.starts[first : last + 1] - start
+        return RatingMatrix(starts, self.columns[start:end], self.values[start:end], self.n_columns)
+
     def take_rows(self, rows: Array) -> "RatingMatrix":
         """The given rows, in the given order."""
         counts = self.row_counts[rows]

@@ -51,7 +51,7 @@ def refine_rows(
                 pulls[n] = (weight - one) * dot(others, places[n], work, width)
                 if step == 0:
                     pulls[n] -= weight
-            sum_rows(others, places, pulls, count, work, 2 * width)
+            sum_rows(others, places, pulls, count, False, work, 2 * width)
             curvature = np.float32(0)
             for k in range(width):
                 image[k] += spectrum[k] * direction[k]

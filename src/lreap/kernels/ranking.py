@@ -58,7 +58,7 @@ def rank_users(
             entry = np.uint64(start + n)
             slopes[entry] = pair_weights[user] * pair[n] + np.float32(level_weight) * level[n]
             pair[n] = slopes[entry] * multipliers[entry]
-        sum_rows(items, places, pair, count, user_gradient, user * width)
+        sum_rows(items, places, pair, count, False, user_gradient, user * width)
     return loss
 
 
@@ -89,20 +89,24 @@ def rank_items(
     multipliers: Floats,
     slopes: Floats,
     users: Floats,
+    adds: bool,
     item_gradient: Floats,
     offset_gradient: Floats,
 ) -> None:
-    """Finish `rank_users` on the transposed matrix. `twins` finds each entry among `slopes`."""
+    """Finish `rank_users` on the transposed matrix. `twins` finds each entry among `slopes`.
+
+    The gradients are set, or with `adds` they are added to.
+    """
     width = users.shape[1]
     longest = longest_row(first, last, starts)
     places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for item in range(first, last):
         start, count = starts[item], starts[item + 1] - starts[item]
-        offset_slope = np.float32(0)
+        offset_slope = offset_gradient[item] if adds else np.float32(0)
         for n in range(count):
             entry = np.uint64(start + n)
             slope = slopes[np.uint32(twins[entry])]
             places[n], weights[n] = columns[entry] * width, slope * multipliers[entry]
             offset_slope += slope
         offset_gradient[item] = offset_slope
-        sum_rows(users, places, weights, count, item_gradient, item * width)
+        sum_rows(users, places, weights, count, adds, item_gradient, item * width)

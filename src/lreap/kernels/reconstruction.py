@@ -27,7 +27,7 @@ def reconstruct(
     other: tuple[Floats, Floats, Floats, Floats],
     gradients: tuple[Floats, Floats, Floats],
 ) -> float:
-    """The term's gradient for one side, over the drawn ratings.
+    """The term's gradient for one side, over the drawn ratings. `starts` has a row for each band.
 
     `own` and `other` are each side's (closeness, codes, decoder, decoder bias). A rating is
     rebuilt twice: outward from this side's code, and inward through this side's decoder. Of
@@ -39,7 +39,9 @@ def reconstruct(
     code_gradient, decoder_gradient, bias_gradient = gradients
     width, models = codes.shape[1], closeness.shape[1]
     hidden = width // models
-    longest = longest_row(first, last, starts)
+    longest = 0
+    for band in range(len(starts)):
+        longest += longest_row(first, last, starts[band])
     partners, wanted = np.empty(longest, np.int64), np.empty(longest, np.float32)
     shares = np.empty(_BATCH, np.float32)
     outward, inward = np.empty(_BATCH * LANES, np.float32), np.empty(_BATCH * LANES, np.float32)
@@ -50,7 +52,9 @@ def reconstruct(
             store(decoder_gradient, here + lane, splat(0))
         for group in range(0, models, LANES):
             store(bias_gradient, own_models + group, splat(0))
-        count = pick(starts[row], starts[row + 1], tickets, draw, partners)
+        count = 0
+        for band in range(len(starts)):
+            count = pick(starts[band, row], starts[band, row + 1], tickets, draw, partners, count)
         for n in range(count):
             entry = np.uint64(partners[n])
             partners[n], wanted[n] = columns[entry], targets[entry]

@@ -36,13 +36,15 @@ def prefetch_row(table: Floats, place: int) -> None:
 
 @inline
 def sum_rows(
-    table: Floats, places: Offsets, weights: Floats, count: int, out: Floats, at: int
+    table: Floats, places: Offsets, weights: Floats, count: int, adds: bool, out: Floats, at: int
 ) -> None:
-    """Write at flat index `at` the weighted sum of the rows that start at flat `places`."""
+    """Write, or add, at flat index `at` the weighted sum of rows that start at flat `places`."""
+    if adds and not count:
+        return
     width = table.shape[1]
     blocked = width - width % BLOCK
     for lane in range(0, blocked, BLOCK):
-        block = splat_block(0)
+        block = load_block(out, at + lane) if adds else splat_block(0)
         for n in range(count):
             ahead = places[np.uint64(min(n + 2 * AHEAD, count - 1))] + lane
             for line in range(0, BLOCK, LANES):
@@ -50,7 +52,7 @@ def sum_rows(
             block += weights[n] * load_block(table, places[n] + lane)
         store(out, at + lane, block)
     for lane in range(blocked, width, LANES):
-        vector = splat(0)
+        vector = load(out, at + lane) if adds else splat(0)
         for n in range(count):
             vector += weights[n] * load(table, places[n] + lane)
         store(out, at + lane, vector)

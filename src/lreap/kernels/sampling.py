@@ -36,10 +36,9 @@ def new_draw(random: np.random.Generator, share: float) -> Draw:
 
 
 @inline
-def pick(start: int, end: int, tickets: Tickets, draw: Draw, picked: Offsets) -> int:
-    """List in `picked` the drawn entries from `start` to `end`, and return how many there are."""
+def pick(start: int, end: int, tickets: Tickets, draw: Draw, picked: Offsets, count: int) -> int:
+    """Append the drawn entries from `start` to `end` to `picked[:count]`. Returns the new count."""
     multiplier, addend, window = draw
-    count = 0
     # No branch: a coin toss would defeat the branch predictor.
     for entry in range(np.uint64(start), np.uint64(end)):
         picked[np.uint64(count)] = entry

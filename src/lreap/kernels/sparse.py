@@ -18,18 +18,19 @@ def sampled_product(
     draw: Draw,
     values: Floats,
     table: Floats,
+    adds: bool,
     out: Floats,
 ) -> None:
-    """Set rows `first` to `last` of `out` to the matrix's drawn entries times `table`."""
+    """Write, or add, in rows `first` to `last` of `out` the drawn entries times `table`."""
     width = table.shape[1]
     longest = longest_row(first, last, starts)
     places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for row in range(first, last):
-        count = pick(starts[row], starts[row + 1], tickets, draw, places)
+        count = pick(starts[row], starts[row + 1], tickets, draw, places, 0)
         for n in range(count):
             entry = np.uint64(places[n])
             places[n], weights[n] = columns[entry] * width, values[entry]
-        sum_rows(table, places, weights, count, out, row * width)
+        sum_rows(table, places, weights, count, adds, out, row * width)
 
 
 @kernel

@@ -11,8 +11,9 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.lanes import aligned_zeros, padded
 from lreap.models.defaults import by_density, spread
 from lreap.models.factors import rated_part, starting_factors
+from lreap.models.layout import Layout
 from lreap.models.local.anchors import normalisers
-from lreap.models.ranking import Layout, RankingTerm
+from lreap.models.ranking import RankingTerm
 from lreap.training.algorithm import Algorithm
 from lreap.training.optimisers import Optimiser, Parameter
 from lreap.training.scorer import Scorer

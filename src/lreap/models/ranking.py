@@ -1,64 +1,11 @@
 """The ranking term that LREAP, LCR and RSVD share."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices, Offsets
-from lreap.data.matrix import RatingMatrix
+from lreap.arrays import Array, Floats
 from lreap.kernels.ranking import rank_items, rank_users
-from lreap.kernels.sampling import Draw, Tickets, new_tickets
-from lreap.training.threads import Span, Threads, spans
-
-
-@dataclass(frozen=True)
-class View:
-    """Where the ratings lie, seen from one side."""
-
-    starts: Offsets
-    columns: Indices
-    tickets: Tickets
-    spans: list[Span]
-
-    def drawn(self, draw: Draw) -> tuple[Offsets, Indices, Tickets, Draw]:
-        """The arguments with which a kernel over drawn ratings starts."""
-        return self.starts, self.columns, self.tickets, draw
-
-
-class Layout:
-    """A matrix arranged for the kernels: by user with ratings ascending, and by item.
-
-    `matrix` holds the entries in the first order, which every per-rating array follows.
-    Indexing such an array by `twins` gives the second order.
-    """
-
-    def __init__(self, matrix: RatingMatrix, first_entry: int = 0) -> None:
-        # The bits of positive floats sort as the floats do.
-        keys = matrix.rows().astype(np.int64) << 32 | matrix.values.view(np.int32)
-        order = np.argsort(keys, kind="stable")
-        del keys
-        self.matrix = RatingMatrix(
-            matrix.starts, matrix.columns[order], matrix.values[order], matrix.n_columns
-        )
-        del order
-        transposed = self.matrix.csr(np.arange(len(matrix), dtype=np.int32)).tocsc()
-        self.twins: Indices = transposed.data
-        tickets = new_tickets(first_entry, len(matrix))
-        item_starts = transposed.indptr.astype(np.int64)
-        raters = transposed.indices.astype(np.int32, copy=False)
-        self.by_user = View(matrix.starts, self.matrix.columns, tickets, spans(matrix.starts))
-        self.by_item = View(item_starts, raters, tickets[self.twins], spans(item_starts))
-
-    def pair_counts(self) -> Offsets:
-        """How many pairs of items each user rated differently."""
-        matrix = self.matrix
-        new_group = np.ones(len(matrix) + 1, np.bool_)
-        new_group[1:-1] = matrix.values[1:] != matrix.values[:-1]
-        new_group[matrix.starts] = True
-        bounds = np.flatnonzero(new_group)
-        tied = np.append(0, np.cumsum(np.diff(bounds) ** 2))[np.searchsorted(bounds, matrix.starts)]
-        counts: Offsets = (matrix.row_counts**2 - np.diff(tied)) // 2
-        return counts
+from lreap.models.layout import Layout
+from lreap.training.threads import Threads
 
 
 class RankingTerm:
@@ -103,7 +50,7 @@ class RankingTerm:
         losses = self._threads.map(
             rank_users,
             by_user.spans,
-            by_user.starts,
+            self._layout.matrix.starts,
             by_user.columns,
             self._gains,
             self._multipliers,
@@ -116,15 +63,17 @@ class RankingTerm:
             self._slopes,
             gradients[0],
         )
-        self._threads.map(
-            rank_items,
-            by_item.spans,
-            by_item.starts,
-            by_item.columns,
-            self._layout.twins,
-            self._item_multipliers,
-            self._slopes,
-            tables[0],
-            *gradients[1:],
-        )
+        for band in by_item.bands:
+            self._threads.map(
+                rank_items,
+                band.spans,
+                band.starts,
+                by_item.columns,
+                self._layout.twins,
+                self._item_multipliers,
+                self._slopes,
+                tables[0],
+                band.adds,
+                *gradients[1:],
+            )
         return sum(losses)

@@ -7,9 +7,9 @@ import pytest
 
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.sampling import new_tickets
+from lreap.models import layout
 from lreap.models.local.anchors import Anchors
 from lreap.models.local.lreap import LREAP, REAP, PaperLREAP
-from lreap.models.ranking import Layout
 from lreap.training.shards import LocalShards
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
@@ -95,7 +95,7 @@ def read_off(settings, trainer, of):
 
 def dense_problem(settings, r, network, draws=None):
     matrix, q = as_matrix(r), settings.anchors
-    ordered = Layout(matrix).matrix
+    ordered = layout.Layout(matrix).matrix
     masks = np.zeros((2, *r.shape), bool)
     for mask, draw in zip(masks, draws or [(1, 0, 2**32)] * 2, strict=True):
         mask[ordered.rows(), ordered.columns] = is_drawn(new_tickets(0, len(matrix)), draw)
@@ -111,11 +111,16 @@ def dense_problem(settings, r, network, draws=None):
     )
 
 
-@pytest.mark.parametrize("shards", [1, 3])
+@pytest.mark.parametrize(("shards", "bands"), [(1, 1), (3, 1), (1, 3)])
 @pytest.mark.parametrize("case", CASES)
-def test_loss_and_gradient_match_the_dense_equations_and_finite_differences(case, shards):
+def test_loss_and_gradient_match_the_dense_equations_and_finite_differences(
+    case, shards, bands, monkeypatch
+):
     r = small_ratings()
+    monkeypatch.setattr(layout, "BAND_USERS", len(r) // bands)
+    monkeypatch.setattr(layout, "BAND_RATINGS", 1)
     settings, trainer = start(CASES[case], r, shards)
+    assert len(trainer.shards.members[0]._layout.by_item.bands) == bands
     draws = trainer.draws(7)
     loss, sum_slopes = trainer.gradient(draws, measure=True)
     trainer.shards.call("update", draws, sum_slopes, 7, 0.0, ())

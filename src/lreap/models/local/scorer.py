@@ -156,7 +156,7 @@ def _encode(
     vectors = aligned_zeros(rows, dense.shape[1])
     drawn = signal.starts, signal.columns, np.zeros(len(signal), np.uint32), EVERYTHING
     cuts = spans(signal.starts) if threads.count > 1 else [(0, signal.n_rows)]
-    threads.map(sampled_product, cuts, *drawn, signal.values, encoder, vectors)
+    threads.map(sampled_product, cuts, *drawn, signal.values, encoder, False, vectors)
     scales = inputs.row_scales(settings, np.append(signal.row_counts, 0))
     activate(
         0,

@@ -17,13 +17,14 @@ from lreap.kernels.lanes import aligned, aligned_zeros
 from lreap.kernels.reconstruction import reconstruct
 from lreap.kernels.sampling import Draw
 from lreap.kernels.sparse import sampled_product
+from lreap.models.layout import Layout, View
 from lreap.models.local import inputs
 from lreap.models.local.anchors import Anchors, normalisers
 from lreap.models.local.context import Context
 from lreap.models.local.network import Weights, random_weights
 from lreap.models.local.side import Side
 from lreap.models.local.streams import Stream
-from lreap.models.ranking import Layout, RankingTerm, View
+from lreap.models.ranking import RankingTerm
 from lreap.training.optimisers import Optimiser
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
@@ -181,7 +182,9 @@ class Shard:
             array[...] = state[name]
 
     def _spread(self, view: View, draw: Draw, values: Floats, table: Floats, out: Floats) -> None:
-        self._threads.map(sampled_product, view.spans, *view.drawn(draw), values, table, out)
+        for band in view.bands:
+            arguments = band.starts, *view.drawn(draw), values, table, band.adds, out
+            self._threads.map(sampled_product, band.spans, *arguments)
 
     def _reconstruct(self, draw: Draw, tables: ItemTables) -> float:
         users, slopes = self.users, self._slopes
@@ -196,6 +199,6 @@ class Shard:
             (self._layout.by_user, self._targets, user_side, item_side, user_gradients),
             (self._layout.by_item, self._item_targets, item_side, user_side, item_gradients),
         ):
-            arguments = *view.drawn(draw), targets, weight, *arrays
+            arguments = view.starts, *view.drawn(draw), targets, weight, *arrays
             loss += sum(self._threads.map(reconstruct, view.spans, *arguments))
         return loss

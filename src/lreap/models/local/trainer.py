@@ -144,13 +144,7 @@ class LocalTrainer(Trainer):
         mean_gain = float(inputs.gains(settings, matrix.values).mean(dtype=np.float64))
         plans = []
         for first, last in pairwise(self._bounds):
-            start, end = int(matrix.starts[first]), int(matrix.starts[last])
-            rows = RatingMatrix(
-                matrix.starts[first : last + 1] - start,
-                matrix.columns[start:end],
-                matrix.values[start:end],
-                matrix.n_columns,
-            )
+            rows, start = matrix.slice_rows(first, last), int(matrix.starts[first])
             warm = weights and Weights(*(array[first:last] for array in weights))
             common = self._anchors, self._context, mean, mean_gain, self._run.seed
             plans.append(ShardPlan(settings, rows, first, start, *common, warm))

@@ -1,0 +1,94 @@
+"""A rating matrix arranged for the training kernels."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap.arrays import Indices, Offsets
+from lreap.data.matrix import RatingMatrix
+from lreap.kernels.sampling import Draw, Tickets, new_tickets
+from lreap.training.threads import Span, spans
+
+# So many users' rows of a table, and their ratings' slopes, stay in a processor's cache.
+BAND_USERS = 8192
+# Each band rewrites the items' rows. That pays only from so many ratings an item, on average.
+BAND_RATINGS = 16
+
+
+class Band(NamedTuple):
+    """Each row's entries within a range of columns. The first band sets sums, and the rest add."""
+
+    starts: Offsets
+    spans: list[Span]
+    adds: bool
+
+
+class View:
+    """Where the ratings lie, seen from one side: band after band, and in each by row.
+
+    `starts` has a row for each band, and `spans` cuts the work of all bands together.
+    """
+
+    def __init__(self, starts: Offsets, columns: Indices, tickets: Tickets) -> None:
+        self.starts, self.columns, self.tickets = starts, columns, tickets
+        self.spans = spans((starts - starts[:, :1]).sum(axis=0))
+        self.bands = [Band(row, spans(row - row[0]), at > 0) for at, row in enumerate(starts)]
+
+    def drawn(self, draw: Draw) -> tuple[Indices, Tickets, Draw]:
+        """The arguments with which a kernel finds the drawn ratings, given where they start."""
+        return self.columns, self.tickets, draw
+
+
+class Layout:
+    """The ratings by user, in ascending order and one band, and by item, in bands of users.
+
+    `matrix` holds the entries in the first order, which every per-rating array follows.
+    Indexing such an array by `twins` gives the second order.
+    """
+
+    def __init__(self, matrix: RatingMatrix, first_entry: int = 0) -> None:
+        bounds = _band_bounds(matrix)
+        columns, raters, twins = (np.empty(len(matrix), np.int32) for _ in range(3))
+        values = np.empty_like(matrix.values)
+        item_starts = np.empty((len(bounds) - 1, matrix.n_columns + 1), np.int64)
+        for starts, (first, last) in zip(item_starts, pairwise(bounds), strict=True):
+            start, end = matrix.starts[first], matrix.starts[last]
+            band = _ascending(matrix.slice_rows(first, last))
+            columns[start:end], values[start:end] = band.columns, band.values
+            transposed = band.csr(np.arange(start, end, dtype=np.int32)).tocsc()
+            raters[start:end], twins[start:end] = transposed.indices + first, transposed.data
+            starts[:] = transposed.indptr + start
+        self.matrix = RatingMatrix(matrix.starts, columns, values, matrix.n_columns)
+        self.twins: Indices = twins
+        tickets = new_tickets(first_entry, len(matrix))
+        self.by_user = View(matrix.starts[None], columns, tickets)
+        self.by_item = View(item_starts, raters, tickets[twins])
+
+    def pair_counts(self) -> Offsets:
+        """How many pairs of items each user rated differently."""
+        matrix = self.matrix
+        new_group = np.ones(len(matrix) + 1, np.bool_)
+        new_group[1:-1] = matrix.values[1:] != matrix.values[:-1]
+        new_group[matrix.starts] = True
+        bounds = np.flatnonzero(new_group)
+        tied = np.append(0, np.cumsum(np.diff(bounds) ** 2))[np.searchsorted(bounds, matrix.starts)]
+        counts: Offsets = (matrix.row_counts**2 - np.diff(tied)) // 2
+        return counts
+
+
+def _band_bounds(matrix: RatingMatrix) -> list[int]:
+    """The first user of each band, and then the number of users."""
+    wanted = round(matrix.n_rows / BAND_USERS)
+    affordable = len(matrix) // max(BAND_RATINGS * matrix.n_columns, 1)
+    count = max(min(wanted, affordable), 1)
+    return [matrix.n_rows * band // count for band in range(count + 1)]
+
+
+def _ascending(matrix: RatingMatrix) -> RatingMatrix:
+    # The bits of positive floats sort as the floats do.
+    keys = matrix.rows().astype(np.int64) << 32 | matrix.values.view(np.int32)
+    order = np.argsort(keys, kind="stable")
+    return RatingMatrix(
+        matrix.starts, matrix.columns[order], matrix.values[order], matrix.n_columns
+    )
