@@ -24,14 +24,10 @@ from lreap.training.trainer import Run
 SIZE = {"anchors": 16, "hidden": 8}
 
 
-def unit_seconds(matrix, threads=1):
-    """SciPy's product of the matrix with a dense float32 one, 128 wide, one on each thread."""
+def unit_seconds(matrix):
+    """SciPy's product of the matrix with a dense float32 one, 128 wide."""
     csr, dense = matrix.csr(), np.ones((matrix.n_columns, 128), np.float32)
-    with thread_pool(threads) as pool:
-        times = timeit.repeat(
-            lambda: pool.each(csr.__matmul__, [dense] * threads), number=1, repeat=9
-        )
-    return min(times) / threads
+    return min(timeit.repeat(lambda: csr @ dense, number=1, repeat=9))
 
 
 def step_seconds(algorithm, matrix, threads=1, steps=15):
@@ -47,6 +43,28 @@ def step_seconds(algorithm, matrix, threads=1, steps=15):
     return float(np.median(times[5:]))
 
 
+def paired_speed_ups(algorithm, matrix, rounds=100):
+    """The median speed-up of a step on two threads, and that of two fits which share nothing.
+
+    Each round takes well under a second, in which the machine's speed has little time to drift.
+    """
+
+    def second_step(trainer):
+        trainer.step(0)
+        return timeit.timeit(lambda: trainer.step(1), number=1)
+
+    with thread_pool(2) as pool:
+        one, other, two = (
+            algorithm.trainer(matrix, Run(0, threads)) for threads in (Threads(), Threads(), pool)
+        )
+        times = [
+            (second_step(one), second_step(two), np.mean(pool.each(second_step, [one, other])) / 2)
+            for _ in range(rounds)
+        ]
+    alone, shared, apart = np.transpose(times)
+    return np.median(alone / shared), np.median(alone / apart)
+
+
 def peak_gigabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
@@ -59,14 +77,16 @@ def main():
         algorithm = MODELS[name].with_settings(SIZE).resolved(matrix, Run(0, Threads()))
         # Taken in turn, and each at its best, since a shared machine's speed drifts.
         rounds = [
-            [(unit_seconds(matrix, n), step_seconds(algorithm, matrix, n)) for n in (1, 2)]
+            [unit_seconds(matrix), *(step_seconds(algorithm, matrix, n) for n in (1, 2))]
             for _ in range(4)
         ]
-        (unit, one), (shared_unit, two) = 1000 * np.min(rounds, axis=0)
+        unit, one, two = 1000 * np.min(rounds, axis=0)
         print(f"{name}: a unit {unit:.1f} ms, a step {one:.1f} ms, on two threads {two:.1f} ms")
-        print(f"Two threads speed up independent units by {unit / shared_unit:.2f}")
         check(f"{name}: units a step", one / unit, most=most)
-        check(f"{name}: speed-up on two threads", one / two, least=speed_up)
+        check(f"{name}: speed-up on two threads, best against best", one / two, least=speed_up)
+        paired, ceiling = paired_speed_ups(algorithm, matrix)
+        check(f"{name}: speed-up on two threads, step against step", paired, least=speed_up)
+        print(f"{name}: two fits that share nothing speed up by {ceiling:.2f}")
 
     ours = run_ours(LREAP(), training, test, interest=True)
     check("Peak memory, GB", peak_gigabytes(), most=1)
