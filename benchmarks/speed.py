@@ -69,10 +69,7 @@ def peak_gigabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def main():
-    training, test = split("ml-1m", None, 0)
-    matrix = to_matrix(read_ratings(as_frame(training)))
-    warm_up(LREAP())
+def time_steps(matrix):
     for name, most, speed_up in (("lreap", 8, 1.7), ("lreap-paper", 14, 1.6)):
         algorithm = MODELS[name].with_settings(SIZE).resolved(matrix, Run(0, Threads()))
         # Taken in turn, and each at its best, since a shared machine's speed drifts.
@@ -88,6 +85,8 @@ def main():
         check(f"{name}: speed-up on two threads, step against step", paired, least=speed_up)
         print(f"{name}: two fits that share nothing speed up by {ceiling:.2f}")
 
+
+def time_fits(training, test):
     ours = run_ours(LREAP(), training, test, interest=True)
     check("Peak memory, GB", peak_gigabytes(), most=1)
     fast = run_ours(MODELS["lreap-fast"], training, test)
@@ -103,6 +102,14 @@ def main():
     check("Default fit with its interest model, share of myFM's time", ours[1] / myfm[1], most=0.1)
     check("lreap-fast, times cmfrec's time", fast[1] / cmfrec[1], most=1.5)
     check("lreap-fast, NDCG@10 over cmfrec's", found["lreap-fast"][0] - found["cmfrec"][0], least=0)
+
+
+def main():
+    training, test = split("ml-1m", None, 0)
+    warm_up(LREAP())
+    # First, so that the peak of memory is a fit's.
+    time_fits(training, test)
+    time_steps(to_matrix(read_ratings(as_frame(training))))
 
 
 if __name__ == "__main__":
