@@ -46,7 +46,7 @@ def step_seconds(algorithm, matrix, threads=1, steps=15):
 def paired_speed_ups(algorithm, matrix, rounds=100):
     """The median speed-up of a step on two threads, and that of two fits which share nothing.
 
-    Each round takes well under a second, in which the machine's speed has little time to drift.
+    Each round takes about a second at most, in which the machine's speed has little time to drift.
     """
 
     def second_step(trainer):
