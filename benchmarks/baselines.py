@@ -9,13 +9,13 @@ import time
 import numpy as np
 import pandas as pd
 
-from benchmarks.kendall_density import kendall_scores
 from benchmarks.peers import cached_peer
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, split
 from lreap import CofiRank
 from lreap.data.scale import Scale
 from lreap.evaluation.metrics import rated_item_metrics
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
+from tests.reference.kendall_density import kendall_scores
 
 CELL = "ml-100k", 20
 MOST_SECONDS = 5

@@ -19,7 +19,7 @@ from benchmarks.protocol import as_frame, rows_of
 from lreap import LREAP, load
 from lreap.cli.output import write_table
 from lreap.data.synthetic import long_tailed
-from lreap.recommend.recommender import single_list
+from lreap.recommender.recommender import single_list
 
 BRIEF = LREAP(steps=10, validation=False)
 USERS, ITEMS, RATINGS = 200_000, 50_000, 4_000_000

@@ -12,7 +12,7 @@ from benchmarks.list_peers import CELLS, als, ease, frames, popularity, reported
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, rows_of
 from lreap import LREAP
 from lreap.evaluation.list_metrics import list_metrics
-from lreap.models.popularity import Popularity
+from lreap.models.implicit.popularity import Popularity
 
 
 def judge(lists, test, training):

@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.report import check
 from benchmarks.speed import SIZE, peak_gigabytes, step_seconds
 from lreap import LREAP
+from lreap.data.dataset import to_matrix
 from lreap.data.matrix import RatingMatrix
-from lreap.data.ratings import to_matrix
 from lreap.data.synthetic import long_tailed
 
 

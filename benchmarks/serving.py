@@ -16,8 +16,8 @@ import numpy as np
 import psutil
 
 import lreap
-from benchmarks.processes import running_server, wait_for
 from benchmarks.protocol import as_frame, rows_of
+from tests.processes import running_server, wait_for
 
 CONNECTIONS, SWAPS, REQUESTS = 16, 10, 100_000
 # Each line of the file is a whole request: a path, or else a body to post. No request is cached.

@@ -16,8 +16,8 @@ from benchmarks.peers import cached_peer, run_peer
 from benchmarks.protocol import as_frame, split
 from benchmarks.report import check, pair
 from lreap import LREAP, read_ratings
-from lreap.data.ratings import to_matrix
-from lreap.models.registry import MODELS
+from lreap.data.dataset import to_matrix
+from lreap.recommender.estimators import MODELS
 from lreap.training.threads import Threads, thread_pool
 from lreap.training.trainer import Run
 

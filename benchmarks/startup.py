@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 
-from benchmarks.processes import LREAP
+from tests.processes import LREAP
 
 
 def timed(*arguments, **variables):

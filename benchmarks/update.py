@@ -13,7 +13,7 @@ from benchmarks.lists import judge
 from benchmarks.protocol import REPORT_SEEDS
 from lreap import LREAP
 from lreap.evaluation.metrics import rated_item_metrics
-from lreap.models.bias import Bias
+from lreap.models.explicit.bias import Bias
 
 
 def newest(training, seed):

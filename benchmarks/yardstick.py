@@ -12,7 +12,7 @@ from benchmarks.accuracy import metrics, run_ours, warm_up
 from benchmarks.peers import CELLS, PEERS, cached_peer
 from benchmarks.protocol import REPORT_SEEDS, label, split
 from benchmarks.report import check, lead, pair, table
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
 
 OURS = ("lreap", "lreap-fast")
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "yardstick.png"

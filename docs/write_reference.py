@@ -8,7 +8,7 @@ import click
 
 import lreap
 from lreap.cli.main import main
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
 
 PAGE = Path(__file__).with_name("reference.md")
 

@@ -21,6 +21,6 @@ def film_model():
 @cache
 def plain_model():
     """With no titles, no interest model and no reasons."""
-    from lreap.models.registry import algorithm_named
+    from lreap.recommender.estimators import algorithm_named
 
     return algorithm_named("bias").fit(demo_ratings()[0], interest=False, threads=1)

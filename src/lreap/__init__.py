@@ -7,40 +7,31 @@ from lreap._version import __version__
 from lreap.errors import LreapError, ModelFileError, UnknownIdError
 
 if TYPE_CHECKING:
-    from lreap.data.ratings import Ratings as Ratings
-    from lreap.data.reading import read_ratings as read_ratings
+    from lreap.data.dataset import Ratings as Ratings
     from lreap.evaluation.comparison import evaluate as evaluate
     from lreap.evaluation.outcome import Evaluation as Evaluation
     from lreap.evaluation.tuning import tune as tune
-    from lreap.models.bias import Bias as Bias
-    from lreap.models.bpmf import BPMF as BPMF
-    from lreap.models.cofirank import CofiRank as CofiRank
-    from lreap.models.local.lcr import LCR as LCR
-    from lreap.models.local.lreap import LREAP as LREAP
-    from lreap.models.nmf import NMF as NMF
-    from lreap.models.pmf import PMF as PMF
-    from lreap.models.popularity import Popularity as Popularity
-    from lreap.models.rank_density import RankDensity as RankDensity
-    from lreap.models.rsvd import RSVD as RSVD
-    from lreap.recommend.recommender import Recommender as Recommender
-    from lreap.recommend.recommender import load as load
+    from lreap.io.reading import read_ratings as read_ratings
+    from lreap.recommender.estimators import BPMF as BPMF
+    from lreap.recommender.estimators import LCR as LCR
+    from lreap.recommender.estimators import LREAP as LREAP
+    from lreap.recommender.estimators import NMF as NMF
+    from lreap.recommender.estimators import PMF as PMF
+    from lreap.recommender.estimators import RSVD as RSVD
+    from lreap.recommender.estimators import Bias as Bias
+    from lreap.recommender.estimators import CofiRank as CofiRank
+    from lreap.recommender.estimators import Popularity as Popularity
+    from lreap.recommender.estimators import RankDensity as RankDensity
+    from lreap.recommender.estimators import load as load
+    from lreap.recommender.recommender import Recommender as Recommender
 
 # Imported on first use, so that `lreap --help` does not wait for NumPy, pandas or numba.
 _HOMES = {
-    "Ratings": "data.ratings",
-    "read_ratings": "data.reading",
-    "LREAP": "models.local.lreap",
-    "NMF": "models.nmf",
-    "PMF": "models.pmf",
-    "BPMF": "models.bpmf",
-    "RSVD": "models.rsvd",
-    "CofiRank": "models.cofirank",
-    "RankDensity": "models.rank_density",
-    "LCR": "models.local.lcr",
-    "Bias": "models.bias",
-    "Popularity": "models.popularity",
-    "Recommender": "recommend.recommender",
-    "load": "recommend.recommender",
+    "Ratings": "data.dataset",
+    "read_ratings": "io.reading",
+    **dict.fromkeys(("LREAP", "NMF", "PMF", "BPMF", "RSVD", "CofiRank"), "recommender.estimators"),
+    **dict.fromkeys(("RankDensity", "LCR", "Bias", "Popularity", "load"), "recommender.estimators"),
+    "Recommender": "recommender.recommender",
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.outcome",
     "tune": "evaluation.tuning",

@@ -10,10 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 import lreap
-from benchmarks.processes import wait_for
 from lreap.cli.main import main
 from lreap.data.synthetic import long_tailed
 from tests.films import film_model
+from tests.processes import wait_for
 
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 

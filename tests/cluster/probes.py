@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import psutil
 
-from lreap.data.ratings import to_matrix
+from lreap.data.dataset import to_matrix
 from lreap.training.loop import train
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool
@@ -30,7 +30,7 @@ class Probe:
 
 
 def residents():
-    from lreap.cluster.resident import _residents
+    from lreap.cluster.shard_actor import _residents
 
     return len(_residents)
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import lreap
 from lreap.cli.main import main
-from lreap.recommend.recommender import parts_of
+from lreap.recommender.recommender import parts_of
 from tests.cluster.probes import assert_same_bits, sharded_here
 
 

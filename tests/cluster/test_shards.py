@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from distributed import Status
 
-from benchmarks.processes import wait_for
 from lreap import LreapError
 from lreap.cluster import resident
-from lreap.cluster.parcels import pack
+from lreap.cluster.serialization import pack
 from lreap.cluster.shards import DaskShards
 from lreap.training.shards import LocalShards, ShardLostError
 from lreap.training.threads import Threads
 from tests.cluster.probes import Probe, residents
+from tests.processes import wait_for
 
 VALUES = np.random.default_rng(0).normal(size=50_001).astype(np.float32)
 

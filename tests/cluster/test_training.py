@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import lreap
-from benchmarks.protocol import as_frame, split
 from lreap.cluster.shards import DaskShards
-from lreap.data.ratings import to_matrix
+from lreap.data.dataset import to_matrix
 from lreap.evaluation.metrics import rated_item_metrics
-from lreap.recommend.recommender import parts_of
+from lreap.evaluation.splits import given_n
+from lreap.recommender.recommender import parts_of
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 from tests.cluster.probes import assert_same_bits, kill_a_worker, sharded_here
@@ -61,13 +61,13 @@ def test_a_worker_may_have_no_users(client):
 
 
 def test_accuracy_is_that_of_a_local_fit(client, real_data):
-    training, test = split("ml-100k", 10, seed=0)
-    users, items = test[:, :2].astype(int).T
+    split = given_n(lreap.read_ratings(real_data / "ml-100k"), 10, seed=0)
+    test = split.test_frame()
     algorithm, scores = lreap.LREAP(steps=40), []
     for place in (None, client):
-        model = algorithm.fit(as_frame(training), client=place, interest=False, threads=1)
-        predicted = model.predict(users, items)
-        scores.append(rated_item_metrics(users, test[:, 2], predicted, (1, 5))["ndcg"])
+        model = algorithm.fit(split.train, client=place, interest=False, threads=1)
+        predicted = model.predict(test.user, test.item)
+        scores.append(rated_item_metrics(test.user, test.rating, predicted, (1, 5))["ndcg"])
     assert scores[1] == pytest.approx(scores[0], abs=0.002)
 
 
@@ -98,7 +98,7 @@ def test_a_killed_worker_changes_nothing(client, ratings, patience, tmp_path, mo
 
 def test_lists_are_the_same_even_if_a_worker_is_killed(client, ratings, monkeypatch, caplog):
     monkeypatch.setattr("lreap.cluster.shards.REPLACEMENT_SECONDS", 0)
-    monkeypatch.setattr("lreap.recommend.recommender._FRAME_ROWS", 700)
+    monkeypatch.setattr("lreap.recommender.recommender._FRAME_ROWS", 700)
     model = ALGORITHM.fit(ratings, threads=1)
     caplog.set_level(logging.INFO, "lreap")
     frames = model.recommend_all(diversity=0.3, client=client)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
 from tests.contract.planted import low_rank
 
 ALGORITHMS = MODELS | {

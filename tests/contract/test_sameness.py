@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 
 import lreap
 from lreap.arrays import UNKNOWN
-from lreap.data.ratings import to_matrix
-from lreap.recommend.recommender import parts_of
+from lreap.data.dataset import to_matrix
+from lreap.recommender.recommender import parts_of
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
 from lreap.training.trainer import Run
@@ -66,7 +66,7 @@ def test_a_copy_is_the_same_model(model, by_pickle, tmp_path):
 @pytest.fixture(scope="module")
 def several_spans():
     ratings = lreap.read_ratings(low_rank(700, 120, 0.45)[0])
-    assert len(spans(to_matrix(ratings).starts)) >= 3
+    assert len(spans(to_matrix(ratings).indptr)) >= 3
     return ratings
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lreap.evaluation.claims import BASELINES, CLAIMS, RATING_MODELS, judge
-from lreap.evaluation.experiment import Cell, Design, Findings
 from lreap.evaluation.jobs import Result
+from lreap.evaluation.paper.claims import BASELINES, CLAIMS, RATING_MODELS, judge
+from lreap.evaluation.paper.experiment import Cell, Design, Findings
 
 AS_CLAIMED = {
     **dict.fromkeys(BASELINES, 0.70),

@@ -9,7 +9,7 @@ import pytest
 import lreap
 from lreap.evaluation.metrics import rated_item_metrics
 from lreap.evaluation.splits import given_n
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
 
 
 class ItemMean:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
-from lreap.data.ratings import from_columns
+from lreap.data.dataset import from_columns
 from lreap.data.scale import Scale
 from lreap.evaluation import splits
 

@@ -7,9 +7,9 @@ import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.evaluation import tuning
 from lreap.evaluation.jobs import Runner
-from lreap.evaluation.settings_file import read_settings, write_settings
 from lreap.evaluation.tuning import search, search_space
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
+from lreap.recommender.settings_file import read_settings, write_settings
 from lreap.training.settings import setting
 
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lreap.data.ratings import from_columns
+from lreap.data.dataset import from_columns
 from lreap.evaluation.splits import given_n, validation
 from lreap.evaluation.validation import AGREEMENT, NDCG, measure_for, validation_scores, winner
 

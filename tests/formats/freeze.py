@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lreap.evaluation.settings_file import write_settings
-from lreap.models.registry import MODELS
+from lreap.recommender.estimators import MODELS
+from lreap.recommender.settings_file import write_settings
 
 # Enough to use every array, and to keep the files small.
 SMALL = {"anchors": 2, "hidden": 1, "context": 2, "rank": 2, "samples": 3, "steps": 6}

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lreap
-from lreap.evaluation.settings_file import read_settings
-from lreap.recommend import model_file
+from lreap.recommender import model_file
+from lreap.recommender.settings_file import read_settings
 from lreap.training import checkpoint
 from tests.formats.freeze import answers
 

@@ -43,8 +43,8 @@ def test_sampled_product(width, share, adds, seed):
     table = random.standard_normal((40, width), np.float32)
     tickets, draw = new_tickets(seed, matrix.nnz), new_draw(random, share)
     out = np.full((7, width), 2 if adds else np.nan, np.float32)
-    starts = matrix.indptr.astype(np.int64)
-    sampled_product(0, 7, starts, matrix.indices, tickets, draw, matrix.data, table, adds, out)
+    indptr = matrix.indptr.astype(np.int64)
+    sampled_product(0, 7, indptr, matrix.indices, tickets, draw, matrix.data, table, adds, out)
     matrix.data *= is_drawn(tickets, draw)
     np.testing.assert_allclose(out, matrix.toarray() @ table + 2 * adds, atol=1e-5)
 

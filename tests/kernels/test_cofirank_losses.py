@@ -12,8 +12,8 @@ KERNELS = {"ndcg": ndcg_bound, "ordinal": ordinal_loss}
 
 
 def evaluate(loss, ratings, scores):
-    slopes = np.empty(len(ratings))
-    return KERNELS[loss](np.array(ratings, np.float32), np.array(scores), slopes), slopes
+    gradients = np.empty(len(ratings))
+    return KERNELS[loss](np.array(ratings, np.float32), np.array(scores), gradients), gradients
 
 
 def random_list(seed, size):
@@ -22,9 +22,9 @@ def random_list(seed, size):
 
 
 def test_the_ndcg_bounds_check_value():
-    loss, slopes = evaluate("ndcg", [5, 3, 1], [0.2, 0.1, 0.9])
+    loss, gradients = evaluate("ndcg", [5, 3, 1], [0.2, 0.1, 0.9])
     assert loss == pytest.approx(0.585750, abs=1e-6)
-    assert_allclose(slopes, [-0.240164, 0, 0.240164], atol=1e-6)
+    assert_allclose(gradients, [-0.240164, 0, 0.240164], atol=1e-6)
 
 
 @pytest.mark.parametrize("loss", KERNELS)
@@ -38,7 +38,7 @@ def test_losses_match_their_definitions(loss, seed, size):
 
 @pytest.mark.parametrize("loss", KERNELS)
 @given(seed=st.integers(0, 999), size=st.integers(1, 25))
-def test_slopes_match_finite_differences(loss, seed, size):
+def test_gradients_match_finite_differences(loss, seed, size):
     ratings, scores = random_list(seed, size)
     numeric = approx_fprime(scores, lambda moved: evaluate(loss, ratings, moved)[0])
     assert_allclose(evaluate(loss, ratings, scores)[1], numeric, atol=1e-5)

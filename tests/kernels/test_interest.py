@@ -19,7 +19,7 @@ def drawn(seed):
 
 
 def arrays(matrix):
-    return matrix.starts, matrix.columns, matrix.values
+    return matrix.indptr, matrix.indices, matrix.values
 
 
 @given(SEEDS, st.sampled_from([16, 80]), st.floats(2, 10))

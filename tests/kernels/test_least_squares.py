@@ -14,19 +14,19 @@ def one_row(random, count):
     row = RatingMatrix.from_entries(
         np.zeros(count, int), columns, random.uniform(1, 5, count), (1, 300)
     )
-    return row.starts, row.columns, row.values
+    return row.indptr, row.indices, row.values
 
 
 @problems
 def test_solve_rows_gives_the_posteriors_mean_and_a_draw_from_it(seed, rank, count):
     random = np.random.default_rng(seed)
-    starts, columns, values = one_row(random, count)
+    indptr, columns, values = one_row(random, count)
     others = random.standard_normal((300, rank), np.float32)
     root, pull = random.standard_normal((rank, rank)), random.standard_normal(rank)
     prior = root @ root.T + np.eye(rank)
     noise = random.standard_normal((1, rank), np.float32)
     means, draws = np.empty_like(noise), noise.copy()
-    solve_rows(0, 1, starts, columns, values, others, prior, pull, means, draws)
+    solve_rows(0, 1, indptr, columns, values, others, prior, pull, means, draws)
 
     features = np.column_stack([others[columns, :-1], np.ones(count)])
     precision = prior + features.T @ features
@@ -39,12 +39,12 @@ def test_solve_rows_gives_the_posteriors_mean_and_a_draw_from_it(seed, rank, cou
 @problems
 def test_multiply_rows_is_lee_and_seungs_update_and_never_raises_the_loss(seed, rank, count):
     random = np.random.default_rng(seed)
-    starts, columns, values = one_row(random, count)
+    indptr, columns, values = one_row(random, count)
     others, rows = np.split(random.uniform(0.1, 1, (301, rank + 1)).astype(np.float32), [300])
     others[:, -1] = rows[:, -1] = 0
     features, weights = others[columns, :-1].astype(float), rows[0, :-1].astype(float)
     multiply_rows(
-        0, 1, starts, columns, values, others, 2 * np.eye(rank + 1), np.ones(rank + 1), 3, rows
+        0, 1, indptr, columns, values, others, 2 * np.eye(rank + 1), np.ones(rank + 1), 3, rows
     )
 
     def loss():

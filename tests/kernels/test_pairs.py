@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from lreap.kernels.lanes import LANES
-from lreap.kernels.pairs import LONG_ROW, pair_scratch, pair_slopes
+from lreap.kernels.pairs import LONG_ROW, pair_gradients, pair_scratch
+from lreap.kernels.simd import LANES
 
 
 def tuned(scores, gains, margin=0.0):
@@ -13,7 +13,7 @@ def tuned(scores, gains, margin=0.0):
     padded = np.full((3, count + LANES), np.nan, np.float32)
     padded[:2, :count] = scores, gains
     scratch = np.full_like(pair_scratch.py_func(count), np.nan)
-    loss = pair_slopes(padded[0], padded[1], count, margin, True, padded[2], scratch)
+    loss = pair_gradients(padded[0], padded[1], count, margin, True, padded[2], scratch)
     return loss, padded[2, :count]
 
 
@@ -35,14 +35,14 @@ def test_short_and_long_rows_match_the_plain_sum_over_pairs(count, levels, span,
     random = np.random.default_rng(seed)
     gains = np.sort(1 + 4 * random.integers(0, levels, count) / levels).astype(np.float32)
     scores = (7 + span * random.random(count)).astype(np.float32)
-    loss, slopes = tuned(scores, gains, margin)
-    plain_loss, plain_slopes = plain(scores.astype(float), gains.astype(float), margin)
+    loss, gradients = tuned(scores, gains, margin)
+    plain_loss, plain_gradients = plain(scores.astype(float), gains.astype(float), margin)
     assert loss == pytest.approx(plain_loss, rel=1e-4, abs=1e-5)
-    assert np.abs(slopes - plain_slopes).max() <= 3e-4 * np.abs(plain_slopes).max() + 1e-6
+    assert np.abs(gradients - plain_gradients).max() <= 3e-4 * np.abs(plain_gradients).max() + 1e-6
 
 
 @pytest.mark.parametrize("count", [30, 2 * LONG_ROW])
-def test_slopes_match_finite_differences(count):
+def test_gradients_match_finite_differences(count):
     random = np.random.default_rng(0)
     scores, direction = random.standard_normal((2, count))
     gains = np.sort(random.integers(1, 6, count)).astype(float)

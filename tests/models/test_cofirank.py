@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import LinearConstraint, minimize
 
 from lreap import CofiRank
-from lreap.models.cofirank import DualSolver, dealt_lists
+from lreap.models.explicit.cofirank import DualSolver, dealt_lists
 from lreap.training.threads import Threads
 from tests.models.small import random_matrix
 from tests.reference.cofirank import maxima
@@ -13,9 +13,9 @@ from tests.reference.cofirank import maxima
 def optimum(loss, lists, design, base, penalties):
     """Minimise the lists' loss at scores `base + design @ x`, plus x's penalty, as a QP."""
     terms = [
-        (levels + slopes @ base[first:last], slopes @ design[first:last])
-        for first, last in zip(lists.starts, lists.starts[1:], strict=False)
-        for levels, slopes in maxima(loss, lists.values[first:last].astype(float))
+        (levels + gradients @ base[first:last], gradients @ design[first:last])
+        for first, last in zip(lists.indptr, lists.indptr[1:], strict=False)
+        for levels, gradients in maxima(loss, lists.values[first:last].astype(float))
     ]
     size, slacks = len(penalties), np.eye(len(terms))
     rows = [
@@ -68,7 +68,7 @@ def test_a_long_history_is_dealt_into_short_lists_that_lose_nothing():
     counts, lists = dealt_lists(matrix, 25)
     assert counts.tolist() == [3, 3, 3]
     assert lists.row_counts.tolist() == [18, 18, 17] * 3
-    for first, last in zip(lists.starts, lists.starts[1:], strict=False):
+    for first, last in zip(lists.indptr, lists.indptr[1:], strict=False):
         assert (np.diff(lists.values[first:last]) <= 0).all()
         assert np.ptp(lists.values[first:last]) == 4
     assert (lists.csr().toarray().reshape(3, 3, 80).sum(axis=1) == matrix.csr().toarray()).all()

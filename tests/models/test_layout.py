@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lreap.data.dataset import to_matrix
 from lreap.data.matrix import RatingMatrix
-from lreap.data.ratings import to_matrix
 from lreap.data.synthetic import long_tailed
 from lreap.models import layout
 from lreap.models.layout import Layout
@@ -25,9 +25,9 @@ def test_both_orders_hold_every_rating_once(users, items, density, seed):
     assert (np.diff(10 * ordered.rows() + ordered.values) >= 0).all()
     np.testing.assert_array_equal(by_item.tickets, found.by_user.tickets[found.twins])
     for item in range(items):
-        entries = np.concatenate([np.arange(*b.starts[item : item + 2]) for b in by_item.bands])
+        entries = np.concatenate([np.arange(*b.indptr[item : item + 2]) for b in by_item.bands])
         raters = np.flatnonzero(r[:, item])
-        np.testing.assert_array_equal(by_item.columns[entries], raters)
+        np.testing.assert_array_equal(by_item.indices[entries], raters)
         np.testing.assert_array_equal(ordered.values[found.twins[entries]], r[raters, item])
 
 

@@ -3,14 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from lreap import BPMF, NMF, PMF, Bias, CofiRank, Popularity
-from lreap.models.bpmf import draw_prior
+from lreap.models.explicit.bpmf import draw_prior
 from tests.models.small import random_matrix, trained
 
 MATRIX = random_matrix(12, 9, 6)
 
 
 def errors_of(scorer):
-    return MATRIX.csr(scorer.score_pairs(MATRIX.rows(), MATRIX.columns) - MATRIX.values)
+    return MATRIX.csr(scorer.score_pairs(MATRIX.rows(), MATRIX.indices) - MATRIX.values)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def test_nmf_stays_positive_and_ends_at_a_constrained_optimum():
     scorer = trained(NMF(rank=3, penalty=0.5, steps=500), MATRIX)
     users, items = scorer.users[:-1, :-1], scorer.items[:-1, :-1]
     assert min(users.min(), items.min()) > 0
-    slopes = errors_of(scorer).T @ users + 0.5 * (items - np.sqrt(MATRIX.values.mean() / 3))
-    assert_allclose(np.minimum(slopes, items), 0, atol=0.02)
+    gradients = errors_of(scorer).T @ users + 0.5 * (items - np.sqrt(MATRIX.values.mean() / 3))
+    assert_allclose(np.minimum(gradients, items), 0, atol=0.02)
 
 
 def test_popularity_counts_ratings():

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 
 from lreap import LCR, RSVD
-from lreap.models.pairwise import Mixture, PairwiseObjective, descend_users
+from lreap.models.explicit.pairwise import Mixture, PairwiseObjective, descend_users
 from lreap.training.threads import Threads
 from tests.models.small import random_matrix, trained
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.kendall_density import kendall_scores
 from lreap import RankDensity
 from tests.models.small import random_matrix, trained
+from tests.reference.kendall_density import kendall_scores
 from tests.reference.rank_density import kendall_distance, kendall_score, spearman_score
 
 
@@ -34,7 +34,7 @@ def test_the_expected_kendall_distances_check_value():
     assert kendall_distance({0: 5, 1: 3, 2: 3}, {1: 4, 2: 2, 3: 5}, 5) == pytest.approx(4.5625)
 
 
-def test_the_benchmarks_kendall_form_matches_its_definition():
+def test_the_vectorised_kendall_form_matches_its_definition():
     matrix = random_matrix(6, 7, 4)
     everyone, scores = histories_of(matrix), kendall_scores(matrix.csr().toarray())
     for item in set(range(7)) - set(everyone[0]):

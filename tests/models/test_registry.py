@@ -1,7 +1,7 @@
 import pytest
 
 import lreap
-from lreap.models.registry import MODELS, algorithm_named
+from lreap.recommender.estimators import MODELS, algorithm_named
 
 
 def test_a_name_may_be_typed_loosely():

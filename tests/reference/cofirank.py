@@ -32,4 +32,4 @@ def maxima(loss, ratings):
 
 
 def list_loss(loss, ratings, scores):
-    return sum(np.max(levels + slopes @ scores) for levels, slopes in maxima(loss, ratings))
+    return sum(np.max(levels + gradients @ scores) for levels, gradients in maxima(loss, ratings))

@@ -64,7 +64,7 @@ class Problem:
     def ranking(self, f):
         """The ranking and level terms, and their slope for each score."""
         s = self.settings
-        loss, slopes = 0.0, np.zeros_like(f)
+        loss, gradients = 0.0, np.zeros_like(f)
         for u, (r, g) in enumerate(zip(self.r, self.gains, strict=True)):
             weight = (max(self.n_u[u], 1) / 10) ** s.user_weight
             rated = np.flatnonzero(r)
@@ -72,21 +72,21 @@ class Problem:
             for i, j in pairs:
                 factor = weight / len(pairs) * (g[i] - g[j])
                 loss += factor * np.log1p(np.exp(s.margin - f[u, i] + f[u, j]))
-                slopes[u, [i, j]] += (
+                gradients[u, [i, j]] += (
                     factor * sigmoid(s.margin - f[u, i] + f[u, j]) * np.array([-1, 1])
                 )
             offset = (g[rated] - f[u, rated]).sum() / (len(rated) + 4)
             errors = f[u, rated] + offset - g[rated]
             loss += s.level * (errors @ errors + 4 * offset**2)
-            slopes[u, rated] += 2 * s.level * errors
-        return loss, slopes
+            gradients[u, rated] += 2 * s.level * errors
+        return loss, gradients
 
     def loss_and_gradient(self, weights):
         s, m = self.settings, self.m
-        loss, slopes = self.ranking(self.scores(weights))
+        loss, gradients = self.ranking(self.scores(weights))
         gradient = {name: np.zeros_like(array) for name, array in weights.items()}
-        gradient["offsets"] += slopes.sum(0)
-        gradient["fame_weight"] += slopes.sum(0) @ self.fame
+        gradient["offsets"] += gradients.sum(0)
+        gradient["fame_weight"] += gradients.sum(0) @ self.fame
         X = both_ways(self.r / 5)
         for t, w in enumerate(self.w):
             H = self.codes(weights, t)
@@ -95,7 +95,7 @@ class Problem:
             loss += (emphasis * (rebuilt - X) ** 2).sum()
             output = 2 * emphasis * (rebuilt - X) * rebuilt * (1 - rebuilt)
             gradient["W'"][t], gradient["b'"][t] = output.T @ H, output.sum(0)
-            dH = output @ weights["W'"][t] + s.scale * both_ways(w * slopes) @ (H - s.centre)
+            dH = output @ weights["W'"][t] + s.scale * both_ways(w * gradients) @ (H - s.centre)
             drive = dH * H * (1 - H)
             gradient["W"][t] = drive.T @ self.R
             for rows, side in ((slice(m), "user"), (slice(m, None), "item")):

@@ -3,11 +3,11 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from benchmarks.processes import wait_for
 from lreap.server.app import create_app
 from lreap.server.gate import KEY_VARIABLE, Access
 from lreap.server.live import LiveModel
 from tests.films import film_model
+from tests.processes import wait_for
 
 
 def client_of(path, access):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lreap.limits import MAX_BODY_BYTES, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
-from lreap.models.registry import algorithm_named
+from lreap.recommender.estimators import algorithm_named
 from tests.films import MARKUP, USER, film_model, plain_model
 
 RATINGS = {"9": 5, "60": 4.5, "200": 1}

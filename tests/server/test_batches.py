@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from lreap import LreapError
-from lreap.recommend.recommender import parts_of, single_list
+from lreap.recommender.recommender import parts_of, single_list
 from lreap.server import batches
 from tests.films import USER, film_model
 

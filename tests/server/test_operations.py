@@ -9,12 +9,12 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.processes import running_server, wait_for
 from lreap.cli.main import main
 from lreap.server import live, running
 from lreap.server.gate import KEY_VARIABLE
 from lreap.server.served import Served
 from tests.films import USER, film_model, plain_model
+from tests.processes import running_server, wait_for
 
 LIST = f"/recommend?user={USER}"
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import lreap
-from benchmarks.processes import running_server
 from tests.films import MARKUP, USER, film_model
+from tests.processes import running_server
 
 KEY = "secret"
 FLAGS = [

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from lreap import LREAP, LreapError, ModelFileError
-from lreap.data.ratings import to_matrix
+from lreap.data.dataset import to_matrix
 from lreap.data.synthetic import long_tailed
-from lreap.models.local.lreap import PaperLREAP
+from lreap.recommender.estimators import PaperLREAP
 from lreap.training.loop import train
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool

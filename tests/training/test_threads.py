@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import ThreadpoolController, threadpool_info
 
-from lreap.data.matrix import row_starts
+from lreap.data.matrix import indptr_of
 from lreap.training.threads import spans, thread_count, thread_pool
 
 
 @given(st.lists(st.integers(0, 300), max_size=60))
 def test_spans_cover_every_row_once(counts):
-    cut = spans(row_starts(np.array(counts, int)), size=100)
+    cut = spans(indptr_of(np.array(counts, int)), size=100)
     assert [row for span in cut for row in range(*span)] == list(range(len(counts)))
 
 

@@ -28,7 +28,7 @@ def comma_separated(text: str, flag: str) -> list[str]:
 
 def chosen_models(names: str) -> dict[str, Algorithm]:
     """The algorithms that a `--models` flag lists."""
-    from lreap.models.registry import MODELS, algorithm_named
+    from lreap.recommender.estimators import MODELS, algorithm_named
 
     if names.strip().lower() == "all":
         return dict(MODELS)

@@ -18,8 +18,8 @@ from lreap.errors import LreapError
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from lreap.data.ratings import Ratings
-    from lreap.recommend.recommender import Recommender
+    from lreap.data.dataset import Dataset
+    from lreap.recommender.recommender import Recommender
 
 _FILES = ("ratings.csv", "titles.csv", "films.lreap")
 _USER = "amber-otter"
@@ -55,7 +55,7 @@ def command(folder: Path | None, serve: bool, port: int, threads: int | None) ->
         address = running.claim(running.LOOPBACK, port)
 
     from lreap.data.synthetic import demo_ratings
-    from lreap.models.local.lreap import LREAP
+    from lreap.recommender.estimators import LREAP
 
     ratings, titles = demo_ratings()
     click.echo(
@@ -91,7 +91,7 @@ def _prepare(folder: Path) -> None:
     options.refuse_unwritable(folder / _FILES[0])
 
 
-def _keep(folder: Path, ratings: Ratings, model: Recommender) -> None:
+def _keep(folder: Path, ratings: Dataset, model: Recommender) -> None:
     import pandas as pd
 
     from lreap.cli.output import write_table

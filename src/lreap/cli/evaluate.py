@@ -147,7 +147,7 @@ def _algorithms(
     names: str | None, files: tuple[Path, ...], changes: dict[str, str]
 ) -> dict[str, Algorithm]:
     from lreap.evaluation.comparison import DEFAULT_MODELS
-    from lreap.evaluation.settings_file import read_settings
+    from lreap.recommender.settings_file import read_settings
 
     if names is None and not files:
         names = ",".join(DEFAULT_MODELS)

@@ -23,7 +23,7 @@ def command(model_file: Path, user: str, item: str, n: int, output: Path | None,
     The result has the columns item, rating and effect: how far the score would fall without that
     rating. It reveals the user's ratings. LREAP only.
     """
-    from lreap.recommend.recommender import load
+    from lreap.recommender.estimators import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)

@@ -68,10 +68,10 @@ def command(
     for path in filter(None, (output, checkpoint)):
         options.refuse_unwritable(path)
 
-    from lreap.data.titles import read_titles, titles_with
-    from lreap.evaluation.settings_file import read_settings
-    from lreap.models.registry import algorithm_named
-    from lreap.recommend.fitting import fit
+    from lreap.io.titles import read_titles, titles_with
+    from lreap.recommender.estimators import algorithm_named
+    from lreap.recommender.fitting import fit
+    from lreap.recommender.settings_file import read_settings
 
     algorithm = read_settings(settings, name) if settings else algorithm_named(name or "lreap")
     algorithm = algorithm.with_settings(changes)

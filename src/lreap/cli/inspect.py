@@ -20,8 +20,8 @@ def command(source: str, as_json: bool, reading: dict[str, Any]) -> None:
 
     RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', or a data set's name.
     """
-    from lreap.data.reading import read_ratings
-    from lreap.data.summary import summarise
+    from lreap.io.reading import read_ratings
+    from lreap.io.summary import summarise
 
     facts = summarise(read_ratings(source, **reading))
     if as_json:

@@ -35,8 +35,8 @@ def command(
     import pandas as pd
 
     from lreap.arrays import UNKNOWN
-    from lreap.data.pairs import read_pairs
-    from lreap.recommend.recommender import load
+    from lreap.io.pairs import read_pairs
+    from lreap.recommender.estimators import load
 
     model = load(model_file)
     users, items = read_pairs(pairs, **reading)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from lreap.data.ratings import Ratings
+    from lreap.data.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +54,9 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gathered
 
 
-def read(source: str, reading: Mapping[str, Any]) -> Ratings:
+def read(source: str, reading: Mapping[str, Any]) -> Dataset:
     """Read ratings, and note the columns used and the range, where a wrong guess would show."""
-    from lreap.data.reading import read_ratings
+    from lreap.io.reading import read_ratings
 
     ratings = read_ratings(source, **reading)
     columns = ratings.origin.columns if ratings.origin else {}

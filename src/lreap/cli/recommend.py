@@ -15,7 +15,7 @@ from lreap.cli.reading import read, reading_options
 from lreap.errors import LreapError
 
 if TYPE_CHECKING:
-    from lreap.recommend.recommender import Recommender
+    from lreap.recommender.recommender import Recommender
 
 _SHARE = click.FloatRange(0, 1)
 # What narrows or reorders a list, and so has no place beside --candidates.
@@ -91,8 +91,8 @@ def command(
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
     options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
 
-    from lreap.recommend.recommender import load
-    from lreap.recommend.requests import known_positions
+    from lreap.recommender.estimators import load
+    from lreap.recommender.requests import known_positions
 
     model = load(model_file)
     controls["allow"] = _item_ids(model, allow, allow_file, reading["encoding"])
@@ -118,7 +118,7 @@ def _was_given(name: str) -> bool:
 def _item_ids(
     model: Recommender, given: tuple[str, ...], path: Path | None, encoding: str | None
 ) -> list[str] | None:
-    from lreap.data.files import text_blocks
+    from lreap.io.files import text_blocks
 
     if path is None:
         return list(given) or None

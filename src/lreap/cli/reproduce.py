@@ -88,14 +88,14 @@ def command(
     Writes report.html, report.md, tables.tex, accuracy.svg and CSV files. Finished jobs are kept in
     FOLDER/jobs, so a run that was stopped, or is given more models, does only what is new.
     """
-    from lreap.evaluation.checks import whole
-    from lreap.evaluation.experiment import Design, run_experiment
+    from lreap.checks import whole_number
     from lreap.evaluation.jobs import Runner, processes
-    from lreap.evaluation.paper_report import FRAMES, PaperReport
+    from lreap.evaluation.paper.experiment import Design, run_experiment
+    from lreap.evaluation.paper.report import FRAMES, PaperReport
 
     repeats = repeats or (1 if quick else _REPEATS)
     trials = (0 if quick else _TRIALS) if trials is None else trials
-    seeds = range(whole("The seed", seed, 0, MAX_SEED - repeats + 1), seed + repeats)
+    seeds = range(whole_number("The seed", seed, 0, MAX_SEED - repeats + 1), seed + repeats)
     algorithms, names = chosen_models(models), comma_separated(sources, "--data")
     for frame in FRAMES:
         options.refuse_overwriting(folder / f"{frame}.csv", *names)

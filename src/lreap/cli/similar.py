@@ -21,7 +21,7 @@ def command(model_file: Path, item: str, n: int, output: Path | None, raw: bool)
 
     The result has the columns rank, item and score, which runs from -1 to 1.
     """
-    from lreap.recommend.recommender import load
+    from lreap.recommender.estimators import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)

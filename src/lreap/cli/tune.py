@@ -65,9 +65,9 @@ def command(
 
     import pandas as pd
 
-    from lreap.evaluation.settings_file import write_settings
     from lreap.evaluation.tuning import search, search_space
-    from lreap.models.registry import algorithm_named
+    from lreap.recommender.estimators import algorithm_named
+    from lreap.recommender.settings_file import write_settings
 
     algorithm = algorithm_named(name).with_settings(changes)
     with cluster.runner(threads) as runner, progress_bar() as progress:

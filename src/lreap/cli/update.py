@@ -39,7 +39,7 @@ def command(
     options.refuse_overwriting(output, source)
     options.refuse_unwritable(output)
 
-    from lreap.recommend.recommender import load
+    from lreap.recommender.estimators import load
 
     old = load(model_file)
     ratings = None if source is None else read(source, reading)

@@ -16,7 +16,7 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker
 
 from lreap.cluster import resident
-from lreap.cluster.parcels import Parcel, pack, size, split, unpack
+from lreap.cluster.serialization import Parcel, pack, size, split, unpack
 from lreap.cluster.workers import present_workers, ready_workers
 from lreap.errors import LreapError
 from lreap.training.shards import ShardLostError, add_up

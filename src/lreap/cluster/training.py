@@ -14,7 +14,7 @@ from lreap.cluster.shards import DaskShards
 from lreap.cluster.workers import Worker, ready_workers
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
-from lreap.models.local.lreap import LREAP
+from lreap.models.lreap.algorithm import LREAP
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress, train

@@ -1,1 +1,1 @@
-"""Ratings, and the ways to get them."""
+"""What was observed: ids, interactions and the catalogue."""

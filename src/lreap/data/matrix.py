@@ -6,34 +6,40 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from lreap.arrays import Array, Floats, Indices, Mask, Offsets
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask, Offsets
 
 
-def row_starts(counts: Array) -> Offsets:
+def indptr_of(counts: Array) -> Offsets:
     """Where each row starts, and the last one ends, given the rows' lengths."""
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
+    indptr = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=indptr[1:])
+    return indptr
 
 
 @dataclass(frozen=True, eq=False)
 class RatingMatrix:
-    """A users-by-items CSR matrix, with columns ascending. Rows and columns may be empty."""
+    """A users-by-items CSR matrix, with indices ascending. Rows and columns may be empty.
 
-    starts: Offsets
-    columns: Indices
+    `times` and `starred` have an entry for each value, if they are there. A value that is not
+    `starred` is the strength of events without stars.
+    """
+
+    indptr: Offsets
+    indices: Indices
     values: Floats
     n_columns: int
+    times: Doubles | None = None
+    starred: Mask | None = None
 
     @classmethod
     def from_entries(
-        cls, rows: Array, columns: Array, values: Array, shape: tuple[int, int]
+        cls, rows: Array, indices: Array, values: Array, shape: tuple[int, int]
     ) -> "RatingMatrix":
         """Build a matrix from distinct (row, column, value) entries in any order."""
-        order = np.argsort(np.asarray(rows, np.int64) * shape[1] + columns)
+        order = np.argsort(np.asarray(rows, np.int64) * shape[1] + indices)
         return cls(
-            row_starts(np.bincount(rows, minlength=shape[0])),
-            np.asarray(columns, np.int32)[order],
+            indptr_of(np.bincount(rows, minlength=shape[0])),
+            np.asarray(indices, np.int32)[order],
             np.asarray(values, np.float32)[order],
             shape[1],
         )
@@ -43,7 +49,7 @@ class RatingMatrix:
 
     @property
     def n_rows(self) -> int:
-        return len(self.starts) - 1
+        return len(self.indptr) - 1
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,11 +57,11 @@ class RatingMatrix:
 
     @cached_property
     def row_counts(self) -> Offsets:
-        return np.diff(self.starts)
+        return np.diff(self.indptr)
 
     @cached_property
     def column_counts(self) -> Offsets:
-        return np.bincount(self.columns, minlength=self.n_columns)
+        return np.bincount(self.indices, minlength=self.n_columns)
 
     def rows(self) -> Indices:
         """The row of each entry."""
@@ -65,8 +71,8 @@ class RatingMatrix:
         """The matrix for SciPy, with other values in the same places if they are given."""
         values = self.values if values is None else values
         # SciPy would otherwise copy the columns to match the 64-bit starts.
-        starts = self.starts.astype(np.int32) if len(self) < 2**31 else self.starts
-        return sparse.csr_array((values, self.columns, starts), shape=self.shape)
+        indptr = self.indptr.astype(np.int32) if len(self) < 2**31 else self.indptr
+        return sparse.csr_array((values, self.indices, indptr), shape=self.shape)
 
     def transposed(self) -> "RatingMatrix":
         """The items-by-users matrix."""
@@ -80,18 +86,24 @@ class RatingMatrix:
 
     def slice_rows(self, first: int, last: int) -> "RatingMatrix":
         """Rows `first` to `last`, whose entries are not copied."""
-        start, end = self.starts[first], self.starts[last]
-        starts = self.starts[first : last + 1] - start
-        return RatingMatrix(starts, self.columns[start:end], self.values[start:end], self.n_columns)
+        start, end = self.indptr[first], self.indptr[last]
+        return self._entries(self.indptr[first : last + 1] - start, slice(start, end))
 
     def take_rows(self, rows: Array) -> "RatingMatrix":
-        """The given rows, in the given order."""
-        counts = self.row_counts[rows]
-        starts = row_starts(counts)
-        entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
-        return RatingMatrix(starts, self.columns[entries], self.values[entries], self.n_columns)
+        """The given rows, in the given order. One that is `UNKNOWN` is empty."""
+        if len(rows) == 1 and rows[0] != UNKNOWN:
+            return self.slice_rows(rows[0], rows[0] + 1)  # several times as quick, for a server
+        counts = np.where(rows == UNKNOWN, 0, self.row_counts[rows])
+        indptr = indptr_of(counts)
+        entries = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], counts)
+        return self._entries(indptr, entries)
 
     def select(self, keep: Mask) -> "RatingMatrix":
         """The marked entries, in a matrix of the same shape."""
-        starts = row_starts(keep)[self.starts]
-        return RatingMatrix(starts, self.columns[keep], self.values[keep], self.n_columns)
+        return self._entries(indptr_of(keep)[self.indptr], keep)
+
+    def _entries(self, indptr: Offsets, entries: Array | slice) -> "RatingMatrix":
+        times = None if self.times is None else self.times[entries]
+        starred = None if self.starred is None else self.starred[entries]
+        indices, values = self.indices[entries], self.values[entries]
+        return RatingMatrix(indptr, indices, values, self.n_columns, times, starred)

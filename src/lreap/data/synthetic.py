@@ -5,10 +5,10 @@ from itertools import pairwise, product
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Indices, Offsets
-from lreap.data.ids import Ids
-from lreap.data.matrix import row_starts
-from lreap.data.ratings import Ratings, from_columns
+from lreap.data.dataset import Dataset, from_columns
+from lreap.data.matrix import indptr_of
 from lreap.data.scale import Scale
+from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 
 _STARS = Scale(1.0, 5.0)
@@ -49,7 +49,7 @@ _ANIMALS = (
 _YEAR_2020, _DAY = 1_577_836_800, 86_400
 
 
-def demo_ratings(seed: int = 0) -> tuple[Ratings, dict[str, str]]:
+def demo_ratings(seed: int = 0) -> tuple[Dataset, dict[str, str]]:
     """About 24,000 timed ratings by 600 users of 336 films, and the films' titles.
 
     Each user loves one genre and dislikes another. They try the one that they dislike quite often
@@ -88,7 +88,7 @@ def demo_ratings(seed: int = 0) -> tuple[Ratings, dict[str, str]]:
 
 def long_tailed(
     n_ratings: int, users: int | None = None, items: int | None = None, seed: int = 0
-) -> Ratings:
+) -> Dataset:
     """Exactly `n_ratings` distinct ratings, with long-tailed counts and low-rank tastes.
 
     Every user and item has a rating. Their numbers default to MovieLens's proportions.
@@ -112,9 +112,9 @@ def long_tailed(
     charts = np.argsort(-(fame + camps @ traits.T)).astype(np.int32)
 
     counts = _user_counts(n_ratings, users, items, random)
-    starts = row_starts(counts)
+    indptr = indptr_of(counts)
     rows = np.repeat(np.arange(users, dtype=np.int32), counts)
-    cuts = np.unique(starts[np.searchsorted(starts, np.arange(0, n_ratings, 250_000))])
+    cuts = np.unique(indptr[np.searchsorted(indptr, np.arange(0, n_ratings, 250_000))])
     blocks = [slice(*ends) for ends in pairwise([*cuts[cuts < n_ratings], n_ratings])]
 
     columns, values = np.empty(n_ratings, np.int32), np.empty(n_ratings)
@@ -127,11 +127,11 @@ def long_tailed(
         item = columns[block] = np.sort(user.astype(np.int64) * items + columns[block]) % items
         fit = np.einsum("ij,ij->i", tastes.take(user, 0), traits.take(item, 0))
         values[block] = _noisy_stars(generosity[user] + quality[item] + fit, 0.75, random)
-    return Ratings(_numbered(users), _numbered(items), rows, columns, values, None, _STARS)
+    return Dataset(_numbered(users), _numbered(items), rows, columns, values, None, _STARS)
 
 
-def _numbered(count: int) -> Ids:
-    return Ids(map(str, range(1, count + 1)))
+def _numbered(count: int) -> Vocabulary:
+    return Vocabulary(map(str, range(1, count + 1)))
 
 
 def _noisy_stars(liking: Array, noise: float, random: np.random.Generator) -> Doubles:
@@ -152,7 +152,7 @@ def _chart_places(counts: Offsets, items: int, random: np.random.Generator) -> O
     """For each user in turn, `count` distinct places in a chart, most of them near its top."""
     user = np.repeat(np.arange(len(counts)), counts)
     count = counts[user]
-    nth = np.arange(len(user)) - row_starts(counts)[user]
+    nth = np.arange(len(user)) - indptr_of(counts)[user]
     # One draw from each of `count` equal slices of a power law, so they come out in order.
     quantile = (nth + random.random(len(user))) / count
     head = min(items / 20, 200)

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array, Doubles
-from lreap.data.ids import as_text
-from lreap.data.ratings import from_columns
+from lreap.data.dataset import from_columns
+from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.evaluation.jobs import Result, Runner
 from lreap.evaluation.list_metrics import ListHits
 from lreap.evaluation.metrics import Ranking
-from lreap.evaluation.settings_file import spelled
 from lreap.evaluation.splits import Split
 from lreap.evaluation.tuning import search, search_space
-from lreap.training.algorithm import Algorithm
+from lreap.recommender.estimators import Estimator
+from lreap.recommender.settings_file import spelled
 from lreap.training.loop import Progress, train
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
@@ -71,14 +71,14 @@ class Assessment:
 
     def _tuned(self, threads: int, progress: Progress | None) -> Any:
         model = self.model
-        if not (self.trials and isinstance(model, Algorithm) and search_space(model, self.fixed)):
+        if not (self.trials and isinstance(model, Estimator) and search_space(model, self.fixed)):
             return model
         runner = Runner(threads=threads, progress=progress)
         return search(model, self.split.train, self.trials, self.seed, runner, self.fixed).best
 
     def _assess(self, model: Any, threads: int, progress: Progress | None) -> Result:
         split = self.split
-        if isinstance(model, Algorithm):
+        if isinstance(model, Estimator):
             fit_on = partial(self._fit_algorithm, model, threads, progress)
         else:
             fit_on = partial(_fit_own_model, model)
@@ -99,7 +99,7 @@ class Assessment:
         return Result(facts, arrays)
 
     def _fit_algorithm(
-        self, algorithm: Algorithm, threads: int, progress: Progress | None, split: Split
+        self, algorithm: Estimator, threads: int, progress: Progress | None, split: Split
     ) -> _Fit:
         _load_kernels(type(algorithm), self.lists)
         # On one thread, CPU time is the same measure, and other jobs do not disturb it.
@@ -107,7 +107,10 @@ class Assessment:
         matrix, model, began = split.matrix, None, clock()
         if self.lists:
             model = algorithm.fit(split.train, seed=self.seed, threads=threads, progress=progress)
-            seconds, algorithm = clock() - began, model.algorithm
+            seconds, algorithm = (
+                clock() - began,
+                algorithm.with_settings(model.algorithm.settings()),
+            )
             scores: Array = model.predict(*_test_pairs(split))
         else:
             with thread_pool(threads) as pool:
@@ -157,7 +160,7 @@ def _list_hits(model: Any, split: Split, k: int) -> ListHits:
 
 
 def _best_unseen(model: Any, split: Split, user: str, k: int) -> pd.DataFrame:
-    seen = split.matrix.take_rows(split.train.users.positions([user])).columns
+    seen = split.matrix.take_rows(split.train.users.positions([user])).indices
     items = np.delete(split.train.items.names, seen)
     scores = np.asarray(model.predict(np.full(len(items), user, object), items), np.float64)
     return pd.DataFrame({"user": user, "item": items[np.argsort(-scores, kind="stable")[:k]]})
@@ -171,7 +174,7 @@ def _spread(metrics: dict[str, Doubles], users: Array, split: Split) -> dict[str
 
 
 @cache
-def _load_kernels(kind: type[Algorithm], interest: bool) -> None:
+def _load_kernels(kind: type[Estimator], interest: bool) -> None:
     """Fit a toy, so that the first timed fit does not pay for loading or compiling kernels."""
     users, items = np.divmod(np.arange(0, 720, 7), 30)
     with suppress(LreapError):

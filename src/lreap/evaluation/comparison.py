@@ -6,17 +6,17 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from lreap.data.ratings import Ratings
-from lreap.data.reading import read_ratings
+from lreap.checks import share, whole_number
+from lreap.data.dataset import Dataset
 from lreap.errors import LreapError
 from lreap.evaluation import splits
 from lreap.evaluation.assessment import Assessment
-from lreap.evaluation.checks import share, whole
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.outcome import Evaluation, summarise
 from lreap.evaluation.splits import Split
+from lreap.io.reading import read_ratings
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
-from lreap.models.registry import algorithm_named
+from lreap.recommender.estimators import algorithm_named
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress
 
@@ -80,36 +80,36 @@ class Plan:
                 "Choose exactly one way to split the ratings: given, holdout, by_time or test. "
                 "holdout=0.2 is a usual choice."
             )
-        whole("repeats", self.repeats, 1, MAX_REPEATS)
-        whole("k", self.k, 1, MAX_ITEMS)
-        whole("trials", self.trials, 0, MAX_TRIALS)
-        whole("seed", self.seed, 0, MAX_SEED - self.repeats + 1)
+        whole_number("repeats", self.repeats, 1, MAX_REPEATS)
+        whole_number("k", self.k, 1, MAX_ITEMS)
+        whole_number("trials", self.trials, 0, MAX_TRIALS)
+        whole_number("seed", self.seed, 0, MAX_SEED - self.repeats + 1)
 
     @property
     def seeds(self) -> range:
         return range(self.seed, self.seed + self.repeats)
 
-    def split(self, ratings: Ratings) -> tuple[list[Split], str]:
+    def split(self, ratings: Dataset) -> tuple[list[Split], str]:
         """A split for each seed, and how they were made, in words."""
         if self.given is not None:
-            n = whole("given", self.given, 1, MAX_ITEMS)
+            n = whole_number("given", self.given, 1, MAX_ITEMS)
             return [splits.given_n(ratings, n, seed) for seed in self.seeds], (
                 f"Given-{n}: train on {n} random ratings of each user who has at least "
                 f"{n + splits.LEAST_TEST_RATINGS}, and test on their others."
             )
         if self.holdout is not None:
-            part = share("holdout", self.holdout)
+            part = share("holdout", self.holdout, strict=True)
             made = [splits.random_share(ratings, part, seed) for seed in self.seeds]
             return made, f"Test on a random {100 * part:g}% of the ratings."
         if self.by_time is not None:
-            split = splits.latest_share(ratings, share("by_time", self.by_time))
+            split = splits.latest_share(ratings, share("by_time", self.by_time, strict=True))
             words = f"Test on the latest {split.testing.mean():.1%} of the ratings."
             return [split] * self.repeats, words
         split = splits.own_test(ratings, read_ratings(self.test))
         return [split] * self.repeats, "Test on the given test ratings."
 
 
-def compare(models: Mapping[str, Any], ratings: Ratings, plan: Plan, runner: Runner) -> Evaluation:
+def compare(models: Mapping[str, Any], ratings: Dataset, plan: Plan, runner: Runner) -> Evaluation:
     made, how = plan.split(ratings)
     counts = [split.counts() for split in made]
     if any(count["users_with_nothing_to_order"] == count["users"] for count in counts):

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import UNKNOWN, Doubles, Indices, Mask, Offsets
-from lreap.data.matrix import RatingMatrix, row_starts
-from lreap.data.ratings import Ratings, from_columns, select, to_matrix
+from lreap.data.dataset import Dataset, from_columns, select, to_matrix
+from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.errors import LreapError
 from lreap.evaluation.metrics import liked
 
@@ -21,12 +21,12 @@ LEAST_TEST_RATINGS = 10
 class Split:
     """Ratings, with marks on those to train on and those to test on. Some may have neither."""
 
-    ratings: Ratings
+    ratings: Dataset
     training: Mask
     testing: Mask
 
     @cached_property
-    def train(self) -> Ratings:
+    def train(self) -> Dataset:
         """All that a model may see."""
         return select(self.ratings, self.training)
 
@@ -76,7 +76,7 @@ class Split:
         return np.where(known, np.cumsum(known) - 1, UNKNOWN).astype(np.int32)[positions]
 
 
-def given_n(ratings: Ratings, n: int, seed: int, most: int | None = None) -> Split:
+def given_n(ratings: Dataset, n: int, seed: int, most: int | None = None) -> Split:
     """Train on `n` random ratings of each user who has at least `n` + 10, and test on the rest.
 
     One seed gives nested training sets. With `most`, the users and the test ratings are those of
@@ -93,13 +93,13 @@ def given_n(ratings: Ratings, n: int, seed: int, most: int | None = None) -> Spl
     return Split(ratings, kept & (places < n), kept & (places >= most))
 
 
-def random_share(ratings: Ratings, share: float, seed: int) -> Split:
+def random_share(ratings: Dataset, share: float, seed: int) -> Split:
     """Test on a share of all ratings, drawn at random."""
     testing = np.random.default_rng(seed).permutation(len(ratings)) < round(share * len(ratings))
     return _in_two(ratings, testing, "Change the share, or use more ratings.")
 
 
-def latest_share(ratings: Ratings, share: float) -> Split:
+def latest_share(ratings: Dataset, share: float) -> Split:
     """Test on the latest share of all ratings. Those of one moment stay together."""
     if ratings.times is None:
         raise LreapError(
@@ -114,7 +114,7 @@ def latest_share(ratings: Ratings, share: float) -> Split:
     return Split(ratings, ~testing, testing)
 
 
-def own_test(train: Ratings, test: Ratings) -> Split:
+def own_test(train: Dataset, test: Dataset) -> Split:
     """Train on one table and test on another, which must share no pair with it."""
     both = pd.concat([train.to_frame().assign(testing=0), test.to_frame().assign(testing=1)])
     users, items = both["user"].to_numpy(object), both["item"].to_numpy(object)
@@ -136,7 +136,7 @@ def own_test(train: Ratings, test: Ratings) -> Split:
     return Split(replace(marked, times=None), ~testing, testing)
 
 
-def validation(ratings: Ratings, seed: int) -> Split:
+def validation(ratings: Dataset, seed: int) -> Split:
     """Test on a fifth of each user's ratings, rounded at random, but never on their only one."""
     random = np.random.default_rng([seed, 1])
     counts = np.bincount(ratings.rows)
@@ -145,15 +145,15 @@ def validation(ratings: Ratings, seed: int) -> Split:
     return _in_two(ratings, testing, "Tuning needs users with several ratings each.")
 
 
-def _shuffled_places(ratings: Ratings, random: np.random.Generator) -> Offsets:
+def _shuffled_places(ratings: Dataset, random: np.random.Generator) -> Offsets:
     """Each rating's place in a random order of its user's ratings."""
     order = np.lexsort((random.random(len(ratings)), ratings.rows))
     places = np.empty(len(ratings), np.int64)
-    places[order] = np.arange(len(ratings)) - row_starts(np.bincount(ratings.rows))[ratings.rows]
+    places[order] = np.arange(len(ratings)) - indptr_of(np.bincount(ratings.rows))[ratings.rows]
     return places
 
 
-def _in_two(ratings: Ratings, testing: Mask, remedy: str) -> Split:
+def _in_two(ratings: Dataset, testing: Mask, remedy: str) -> Split:
     if testing.all() or not testing.any():
         side = "train" if testing.all() else "test"
         raise LreapError(f"Splitting {len(ratings):,} ratings leaves none to {side} on. {remedy}")

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lreap.data.ratings import Ratings
-from lreap.data.reading import read_ratings
+from lreap.checks import whole_number
+from lreap.data.dataset import Dataset
 from lreap.errors import LreapError
-from lreap.evaluation.checks import whole
 from lreap.evaluation.jobs import Result, Runner, staged
 from lreap.evaluation.splits import Split, validation
 from lreap.evaluation.validation import measure_for, validation_scores, winner
+from lreap.io.reading import read_ratings
 from lreap.limits import MAX_SEED, MAX_TRIALS
-from lreap.models.registry import algorithm_named
+from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress, train
@@ -120,14 +120,17 @@ def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str,
 
 def search(
     algorithm: Algorithm,
-    ratings: Ratings,
+    ratings: Dataset,
     trials: int,
     seed: int,
     runner: Runner,
     fixed: Collection[str] = (),
 ) -> Search:
     """Try the algorithm as it is, then random settings, then those that Optuna's TPE proposes."""
-    trials, seed = whole("trials", trials, 1, MAX_TRIALS), whole("seed", seed, 0, MAX_SEED)
+    trials, seed = (
+        whole_number("trials", trials, 1, MAX_TRIALS),
+        whole_number("seed", seed, 0, MAX_SEED),
+    )
     space = search_space(algorithm, fixed)
     if not space:
         raise LreapError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from lreap.arrays import Floats
 from lreap.kernels.compile import kernel
-from lreap.kernels.lanes import LANES, load, sigmoid, store
+from lreap.kernels.simd import LANES, load, sigmoid, store
 
 
 @kernel
@@ -59,22 +59,22 @@ def weigh(first: int, last: int, closeness: Floats, rows: Floats) -> None:
 
 @kernel
 def deactivate(
-    first: int, last: int, row_scales: Floats, features: Floats, codes: Floats, slopes: Floats
+    first: int, last: int, row_scales: Floats, features: Floats, codes: Floats, gradients: Floats
 ) -> Floats:
-    """Turn the `slopes` of the codes into those of the encoder's sums. Returns `dense`'s."""
+    """Turn the `gradients` of the codes into those of the encoder's sums. Returns `dense`'s."""
     width = codes.shape[1]
     dense_gradient = np.zeros((features.shape[1], width), np.float32)
     for row in range(first, last):
         for lane in range(0, width, LANES):
             at = row * width + lane
             code = load(codes, at)
-            slope = load(slopes, at) * code * (1 - code)
+            gradient = load(gradients, at) * code * (1 - code)
             for feature in range(features.shape[1]):
                 cell = feature * width + lane
                 store(
                     dense_gradient,
                     cell,
-                    load(dense_gradient, cell) + features[row, feature] * slope,
+                    load(dense_gradient, cell) + features[row, feature] * gradient,
                 )
-            store(slopes, at, slope * row_scales[row])
+            store(gradients, at, gradient * row_scales[row])
     return dense_gradient

@@ -1,7 +1,7 @@
 """CofiRank's two ranking losses, and the solver of its convex phases.
 
 Either loss is a maximum of linear functions of a list's scores. The dual variable is therefore a
-mixture of those functions: a slope for each rating, and an intercept for each list. Lists are in
+mixture of those functions: a gradient for each rating, and an intercept for each list. Lists are in
 order of rating, best first.
 """
 
@@ -51,8 +51,8 @@ def cheapest_assignment(cost: Doubles) -> Offsets:
 
 
 @ordered_kernel
-def ndcg_bound(ratings: Floats, scores: Doubles, slopes: Doubles) -> float:
-    """The convex bound on 1 - NDCG@10. Its gradient is written to `slopes`."""
+def ndcg_bound(ratings: Floats, scores: Doubles, gradients: Doubles) -> float:
+    """The convex bound on 1 - NDCG@10. Its gradient is written to `gradients`."""
     size = len(ratings)
     gains, discounts, decay = np.empty(size), np.zeros(size), np.empty(size)
     ideal = 0.0
@@ -69,17 +69,17 @@ def ndcg_bound(ratings: Floats, scores: Doubles, slopes: Doubles) -> float:
     place_of = cheapest_assignment(cost)
     loss = 1.0
     for j in range(size):
-        slopes[j] = decay[place_of[j]] - decay[j]
+        gradients[j] = decay[place_of[j]] - decay[j]
         loss -= cost[place_of[j], j] + decay[j] * scores[j]
     return loss
 
 
 @ordered_kernel
-def ordinal_loss(ratings: Floats, scores: Doubles, slopes: Doubles) -> float:
-    """The mean hinge loss of pairs, each times its rating gap. The gradient goes to `slopes`."""
+def ordinal_loss(ratings: Floats, scores: Doubles, gradients: Doubles) -> float:
+    """The mean hinge loss of pairs, each times its rating gap. The gradient goes to `gradients`."""
     size = len(ratings)
     for j in range(size):
-        slopes[j] = 0
+        gradients[j] = 0
     loss, pairs, lower = 0.0, 0, 0
     for a in range(size):
         while lower < size and ratings[lower] >= ratings[a]:
@@ -91,11 +91,11 @@ def ordinal_loss(ratings: Floats, scores: Doubles, slopes: Doubles) -> float:
             gap = (ratings[a] - ratings[b]) * (shortfall > 0)
             loss += gap * shortfall
             total += gap
-            slopes[b] += gap
-        slopes[a] -= total
+            gradients[b] += gap
+        gradients[a] -= total
     share = 1 / max(pairs, 1)
     for j in range(size):
-        slopes[j] *= share
+        gradients[j] *= share
     return loss * share
 
 
@@ -104,8 +104,8 @@ def ascend_dual(
     first: int,
     last: int,
     owners: Indices,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     ratings: Floats,
     use_ndcg: bool,
     move_items: bool,
@@ -113,23 +113,23 @@ def ascend_dual(
     offset_freedom: float,
     users: Floats,
     items: Floats,
-    slopes: Floats,
+    gradients: Floats,
     intercepts: Doubles,
 ) -> float:
     """One exact Frank-Wolfe step for each list of a span. Returns the duality gap that it met.
 
-    The side that moves must equal what `slopes` imply, and is kept so. A freedom is 1 / penalty.
+    The side that moves must equal what `gradients` imply, and is kept so. A freedom is 1 / penalty.
     """
     rank, longest = users.shape[1] - 1, 0
     for number in range(first, last):
-        longest = max(longest, starts[number + 1] - starts[number])
+        longest = max(longest, indptr[number + 1] - indptr[number])
     scores, change, user_change = np.empty(longest), np.empty(longest), np.empty(rank)
     total_gap = 0.0
     for number in range(first, last):
-        start, size = starts[number], starts[number + 1] - starts[number]
+        start, size = indptr[number], indptr[number + 1] - indptr[number]
         user, own = users[owners[number]], ratings[start : start + size]
         for j in range(size):
-            item = items[columns[start + j]]
+            item = items[indices[start + j]]
             score = item[rank]
             for a in range(rank):
                 score += user[a] * item[a]
@@ -138,8 +138,8 @@ def ascend_dual(
         intercept, gap = loss, loss - intercepts[number]
         for j in range(size):
             intercept -= change[j] * scores[j]
-            gap -= slopes[start + j] * scores[j]
-            change[j] -= slopes[start + j]
+            gap -= gradients[start + j] * scores[j]
+            change[j] -= gradients[start + j]
         if not gap > 0:
             continue
         total_gap += gap
@@ -155,17 +155,17 @@ def ascend_dual(
             for a in range(rank):
                 total = 0.0
                 for j in range(size):
-                    total += change[j] * items[columns[start + j], a]
+                    total += change[j] * items[indices[start + j], a]
                 user_change[a] = total
                 curvature += weight_freedom * total * total
         step = gap / max(curvature, gap)
 
         intercepts[number] += step * (intercept - intercepts[number])
         for j in range(size):
-            slopes[start + j] += step * change[j]
+            gradients[start + j] += step * change[j]
         if move_items:
             for j in range(size):
-                item = items[columns[start + j]]
+                item = items[indices[start + j]]
                 pull = np.float32(step * change[j] * weight_freedom)
                 for a in range(rank):
                     item[a] -= pull * user[a]

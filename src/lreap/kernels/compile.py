@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 # that diverges is noticed.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 # Modules whose functions are compiled into kernels in other files.
-_SHARED_MODULES = ("compile.py", "lanes.py", "pairs.py", "rows.py", "sampling.py")
+_SHARED_MODULES = ("compile.py", "simd.py", "pairs.py", "rows.py", "sampling.py")
 
 
 @cache

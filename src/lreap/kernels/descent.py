@@ -28,9 +28,9 @@ def adam(
     stride = np.float32(rate / (1 - MOMENTUM_DECAY**step))
     unbias = np.float32(1 / (1 - VARIANCE_DECAY**step))
     for n in range(len(values)):
-        slope = gradient[n] + pull * values[n]
-        momentum[n] += momentum_share * (slope - momentum[n])
-        variance[n] += variance_share * (slope * slope - variance[n])
+        total = gradient[n] + pull * values[n]
+        momentum[n] += momentum_share * (total - momentum[n])
+        variance[n] += variance_share * (total * total - variance[n])
         values[n] -= stride * momentum[n] / (np.sqrt(variance[n] * unbias) + epsilon)
 
 

@@ -14,8 +14,8 @@ Bytes = NDArray[np.int8]
 def refine_rows(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     stars: Floats,
     confidence: float,
     others: Floats,
@@ -30,15 +30,15 @@ def refine_rows(
     `spectrum`. It then costs nothing to apply and is a close preconditioner, so a few `steps` of
     conjugate gradients are enough. The width is a multiple of `LANES`.
     """
-    width, longest = others.shape[1], longest_row(first, last, starts)
+    width, longest = others.shape[1], longest_row(first, last, indptr)
     places, pulls = np.empty(longest, np.int64), np.empty(longest, np.float32)
     work = np.empty((3, width), np.float32)
     residual, direction, image = work[0], work[1], work[2]
     per_star, one = np.float32(confidence / 5), np.float32(1)
     for row in range(first, last):
-        start, count = starts[row], starts[row + 1] - starts[row]
+        start, count = indptr[row], indptr[row + 1] - indptr[row]
         for n in range(count):
-            places[n] = np.int64(columns[start + n]) * width
+            places[n] = np.int64(indices[start + n]) * width
         for k in range(width):
             direction[k] = vectors[row, k]
         error = np.float32(0)
@@ -78,39 +78,39 @@ def refine_rows(
 def upper_gram(
     first: int,
     last: int,
-    item_starts: Offsets,
+    item_indptr: Offsets,
     raters: Indices,
     item_values: Floats,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     values: Floats,
     gram: Floats,
 ) -> None:
     """Add rows `first` to `last` of the upper triangle of XᵀX, from X by columns and by rows."""
     for item in range(first, last):
         line = gram[item]
-        for place in range(item_starts[item], item_starts[item + 1]):
-            value, entry = item_values[place], np.uint64(starts[raters[place] + 1])
+        for place in range(item_indptr[item], item_indptr[item + 1]):
+            value, entry = item_values[place], np.uint64(indptr[raters[place] + 1])
             other = item + 1
             # The user's row holds this item, so the walk back from its end stops there.
             while other > item:
                 entry -= np.uint64(1)
-                other = columns[entry]
+                other = indices[entry]
                 line[np.uint32(other)] += value * values[entry]
 
 
 @kernel
 def follow_links(
-    starts: Offsets, columns: Indices, stars: Floats, slots: Indices, units: Floats, table: Bytes
+    indptr: Offsets, indices: Indices, stars: Floats, slots: Indices, units: Floats, table: Bytes
 ) -> Floats:
     """Each row's sum of stars · units[slot] · table[slot], over the items that have a slot."""
-    n_rows, longest = len(starts) - 1, longest_row(0, len(starts) - 1, starts)
+    n_rows, longest = len(indptr) - 1, longest_row(0, len(indptr) - 1, indptr)
     places, weights = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
     sums = np.zeros((n_rows, table.shape[1]), np.float32)
     for row in range(n_rows):
         count, line = 0, sums[row]
-        for entry in range(starts[row], starts[row + 1]):
-            slot = slots[columns[entry]]
+        for entry in range(indptr[row], indptr[row + 1]):
+            slot = slots[indices[entry]]
             if slot != UNKNOWN:
                 places[count], weights[count] = slot, stars[entry] * units[slot]
                 count += 1
@@ -141,7 +141,7 @@ def add_parts(
 @kernel
 def interest_of_pairs(
     rows: Indices,
-    columns: Indices,
+    indices: Indices,
     users: Floats,
     items: Floats,
     gains: Floats,
@@ -153,7 +153,7 @@ def interest_of_pairs(
     width = users.shape[1]
     out = np.zeros(len(rows), np.float32)
     for n in range(len(rows)):
-        row, item = np.int64(rows[n]), np.int64(columns[n])
+        row, item = np.int64(rows[n]), np.int64(indices[n])
         if item != UNKNOWN:
             out[n] = gains[item] * dot(users, row * width, items, item * width) + baseline[item]
             if slots[item] != UNKNOWN:

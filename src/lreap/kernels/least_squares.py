@@ -16,7 +16,7 @@ _BLOCK = 128
 
 @inline
 def _normal_equations(
-    columns: Indices,
+    indices: Indices,
     values: Floats,
     others: Floats,
     precision: Doubles,
@@ -30,10 +30,10 @@ def _normal_equations(
         system[size, a] = pull[a]
         for b in range(a + 1):
             system[a, b] = precision[a, b]
-    for start in range(0, len(columns), _BLOCK):
-        count = min(_BLOCK, len(columns) - start)
+    for start in range(0, len(indices), _BLOCK):
+        count = min(_BLOCK, len(indices) - start)
         for j in range(count):
-            other = columns[start + j]
+            other = indices[start + j]
             for a in range(size - 1):
                 block[a, j] = others[other, a]
             block[size - 1, j] = 1
@@ -71,8 +71,8 @@ def _back_substitute(system: Doubles, vector: Doubles) -> None:
 def solve_rows(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     values: Floats,
     others: Floats,
     precision: Doubles,
@@ -88,8 +88,8 @@ def solve_rows(
     size = len(pull)
     block, system, vector = np.empty((size + 1, _BLOCK)), np.empty((size + 1, size)), np.empty(size)
     for row in range(first, last):
-        own = slice(starts[row], starts[row + 1])
-        _normal_equations(columns[own], values[own], others, precision, pull, block, system)
+        own = slice(indptr[row], indptr[row + 1])
+        _normal_equations(indices[own], values[own], others, precision, pull, block, system)
         _factorise(system)
         for a in range(size):
             vector[a] = system[size, a]
@@ -108,8 +108,8 @@ def solve_rows(
 def multiply_rows(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     values: Floats,
     others: Floats,
     precision: Doubles,
@@ -123,8 +123,8 @@ def multiply_rows(
     block, system = np.empty((size + 1, _BLOCK)), np.empty((size + 1, size))
     weights, fitted = np.empty(rank), np.empty(rank)
     for row in range(first, last):
-        own = slice(starts[row], starts[row + 1])
-        _normal_equations(columns[own], values[own], others, precision, pull, block, system)
+        own = slice(indptr[row], indptr[row + 1])
+        _normal_equations(indices[own], values[own], others, precision, pull, block, system)
         for a in range(rank):
             weights[a] = rows[row, a]
             for b in range(a):

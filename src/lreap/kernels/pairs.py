@@ -1,15 +1,15 @@
 """The pairwise loss of one user: Σ (gain_a - gain_b) ln(1 + exp(margin - f_a + f_b)), a above b.
 
 Every function takes `count` scores and gains in ascending order of gain, in arrays with at least
-`LANES` spare places, and writes the loss's slope for each score. The loss itself costs a logarithm
-a pair, so it is returned only if `measure` is set.
+`LANES` spare places, and writes the loss's gradient for each score. The loss itself costs a
+logarithm a pair, so it is returned only if `measure` is set.
 """
 
 import numpy as np
 
 from lreap.arrays import Floats
 from lreap.kernels.compile import inline, kernel
-from lreap.kernels.lanes import LANES, at_least, at_most, exp, load, log, splat, store, total
+from lreap.kernels.simd import LANES, at_least, at_most, exp, load, log, splat, store, total
 
 # From this many ratings on, interpolation is quicker than visiting every pair.
 LONG_ROW = 256
@@ -27,16 +27,16 @@ def pair_scratch(longest: int) -> Floats:
 
 
 @kernel
-def pair_slopes(
+def pair_gradients(
     scores: Floats,
     gains: Floats,
     count: int,
     margin: float,
     measure: bool,
-    slopes: Floats,
+    gradients: Floats,
     scratch: Floats,
 ) -> float:
-    """The slopes by whichever method is quicker. Overwrites `scores`."""
+    """The gradients by whichever method is quicker. Overwrites `scores`."""
     low = high = scores[0]
     for n in range(count):
         low, high = min(low, scores[n]), max(high, scores[n])
@@ -48,16 +48,16 @@ def pair_slopes(
         centred = at_most(at_least(load(scores, n) - middle, -_REACH), _REACH)
         store(scores, n, centred)
         store(scratch, n, exp(centred))
-        store(slopes, n, splat(0))
+        store(gradients, n, splat(0))
     radius = min((high - low) / 2, _REACH)
     if count >= LONG_ROW and radius >= 0:  # not NaN, since it sizes the work
-        return _interpolated(scores, gains, count, radius, margin, measure, slopes, scratch)
-    return _every_pair(gains, count, margin, measure, slopes, scratch)
+        return _interpolated(scores, gains, count, radius, margin, measure, gradients, scratch)
+    return _every_pair(gains, count, margin, measure, gradients, scratch)
 
 
 @inline
 def _every_pair(
-    gains: Floats, count: int, margin: float, measure: bool, slopes: Floats, scratch: Floats
+    gains: Floats, count: int, margin: float, measure: bool, gradients: Floats, scratch: Floats
 ) -> float:
     """With e = exp(f) in `scratch[0]`, a pair's sigmoid is one division."""
     handicap = np.float32(np.exp(-margin))
@@ -70,7 +70,7 @@ def _every_pair(
         for b in range(0, below, LANES):
             rival = load(scratch, b)
             push = at_least(gain - load(gains, b), 0) * rival / (rival + strength)
-            store(slopes, b, load(slopes, b) + push)
+            store(gradients, b, load(gradients, b) + push)
             pull += push
         scratch[1, a] = total(pull)
         if measure:
@@ -80,7 +80,7 @@ def _every_pair(
                 losses += gap * log(1 + load(scratch, b) * (1 / strength))
             loss += total(losses)
     for a in range(count):
-        slopes[a] -= scratch[1, a]
+        gradients[a] -= scratch[1, a]
     return loss
 
 
@@ -92,7 +92,7 @@ def _interpolated(
     radius: float,
     margin: float,
     measure: bool,
-    slopes: Floats,
+    gradients: Floats,
     scratch: Floats,
 ) -> float:
     """Linear time: each loser is spread over Chebyshev nodes, and winners meet only the nodes.
@@ -122,7 +122,7 @@ def _interpolated(
             for p in range(0, size, LANES):
                 terms += load(scratch, weights + p) / (scores[a] - load(scratch, nodes + p) + 1e-20)
             norm = np.float32(1) / total(terms)
-            slope = splat(0)
+            gradient = splat(0)
             for p in range(0, size, LANES):
                 term = load(scratch, weights + p) / (scores[a] - load(scratch, nodes + p) + 1e-20)
                 rival, seen = load(scratch, rivals + p), load(scratch, passed + p)
@@ -130,8 +130,8 @@ def _interpolated(
                 gaps = load(scratch, gapped + p) + rise * seen
                 store(scratch, gapped + p, gaps)
                 store(scratch, passed + p, seen + (basis if upward else upset))
-                slope += gaps * (0 - upset if upward else basis)
+                gradient += gaps * (0 - upset if upward else basis)
                 if measure and upward:
                     loss += total(gaps * log(1 + rival / scratch[0, a]))
-            slopes[a] += total(slope)
+            gradients[a] += total(gradient)
     return loss

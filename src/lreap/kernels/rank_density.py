@@ -10,16 +10,16 @@ import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import kernel
-from lreap.kernels.lanes import LANES, exp, load, splat, store, total
+from lreap.kernels.simd import LANES, exp, load, splat, store, total
 
 LEVELS, AS_IT_IS, IN_COMMON = 5, 5, 6
 
 
 @kernel
 def agreements(
-    columns: Indices,
+    indices: Indices,
     places: Floats,
-    starts: Offsets,
+    indptr: Offsets,
     raters: Indices,
     rater_places: Floats,
     n_users: int,
@@ -28,8 +28,8 @@ def agreements(
     sums = np.zeros((n_users, LANES), np.float32)
     counter = np.zeros(LANES, np.float32)
     counter[IN_COMMON] = 1
-    for j in range(len(columns)):
-        for entry in range(starts[columns[j]], starts[columns[j] + 1]):
+    for j in range(len(indices)):
+        for entry in range(indptr[indices[j]], indptr[indices[j] + 1]):
             at, term = raters[entry] * LANES, load(places, j * LANES) * rater_places[entry]
             store(sums, at, load(sums, at) + term + load(counter, 0))
     return sums
@@ -44,7 +44,7 @@ def expected_levels(
     habit: Floats,
     sharpness: float,
     smoothing: float,
-    starts: Offsets,
+    indptr: Offsets,
     raters: Indices,
     rater_places: Floats,
 ) -> Floats:
@@ -61,7 +61,7 @@ def expected_levels(
     for n in range(len(items)):
         votes = splat(smoothing)
         if items[n] >= 0:
-            for entry in range(starts[items[n]], starts[items[n] + 1]):
+            for entry in range(indptr[items[n]], indptr[items[n] + 1]):
                 user = raters[entry]
                 if weights[user] > 0:
                     # One more item moves an agreement by under 0.75, so exp cannot overflow.

@@ -4,17 +4,17 @@ import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel
-from lreap.kernels.lanes import LANES
-from lreap.kernels.pairs import pair_scratch, pair_slopes
+from lreap.kernels.pairs import pair_gradients, pair_scratch
 from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row, sum_rows
+from lreap.kernels.simd import LANES
 
 
 @kernel
 def rank_users(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     gains: Floats,
     multipliers: Floats,
     pair_weights: Floats,
@@ -25,46 +25,46 @@ def rank_users(
     level_weight: float,
     shrinkage: float,
     measure: bool,
-    slopes: Floats,
+    gradients: Floats,
     user_gradient: Floats,
 ) -> float:
-    """Write the gradient for `users`, and the loss's slope at each score.
+    """Write the gradient for `users`, and the loss's gradient at each score.
 
     Each row is in ascending order of gain. A user's pairwise term is multiplied by their
     `pair_weights`, and the level term by `level_weight`. Returns the loss if `measure` is set.
     """
     width = users.shape[1]
-    longest = longest_row(first, last, starts)
+    longest = longest_row(first, last, indptr)
     places = np.empty(longest, np.int64)
     scores, row_gains = np.empty(longest + LANES, np.float32), np.empty(longest + LANES, np.float32)
     pair, level = np.empty(longest + LANES, np.float32), np.empty(longest, np.float32)
     scratch = pair_scratch(longest)
     loss = 0.0
     for user in range(first, last):
-        start, count = starts[user], starts[user + 1] - starts[user]
+        start, count = indptr[user], indptr[user + 1] - indptr[user]
         for n in range(count):
             entry = np.uint64(start + n)
-            places[n], row_gains[n] = columns[entry] * width, gains[entry]
-            scores[n] = offsets[np.uint32(columns[entry])]
+            places[n], row_gains[n] = indices[entry] * width, gains[entry]
+            scores[n] = offsets[np.uint32(indices[entry])]
         for n in range(count):
             prefetch_row(items, places[np.uint64(min(n + AHEAD, count - 1))])
             match = dot(users, user * width, items, places[n])
             scores[n] += multipliers[np.uint64(start + n)] * match
         if count:
-            misfit = _level_slopes(scores, row_gains, count, shrinkage, level)
-            disorder = pair_slopes(scores, row_gains, count, margin, measure, pair, scratch)
+            misfit = _level_gradients(scores, row_gains, count, shrinkage, level)
+            disorder = pair_gradients(scores, row_gains, count, margin, measure, pair, scratch)
             loss += pair_weights[user] * disorder + level_weight * misfit
         for n in range(count):
             entry = np.uint64(start + n)
-            slopes[entry] = pair_weights[user] * pair[n] + np.float32(level_weight) * level[n]
-            pair[n] = slopes[entry] * multipliers[entry]
+            gradients[entry] = pair_weights[user] * pair[n] + np.float32(level_weight) * level[n]
+            pair[n] = gradients[entry] * multipliers[entry]
         sum_rows(items, places, pair, count, False, user_gradient, user * width)
     return loss
 
 
 @inline
-def _level_slopes(
-    scores: Floats, gains: Floats, count: int, shrinkage: float, slopes: Floats
+def _level_gradients(
+    scores: Floats, gains: Floats, count: int, shrinkage: float, gradients: Floats
 ) -> float:
     """Σ (f + o - gain)² + shrinkage o², at the user offset o that makes it least."""
     shortfall = np.float32(0)
@@ -74,7 +74,7 @@ def _level_slopes(
     squares = np.float32(0)
     for n in range(count):
         error = scores[n] + offset - gains[n]
-        slopes[n] = error + error
+        gradients[n] = error + error
         squares += error * error
     return float(squares + shrinkage * offset * offset)
 
@@ -83,30 +83,30 @@ def _level_slopes(
 def rank_items(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     twins: Indices,
     multipliers: Floats,
-    slopes: Floats,
+    gradients: Floats,
     users: Floats,
     adds: bool,
     item_gradient: Floats,
     offset_gradient: Floats,
 ) -> None:
-    """Finish `rank_users` on the transposed matrix. `twins` finds each entry among `slopes`.
+    """Finish `rank_users` on the transposed matrix. `twins` finds each entry among `gradients`.
 
     The gradients are set, or with `adds` they are added to.
     """
     width = users.shape[1]
-    longest = longest_row(first, last, starts)
+    longest = longest_row(first, last, indptr)
     places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for item in range(first, last):
-        start, count = starts[item], starts[item + 1] - starts[item]
-        offset_slope = offset_gradient[item] if adds else np.float32(0)
+        start, count = indptr[item], indptr[item + 1] - indptr[item]
+        offset_sum = offset_gradient[item] if adds else np.float32(0)
         for n in range(count):
             entry = np.uint64(start + n)
-            slope = slopes[np.uint32(twins[entry])]
-            places[n], weights[n] = columns[entry] * width, slope * multipliers[entry]
-            offset_slope += slope
-        offset_gradient[item] = offset_slope
+            gradient = gradients[np.uint32(twins[entry])]
+            places[n], weights[n] = indices[entry] * width, gradient * multipliers[entry]
+            offset_sum += gradient
+        offset_gradient[item] = offset_sum
         sum_rows(users, places, weights, count, adds, item_gradient, item * width)

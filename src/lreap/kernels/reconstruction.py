@@ -4,9 +4,9 @@ import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import kernel
-from lreap.kernels.lanes import LANES, load, prefetch, sigmoid, splat, store, total
 from lreap.kernels.rows import longest_row
 from lreap.kernels.sampling import Draw, Tickets, pick
+from lreap.kernels.simd import LANES, load, prefetch, sigmoid, splat, store, total
 
 # Ratings pass through each stage this many at a time. One rating's work is a long chain of
 # dependent steps, and the rows of a batch fit in the first-level cache.
@@ -17,8 +17,8 @@ _BATCH = 16
 def reconstruct(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     tickets: Tickets,
     draw: Draw,
     targets: Floats,
@@ -27,7 +27,7 @@ def reconstruct(
     other: tuple[Floats, Floats, Floats, Floats],
     gradients: tuple[Floats, Floats, Floats],
 ) -> float:
-    """The term's gradient for one side, over the drawn ratings. `starts` has a row for each band.
+    """The term's gradient for one side, over the drawn ratings. `indptr` has a row for each band.
 
     `own` and `other` are each side's (closeness, codes, decoder, decoder bias). A rating is
     rebuilt twice: outward from this side's code, and inward through this side's decoder. Of
@@ -40,8 +40,8 @@ def reconstruct(
     width, models = codes.shape[1], closeness.shape[1]
     hidden = width // models
     longest = 0
-    for band in range(len(starts)):
-        longest += longest_row(first, last, starts[band])
+    for band in range(len(indptr)):
+        longest += longest_row(first, last, indptr[band])
     partners, wanted = np.empty(longest, np.int64), np.empty(longest, np.float32)
     shares = np.empty(_BATCH, np.float32)
     outward, inward = np.empty(_BATCH * LANES, np.float32), np.empty(_BATCH * LANES, np.float32)
@@ -53,11 +53,11 @@ def reconstruct(
         for group in range(0, models, LANES):
             store(bias_gradient, own_models + group, splat(0))
         count = 0
-        for band in range(len(starts)):
-            count = pick(starts[band, row], starts[band, row + 1], tickets, draw, partners, count)
+        for band in range(len(indptr)):
+            count = pick(indptr[band, row], indptr[band, row + 1], tickets, draw, partners, count)
         for n in range(count):
             entry = np.uint64(partners[n])
-            partners[n], wanted[n] = columns[entry], targets[entry]
+            partners[n], wanted[n] = indices[entry], targets[entry]
         losses = splat(0)
         for start in range(0, count, _BATCH):
             size = min(_BATCH, count - start)
@@ -97,9 +97,9 @@ def reconstruct(
                     losses += local * error * error
                     store(outward, n * LANES, 2 * local * error * rebuilt * (1 - rebuilt))
                     rebuilt = load(inward, n * LANES)
-                    slope = 2 * local * (rebuilt - target) * rebuilt * (1 - rebuilt)
-                    store(inward, n * LANES, slope)
-                    to_bias += slope
+                    gradient = 2 * local * (rebuilt - target) * rebuilt * (1 - rebuilt)
+                    store(inward, n * LANES, gradient)
+                    to_bias += gradient
                 store(bias_gradient, own_models + group, to_bias)
                 for unit in range(hidden):
                     lane = unit * models + group

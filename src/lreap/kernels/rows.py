@@ -4,7 +4,7 @@ import numpy as np
 
 from lreap.arrays import Floats, Offsets
 from lreap.kernels.compile import inline
-from lreap.kernels.lanes import (
+from lreap.kernels.simd import (
     BLOCK,
     LANES,
     load,
@@ -21,10 +21,10 @@ AHEAD = 6
 
 
 @inline
-def longest_row(first: int, last: int, starts: Offsets) -> int:
+def longest_row(first: int, last: int, indptr: Offsets) -> int:
     longest = 0
     for row in range(first, last):
-        longest = max(longest, starts[row + 1] - starts[row])
+        longest = max(longest, indptr[row + 1] - indptr[row])
     return longest
 
 

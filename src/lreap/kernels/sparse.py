@@ -12,8 +12,8 @@ from lreap.kernels.sampling import Draw, Tickets, pick
 def sampled_product(
     first: int,
     last: int,
-    starts: Offsets,
-    columns: Indices,
+    indptr: Offsets,
+    indices: Indices,
     tickets: Tickets,
     draw: Draw,
     values: Floats,
@@ -23,34 +23,34 @@ def sampled_product(
 ) -> None:
     """Write, or add, in rows `first` to `last` of `out` the drawn entries times `table`."""
     width = table.shape[1]
-    longest = longest_row(first, last, starts)
+    longest = longest_row(first, last, indptr)
     places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for row in range(first, last):
-        count = pick(starts[row], starts[row + 1], tickets, draw, places, 0)
+        count = pick(indptr[row], indptr[row + 1], tickets, draw, places, 0)
         for n in range(count):
             entry = np.uint64(places[n])
-            places[n], weights[n] = columns[entry] * width, values[entry]
+            places[n], weights[n] = indices[entry] * width, values[entry]
         sum_rows(table, places, weights, count, adds, out, row * width)
 
 
 @kernel
-def pair_dots(left: Floats, rows: Indices, right: Floats, columns: Indices) -> Floats:
+def pair_dots(left: Floats, rows: Indices, right: Floats, indices: Indices) -> Floats:
     """`left[rows[n]] @ right[columns[n]]` for each n. As in NumPy, -1 is the last row."""
     width = left.shape[1]
     out = np.empty(len(rows), np.float32)
     for n in range(len(rows)):
         row = rows[n] + (len(left) if rows[n] < 0 else 0)
-        column = columns[n] + (len(right) if columns[n] < 0 else 0)
+        column = indices[n] + (len(right) if indices[n] < 0 else 0)
         out[n] = dot(left, row * width, right, column * width)
     return out
 
 
 @kernel
-def narrow_product(starts: Offsets, columns: Indices, values: Floats, table: Doubles) -> Doubles:
+def narrow_product(indptr: Offsets, indices: Indices, values: Floats, table: Doubles) -> Doubles:
     """The whole matrix times a table of any width. For one row, SciPy's set-up costs far more."""
-    out = np.zeros((len(starts) - 1, table.shape[1]))
+    out = np.zeros((len(indptr) - 1, table.shape[1]))
     for row in range(len(out)):
-        for entry in range(starts[row], starts[row + 1]):
+        for entry in range(indptr[row], indptr[row + 1]):
             for lane in range(table.shape[1]):
-                out[row, lane] += values[entry] * table[np.uint32(columns[entry]), lane]
+                out[row, lane] += values[entry] * table[np.uint32(indices[entry]), lane]
     return out

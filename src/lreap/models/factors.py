@@ -24,13 +24,13 @@ from lreap.training.trainer import Run, Trainer
 
 def with_empty_row(matrix: RatingMatrix) -> RatingMatrix:
     """The matrix with one more row, so that solving every row also solves the unknown id."""
-    return replace(matrix, starts=np.append(matrix.starts, len(matrix)))
+    return replace(matrix, indptr=np.append(matrix.indptr, len(matrix)))
 
 
 def rated_part(matrix: RatingMatrix) -> tuple[Array, RatingMatrix]:
     """The columns that hold a rating, and those alone: one new user is then cheap in any model."""
-    rated, columns = np.unique(matrix.columns, return_inverse=True)
-    return rated, RatingMatrix(matrix.starts, columns.astype(np.int32), matrix.values, len(rated))
+    rated, indices = np.unique(matrix.indices, return_inverse=True)
+    return rated, RatingMatrix(matrix.indptr, indices.astype(np.int32), matrix.values, len(rated))
 
 
 def starting_factors(count: int, rank: int, random: np.random.Generator) -> Floats:

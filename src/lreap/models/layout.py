@@ -10,7 +10,7 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.sampling import Draw, Tickets, new_tickets
 from lreap.training.threads import Span, spans
 
-# So many users' rows of a table, and their ratings' slopes, stay in a processor's cache.
+# So many users' rows of a table, and their ratings' gradients, stay in a processor's cache.
 BAND_USERS = 8192
 # Each band rewrites the items' rows. That pays only from so many ratings an item, on average.
 BAND_RATINGS = 16
@@ -19,7 +19,7 @@ BAND_RATINGS = 16
 class Band(NamedTuple):
     """Each row's entries within a range of columns. The first band sets sums, and the rest add."""
 
-    starts: Offsets
+    indptr: Offsets
     spans: list[Span]
     adds: bool
 
@@ -27,17 +27,17 @@ class Band(NamedTuple):
 class View:
     """Where the ratings lie, seen from one side: band after band, and in each by row.
 
-    `starts` has a row for each band, and `spans` cuts the work of all bands together.
+    `indptr` has a row for each band, and `spans` cuts the work of all bands together.
     """
 
-    def __init__(self, starts: Offsets, columns: Indices, tickets: Tickets) -> None:
-        self.starts, self.columns, self.tickets = starts, columns, tickets
-        self.spans = spans((starts - starts[:, :1]).sum(axis=0))
-        self.bands = [Band(row, spans(row - row[0]), at > 0) for at, row in enumerate(starts)]
+    def __init__(self, indptr: Offsets, indices: Indices, tickets: Tickets) -> None:
+        self.indptr, self.indices, self.tickets = indptr, indices, tickets
+        self.spans = spans((indptr - indptr[:, :1]).sum(axis=0))
+        self.bands = [Band(row, spans(row - row[0]), at > 0) for at, row in enumerate(indptr)]
 
     def drawn(self, draw: Draw) -> tuple[Indices, Tickets, Draw]:
         """The arguments with which a kernel finds the drawn ratings, given where they start."""
-        return self.columns, self.tickets, draw
+        return self.indices, self.tickets, draw
 
 
 class Layout:
@@ -49,30 +49,30 @@ class Layout:
 
     def __init__(self, matrix: RatingMatrix, first_entry: int = 0) -> None:
         bounds = _band_bounds(matrix)
-        columns, raters, twins = (np.empty(len(matrix), np.int32) for _ in range(3))
+        indices, raters, twins = (np.empty(len(matrix), np.int32) for _ in range(3))
         values = np.empty_like(matrix.values)
-        item_starts = np.empty((len(bounds) - 1, matrix.n_columns + 1), np.int64)
-        for starts, (first, last) in zip(item_starts, pairwise(bounds), strict=True):
-            start, end = matrix.starts[first], matrix.starts[last]
+        item_indptr = np.empty((len(bounds) - 1, matrix.n_columns + 1), np.int64)
+        for indptr, (first, last) in zip(item_indptr, pairwise(bounds), strict=True):
+            start, end = matrix.indptr[first], matrix.indptr[last]
             band = _ascending(matrix.slice_rows(first, last))
-            columns[start:end], values[start:end] = band.columns, band.values
+            indices[start:end], values[start:end] = band.indices, band.values
             transposed = band.csr(np.arange(start, end, dtype=np.int32)).tocsc()
             raters[start:end], twins[start:end] = transposed.indices + first, transposed.data
-            starts[:] = transposed.indptr + start
-        self.matrix = RatingMatrix(matrix.starts, columns, values, matrix.n_columns)
+            indptr[:] = transposed.indptr + start
+        self.matrix = RatingMatrix(matrix.indptr, indices, values, matrix.n_columns)
         self.twins: Indices = twins
         tickets = new_tickets(first_entry, len(matrix))
-        self.by_user = View(matrix.starts[None], columns, tickets)
-        self.by_item = View(item_starts, raters, tickets[twins])
+        self.by_user = View(matrix.indptr[None], indices, tickets)
+        self.by_item = View(item_indptr, raters, tickets[twins])
 
     def pair_counts(self) -> Offsets:
         """How many pairs of items each user rated differently."""
         matrix = self.matrix
         new_group = np.ones(len(matrix) + 1, np.bool_)
         new_group[1:-1] = matrix.values[1:] != matrix.values[:-1]
-        new_group[matrix.starts] = True
+        new_group[matrix.indptr] = True
         bounds = np.flatnonzero(new_group)
-        tied = np.append(0, np.cumsum(np.diff(bounds) ** 2))[np.searchsorted(bounds, matrix.starts)]
+        tied = np.append(0, np.cumsum(np.diff(bounds) ** 2))[np.searchsorted(bounds, matrix.indptr)]
         counts: Offsets = (matrix.row_counts**2 - np.diff(tied)) // 2
         return counts
 
@@ -90,5 +90,5 @@ def _ascending(matrix: RatingMatrix) -> RatingMatrix:
     keys = matrix.rows().astype(np.int64) << 32 | matrix.values.view(np.int32)
     order = np.argsort(keys, kind="stable")
     return RatingMatrix(
-        matrix.starts, matrix.columns[order], matrix.values[order], matrix.n_columns
+        matrix.indptr, matrix.indices[order], matrix.values[order], matrix.n_columns
     )

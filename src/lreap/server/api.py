@@ -10,8 +10,8 @@ from fastapi.security import HTTPBearer
 
 from lreap.errors import LreapError
 from lreap.limits import MAX_RATINGS_EXPLAINED
-from lreap.recommend.recommender import single_list
-from lreap.recommend.requests import known_positions
+from lreap.recommender.recommender import single_list
+from lreap.recommender.requests import known_positions
 from lreap.server import schemas as api
 from lreap.server.served import Served
 

@@ -8,10 +8,10 @@ import asyncio
 from typing import Any, TypeAlias
 
 from lreap.arrays import UNKNOWN
-from lreap.recommend.controls import Controls
-from lreap.recommend.fitted import Fitted
-from lreap.recommend.lists import block_size, top_lists
-from lreap.recommend.recommender import SingleList
+from lreap.ranking.pipeline import block_size, top_lists
+from lreap.recommender.controls import Controls
+from lreap.recommender.fitted import Fitted
+from lreap.recommender.recommender import SingleList
 
 # Turns of the event loop, of microseconds each, in which requests on their way in can join.
 _TURNS = 4

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
 
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS)]
-Ids = Annotated[list[Id], Field(max_length=MAX_IDS_IN_REQUEST)]
+Vocabulary = Annotated[list[Id], Field(max_length=MAX_IDS_IN_REQUEST)]
 History = Annotated[dict[str, float], Field(max_length=MAX_IDS_IN_REQUEST)]
 Length = Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH, description="The most entries to give.")]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -51,8 +51,8 @@ class ByAnyone(Question):
 class ListControls(Question):
     n: Length = 10
     love: Love = None
-    allow: Ids | None = Field(None, description="List only these items.")
-    block: Ids | None = Field(None, description="Never list these items.")
+    allow: Vocabulary | None = Field(None, description="List only these items.")
+    block: Vocabulary | None = Field(None, description="Never list these items.")
     include_seen: bool = Field(False, description="Also list items that the user has rated.")
     min_ratings: int = Field(0, ge=0, description="List only items with this many ratings.")
     diversity: Share = Field(0, description="Trade score for variety.")
@@ -73,7 +73,7 @@ class Candidates(ByAnyone):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"ratings": {"1": 5}, "items": ["2", "3"]}]}
     )
-    items: Ids = Field(description="The items to rank, rated or not.")
+    items: Vocabulary = Field(description="The items to rank, rated or not.")
     love: Love = None
     unknown: Literal["error", "fallback"] = Field(
         "error",

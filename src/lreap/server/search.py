@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lreap.arrays import UNKNOWN, Array
-from lreap.data.ids import Ids
+from lreap.data.vocabulary import Vocabulary
 
 _MOST_WORDS = 12
 
@@ -22,7 +22,7 @@ def _folded(texts: Iterable[str]) -> pa.Array:
 class Index:
     """Ids by their labels. Matches come in the given `order` of positions."""
 
-    def __init__(self, ids: Ids, labels: Array, order: Array) -> None:
+    def __init__(self, ids: Vocabulary, labels: Array, order: Array) -> None:
         self._ids = ids
         self._order = order
         self._labels = _folded(labels[self._order])

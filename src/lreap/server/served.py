@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from lreap.errors import ModelFileError
-from lreap.models.local.lreap import LREAP
-from lreap.recommend.controls import checked_love
-from lreap.recommend.recommender import Recommender, load, parts_of, single_list
+from lreap.models.lreap.algorithm import LREAP
+from lreap.recommender.controls import checked_love
+from lreap.recommender.estimators import load
+from lreap.recommender.recommender import Recommender, parts_of, single_list
 from lreap.server.batches import Batches
 from lreap.server.schemas import Description, Item
 from lreap.server.search import Index

@@ -1,28 +1,22 @@
 """An algorithm: frozen hyperparameters that know how to start training."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
+from lreap.storage import StoredArrays
+from lreap.training.scorer import Scorer
 from lreap.training.settings import Setting, Value
-
-if TYPE_CHECKING:
-    from lreap.data.matrix import RatingMatrix
-    from lreap.recommend.recommender import Recommender
-    from lreap.storage import PathLike, StoredArrays
-    from lreap.training.scorer import Scorer
-    from lreap.training.trainer import Progress, Run, Trainer
+from lreap.training.trainer import Run, Trainer
 
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(ABC):
-    """Hyperparameters, each declared by `setting`. Of its methods, only `fit` is public."""
+    """Hyperparameters, each declared by `setting`. None of its methods is public."""
 
     # What `--model` and the model file call it.
     name: ClassVar[str]
@@ -33,43 +27,6 @@ class Algorithm(ABC):
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
             object.__setattr__(self, name, declared.check(name, getattr(self, name)))
-
-    def fit(
-        self,
-        ratings: Any,
-        *,
-        seed: int = 0,
-        threads: int | None = None,
-        interest: bool = True,
-        titles: Mapping[Any, str] | PathLike | None = None,
-        checkpoint: PathLike | None = None,
-        progress: Progress | None = None,
-        client: Any = None,
-    ) -> Recommender:
-        """Train on `ratings`, which may be anything that `read_ratings` takes.
-
-        The same `seed` gives the same bits at any number of `threads`, which defaults to the
-        cores allowed. `interest=False` leaves out the model of what people are likely to try.
-        `titles` maps item ids to names, or is a file of them. With a `checkpoint` file, a killed
-        fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
-        A `distributed.Client` as `client` spreads LREAP's training over a Dask cluster.
-        """
-        from lreap.recommend.fitting import fit
-
-        model = fit(
-            self,
-            ratings,
-            seed=seed,
-            threads=threads,
-            interest=interest,
-            titles=titles,
-            checkpoint=checkpoint,
-            progress=progress,
-            client=client,
-        )
-        if checkpoint is not None:
-            Path(checkpoint).unlink(missing_ok=True)
-        return model
 
     @classmethod
     def declared(cls) -> dict[str, Setting]:

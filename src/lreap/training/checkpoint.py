@@ -22,7 +22,7 @@ class Checkpoint:
     def __init__(self, path: PathLike, algorithm: Algorithm, matrix: RatingMatrix, seed: int):
         self._path = Path(path)
         digest = hashlib.sha256()
-        for array in (matrix.starts, matrix.columns, matrix.values):
+        for array in (matrix.indptr, matrix.indices, matrix.values):
             digest.update(array.data)
         self._fit = {
             "model": algorithm.name,

@@ -6,7 +6,7 @@ import numpy as np
 
 from lreap.arrays import Array, Floats
 from lreap.kernels.descent import adam, blend, squared_norm
-from lreap.kernels.lanes import aligned, aligned_zeros
+from lreap.kernels.simd import aligned, aligned_zeros
 from lreap.training.threads import Span, Threads
 
 _SPAN = 131_072

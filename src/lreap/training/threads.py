@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
-from numbers import Integral
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from lreap.arrays import Offsets
-from lreap.errors import LreapError
+from lreap.checks import whole_number
 from lreap.limits import MAX_THREADS
 
 Piece = TypeVar("Piece")
@@ -23,18 +22,14 @@ Span = tuple[int, int]
 
 def thread_count(asked: int | None) -> int:
     """The number asked for, or else the cores that affinity and container limits allow."""
-    if asked is None:
-        return int(cpu_count())
-    if not isinstance(asked, Integral) or not 1 <= asked <= MAX_THREADS:
-        raise LreapError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {asked!r}.")
-    return int(asked)
+    return int(cpu_count()) if asked is None else whole_number("threads", asked, 1, MAX_THREADS)
 
 
-def spans(starts: Offsets, size: int = 16_384, row_cost: int = 4) -> list[Span]:
+def spans(indptr: Offsets, size: int = 16_384, row_cost: int = 4) -> list[Span]:
     """Cut CSR rows into (first, last + 1) spans of about `size` entries' worth of work."""
-    work = starts + row_cost * np.arange(len(starts))
+    work = indptr + row_cost * np.arange(len(indptr))
     cuts = np.searchsorted(work, np.arange(0, work[-1], size))
-    return list(pairwise(np.unique(np.append(cuts, len(starts) - 1)).tolist()))
+    return list(pairwise(np.unique(np.append(cuts, len(indptr) - 1)).tolist()))
 
 
 class Threads:

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from lreap.arrays import Array
-from lreap.errors import LreapError
+from lreap.checks import whole_number
 from lreap.limits import MAX_SEED
 from lreap.storage import StoredArrays
 from lreap.training.scorer import Scorer
@@ -30,10 +29,7 @@ class Run:
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.seed, Integral) or not 0 <= self.seed <= MAX_SEED:
-            raise LreapError(
-                f"The seed must be a whole number from 0 to {MAX_SEED}, not {self.seed!r}."
-            )
+        whole_number("The seed", self.seed, 0, MAX_SEED)
 
     def random(self, *key: int) -> np.random.Generator:
         """The random stream for a key, such as a step's number, which a resumed fit finds again."""

@@ -1,0 +1,60 @@
+"""The user's own names for users and items."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from unicodedata import normalize
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Array, Indices
+
+_FLOATS = (float, np.floating)
+
+
+def as_text(name: object) -> str:
+    """An id as text, so that 7, 7.0, "7" and numpy.int64(7) are one id, and "007" is another.
+
+    Spaces around it do not count, nor whether an accent is stored apart from its letter.
+    """
+    if isinstance(name, _FLOATS) and name.is_integer():
+        return str(int(name))
+    return normalize("NFC", str(name).strip())
+
+
+def _natural_order(name: str) -> tuple[int, int, str]:
+    return (0, len(name), name) if name.isdigit() else (1, 0, name)
+
+
+class Vocabulary:
+    """Distinct ids, each at a fixed position. New ones are only ever appended."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names: Array = np.array(list(names), dtype=object)
+
+    @classmethod
+    def sorted(cls, names: Iterable[str]) -> "Vocabulary":
+        """The distinct names, numbers first and by size, in an order that ignores the input's."""
+        return cls(sorted(set(names), key=_natural_order))
+
+    def extended(self, names: Iterable[str]) -> "Vocabulary":
+        """These ids where they are, and then those of `names` that are new, in sorted order."""
+        new = Vocabulary.sorted(name for name in names if name not in self._position)
+        return Vocabulary([*self.names, *new.names]) if len(new) else self
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def positions(self, names: Iterable[object]) -> Indices:
+        """Where each id stands, or `UNKNOWN`."""
+        find = self._position.get
+        return np.fromiter((find(as_text(name), UNKNOWN) for name in names), np.int32)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return as_text(name) in self._position

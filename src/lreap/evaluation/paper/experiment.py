@@ -1,0 +1,105 @@
+"""The paper's experiment: every model, on given-N splits of each data set."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lreap.data.dataset import Dataset
+from lreap.evaluation.assessment import Assessment
+from lreap.evaluation.jobs import Result, Runner
+from lreap.evaluation.splits import given_n
+from lreap.training.algorithm import Algorithm
+
+PAPER, DEFAULT = "lreap-paper", "lreap"
+# The values at which each of LREAP's main settings is tried, with the rest at their defaults.
+EFFECTS = {
+    "anchors": (1, 4, 16, 64),
+    "hidden": (2, 4, 8, 16, 32),
+    "reconstruction": (0, 0.1, 1, 10),
+}
+
+
+class Cell(NamedTuple):
+    """One entry of the paper's tables."""
+
+    data: str
+    given: int
+    model: str
+
+
+class Effect(NamedTuple):
+    """One model with one setting changed. The setting "" stands for the model as it is."""
+
+    data: str
+    model: str
+    setting: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Design:
+    """What to run. `given` ascends, and there is one split for each seed."""
+
+    data: Mapping[str, Dataset]
+    models: Mapping[str, Algorithm]
+    given: Sequence[int]
+    seeds: Sequence[int]
+    trials: int
+
+    @property
+    def effects_given(self) -> int:
+        """The N at which single settings are varied."""
+        return min(self.given, key=lambda n: abs(n - 20))
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A result for each seed, in every cell and for every effect."""
+
+    design: Design
+    cells: dict[Cell, list[Result]]
+    effects: dict[Effect, list[Result]]
+    counts: dict[tuple[str, int], list[dict[str, int]]]
+
+
+def run_experiment(design: Design, runner: Runner) -> Findings:
+    jobs: list[Assessment] = []
+    # Where in `jobs` each result will be. Several effects can share a job.
+    cells: dict[Cell, list[int]] = defaultdict(list)
+    effects: dict[Effect, list[int]] = defaultdict(list)
+    counts = defaultdict(list)
+    for data, ratings in design.data.items():
+        for seed in design.seeds:
+            splits = {n: given_n(ratings, n, seed) for n in design.given}
+            for n, split in splits.items():
+                counts[data, n].append(split.counts())
+                panel = given_n(ratings, n, seed, most=design.given[-1])
+                for name, model in design.models.items():
+                    cells[Cell(data, n, name)].append(len(jobs))
+                    jobs.append(
+                        Assessment(name, model, split, seed, trials=design.trials, panel=panel)
+                    )
+            for variant, shown in _variants(data, design.models).items():
+                for effect in shown:
+                    effects[effect].append(len(jobs))
+                jobs.append(Assessment(variant.name, variant, splits[design.effects_given], seed))
+    results = runner.run(jobs)
+    return Findings(
+        design,
+        {cell: [results[at] for at in places] for cell, places in cells.items()},
+        {effect: [results[at] for at in places] for effect, places in effects.items()},
+        dict(counts),
+    )
+
+
+def _variants(data: str, models: Mapping[str, Algorithm]) -> dict[Algorithm, list[Effect]]:
+    variants = defaultdict(list)
+    for name in (DEFAULT, PAPER):
+        if name in models:
+            variants[models[name]].append(Effect(data, name, "", 0))
+            for setting, values in EFFECTS.items():
+                for value in values:
+                    changed = models[name].with_settings({setting: value})
+                    variants[changed].append(Effect(data, name, setting, value))
+    return variants

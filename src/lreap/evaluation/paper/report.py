@@ -1,0 +1,237 @@
+"""The experiment's findings, as tables of data and as a report."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lreap._version import __version__
+from lreap.evaluation import definitions, plots
+from lreap.evaluation.documents import (
+    Block,
+    Figure,
+    Heading,
+    Table,
+    cell,
+    latex,
+    markdown,
+    p_cell,
+    write_html,
+    write_text,
+)
+from lreap.evaluation.outcome import by_split, figures, intervals
+from lreap.evaluation.paper.claims import CLAIMS, METRICS, judge
+from lreap.evaluation.paper.experiment import DEFAULT, PAPER, Findings
+from lreap.evaluation.significance import estimate
+
+FRAMES = ("results", "runs", "fixed-users", "effects", "claims")
+# Named here so that the file has its header even if no claim could be tested.
+_CLAIM_COLUMNS = [
+    *("claim", "lreap", "data", "metric", "first", "relation", "second"),
+    *("difference", "ci", "p", "result"),
+]
+_TITLES = {metric: definitions.title(metric) for metric in METRICS}
+_SYMBOLS = {
+    "anchors": "anchors (q)",
+    "hidden": "hidden (k)",
+    "reconstruction": "reconstruction (α)",
+}
+
+
+class PaperReport:
+    """Everything that `reproduce` writes."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._verdicts = {
+            number: {name: judge(claim, findings, name) for name in (PAPER, DEFAULT)}
+            for number, claim in enumerate(CLAIMS, 1)
+        }
+        cells = findings.cells.items()
+        self._results = pd.DataFrame([at._asdict() | figures(found) for at, found in cells])
+        self._panel = pd.DataFrame(
+            [at._asdict() | intervals(found, METRICS, "panel_") for at, found in cells]
+        )
+        self._effects = pd.DataFrame(self._effect_rows())
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """The tables of data, by name."""
+        tests = [
+            {"claim": number, "lreap": name, **row}
+            for number, verdicts in self._verdicts.items()
+            for name, verdict in verdicts.items()
+            for row in verdict.tests.to_dict("records")
+        ]
+        runs = pd.DataFrame(self._run_rows())
+        claims = pd.DataFrame(tests, columns=_CLAIM_COLUMNS)
+        frames = (self._results, runs, self._panel, self._effects, claims)
+        return dict(zip(FRAMES, frames, strict=True))
+
+    def verdicts(self) -> Table:
+        rows = [
+            [f"{number}. {CLAIMS[number - 1].text}"]
+            + [f"{verdict.outcome.capitalize()}: {verdict.reason}" for verdict in verdicts.values()]
+            for number, verdicts in self._verdicts.items()
+        ]
+        header = ["Claim", f"Verdict, on {PAPER}", f"With {DEFAULT} in its place"]
+        return Table(header, rows, "The paper's claims.", text_columns=3)
+
+    def write(self, folder: Path) -> None:
+        """Write the page, the Markdown, the LaTeX tables and the main plot."""
+        plot = plots.against_given(_plotted(self._results), _TITLES)
+        main: list[Block] = [
+            self._protocol(),
+            self.verdicts(),
+            Heading("Accuracy"),
+            Figure("Both metrics against N, with 95% intervals over users.", plot),
+            *_by_given(self._results, "Results"),
+            *self._time_section(),
+            *self._effects_section(),
+        ]
+        appendix = [*self._panel_section(), *self._tests_section(), *self._definitions_section()]
+        write_html(folder / "report.html", "The LREAP experiment", main + appendix)
+        write_text(folder / "report.md", markdown(main))
+        tables = [*_by_given(self._results, "Results"), *_by_given(self._panel, "Fixed users")]
+        write_text(folder / "tables.tex", latex(tables))
+        write_text(folder / "accuracy.svg", plot)
+
+    def _run_rows(self) -> Iterator[dict[str, object]]:
+        for at, results in self._findings.cells.items():
+            for seed, result in zip(self._findings.design.seeds, results, strict=True):
+                chosen = json.dumps(result.facts["settings"], sort_keys=True)
+                yield {**at._asdict(), "seed": seed, **figures([result]), "settings": chosen}
+
+    def _effect_rows(self) -> Iterator[dict[str, object]]:
+        effects = self._findings.effects
+        for at, results in effects.items():
+            if at.setting:
+                unchanged = effects[at._replace(setting="", value=0)]
+                change = estimate(by_split(results, "ndcg") - by_split(unchanged, "ndcg"))
+                changes = {"ndcg_change": change.mean, "ndcg_change_ci": change.margin}
+                yield {**at._asdict(), **figures(results), **changes}
+
+    def _protocol(self) -> str:
+        design = self._findings.design
+        tuning = f"tuned in {design.trials} trials on each" if design.trials else "not tuned"
+        return (
+            f"Given-N on {' and '.join(design.data)}, for N = {', '.join(map(str, design.given))}. "
+            f"Splits: {len(design.seeds)}, from seed {design.seeds[0]}. Models are {tuning}. "
+            f"Made by lreap {__version__}."
+        )
+
+    def _time_section(self) -> list[Block]:
+        by_model = _plotted(self._results).groupby(["data", "model"], sort=False)
+        means = by_model[["ndcg", "fit_seconds"]].mean()
+        panels = {data: means.loc[[data]].reset_index() for data in self._findings.design.data}
+        caption = "Means over all N. Time is one fit's, in CPU seconds on one thread."
+        return [Figure(caption, plots.against_time(panels, "NDCG@10"))]
+
+    def _effects_section(self) -> list[Block]:
+        if self._effects.empty:
+            return []
+        changes = self._effects.assign(
+            change=[
+                cell(row["ndcg_change"], row["ndcg_change_ci"], "+.4f")
+                if row["ndcg_change"]
+                else "0"
+                for row in self._effects.to_dict("records")
+            ],
+            column=self._effects["model"] + ", " + self._effects["data"],
+        ).pivot(index=["setting", "value"], columns="column", values="change")
+        rows = [
+            [_SYMBOLS[setting], f"{value:g}", *cells]
+            for setting, value, *cells in changes.reset_index().to_numpy()
+        ]
+        where = f"at N = {self._findings.design.effects_given}, untuned"
+        return [
+            Heading("The effect of q, k and α"),
+            Figure(f"One setting at a time, {where}.", plots.effects(self._effects, _SYMBOLS)),
+            Table(
+                ["Setting", "Value", *changes.columns],
+                rows,
+                f"Change in NDCG@10 from the default settings, {where}, with paired 95% intervals.",
+            ),
+        ]
+
+    def _panel_section(self) -> list[Block]:
+        return [
+            Heading("One fixed set of users"),
+            "Above, each N has its own users and test ratings, so columns do not compare. Here "
+            "every N has those of the largest, and only the training ratings grow.",
+            Figure("Both metrics against N.", plots.against_given(_plotted(self._panel), _TITLES)),
+            *_by_given(self._panel, "Fixed users"),
+        ]
+
+    def _tests_section(self) -> Iterator[Block]:
+        yield Heading("How the claims were judged")
+        yield (
+            "A claim is supported if all its tests hold, for both metrics on every data set. Above "
+            "means significantly above at 5%, after Holm's correction over the claim's tests. "
+            "claims.csv has every test; those that do not hold are listed here."
+        )
+        for number, claim in enumerate(CLAIMS, 1):
+            yield f"{number}. {claim.text}. {claim.rule}"
+            for name, verdict in self._verdicts[number].items():
+                tests = verdict.tests.to_dict("records")
+                rows = [_test_row(test) for test in tests if test["result"] != "holds"]
+                header = ["Data", "Metric", "Test", "Result", "Difference", "Adjusted p"]
+                if rows:
+                    yield Table(header, rows, f"On {name}: {verdict.reason}.", text_columns=4)
+
+    def _definitions_section(self) -> Iterator[Block]:
+        yield Heading("What was measured")
+        yield (
+            "Given-N trains on N random ratings of each user who has at least N + 10, and tests on "
+            "their others. Tuning sees only the training ratings."
+        )
+        stated: dict[str, None] = {}
+        for ratings in self._findings.design.data.values():
+            meanings = definitions.metric_definitions(ratings.scale, 10)
+            stated |= {f"{title}: {meanings[metric]}": None for metric, title in _TITLES.items()}
+        yield from (*stated, definitions.UNKNOWN_IDS, definitions.INTERVALS)
+        counts = {at: pd.DataFrame(each).mean() for at, each in self._findings.counts.items()}
+        names = next(iter(counts.values())).index
+        yield Table(
+            ["Data", "N", *(name.replace("_", " ").capitalize() for name in names)],
+            [[data, str(n), *map("{:,.0f}".format, mean)] for (data, n), mean in counts.items()],
+            "Means over the splits.",
+        )
+
+
+def _plotted(results: pd.DataFrame) -> pd.DataFrame:
+    """Popularity lies so far below the rest that it would squeeze them into one line."""
+    others = results[results["model"] != "popularity"]
+    return others if len(others) else results
+
+
+def _by_given(results: pd.DataFrame, subject: str) -> Iterator[Table]:
+    """For each data set, a row for each model and a column for each metric and N."""
+    for data, part in results.groupby("data", sort=False):
+        grid = part.pivot(index="model", columns="given", values=list(METRICS))
+        grid = grid.loc[part["model"].unique()].round(4)
+        best = grid.eq(grid.max()).to_numpy().nonzero()
+        first = part["given"].min()
+        header = [
+            f"{_TITLES[m]} N={n}" if n == first else f"N={n}" for m, n in grid.columns.to_list()
+        ]
+        widest = part[[f"{metric}_ci" for metric in METRICS]].max().max()
+        yield Table(
+            ["Model", *header],
+            [[model, *map(cell, values)] for model, *values in grid.reset_index().to_numpy()],
+            f"{subject} on {data}. The best of each column is bold. 95% intervals over users are "
+            f"at most ± {widest:.3f}.",
+            bold={(row, column + 1) for row, column in zip(*best, strict=True)},
+        )
+
+
+def _test_row(test: Mapping[Any, Any]) -> list[str]:
+    return [
+        test["data"],
+        _TITLES[test["metric"]],
+        f"{test['first']} {test['relation']} {test['second']}",
+        test["result"],
+        cell(test["difference"], test["ci"], "+.4f"),
+        p_cell(test["p"]),
+    ]

@@ -1,0 +1,71 @@
+"""Rows as arrays in the order of the source: ids encoded, and every other cell a number."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap import limits
+from lreap.arrays import Array, Doubles, Indices, Mask
+from lreap.data.origin import Origin
+from lreap.data.vocabulary import Vocabulary, as_text
+from lreap.errors import LreapError
+
+
+class Coded(NamedTuple):
+    """A column of text, as a position in `names` for each row."""
+
+    names: Array
+    codes: Indices
+
+    @classmethod
+    def of(cls, names: Iterable[object], codes: Array) -> "Coded":
+        return cls(np.array([as_text(name) for name in names], object), np.asarray(codes, np.int32))
+
+    def lengths(self) -> Indices:
+        """The length of each name."""
+        return np.fromiter(map(len, self.names), np.int32, len(self.names))
+
+    def used(self) -> Array:
+        """The names that some row has."""
+        used = np.zeros(len(self.names), bool)
+        used[self.codes] = True
+        return self.names[used]
+
+    def select(self, keep: Mask) -> "Coded":
+        return Coded(self.names, self.codes[keep])
+
+    def texts(self) -> Array:
+        return self.names[self.codes]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The good rows of one source. `texts` has a column for each role but rating and time."""
+
+    texts: dict[str, Coded]
+    values: Doubles | None
+    times: Doubles | None
+    origin: Origin
+
+
+def merge_ids(parts: Sequence[Coded]) -> tuple[Vocabulary, Indices]:
+    """The ids in use in any part, and the position among them of every row of every part."""
+    used = [part.used() for part in parts]
+    ids = Vocabulary.sorted(np.concatenate(used))
+    return ids, joined([ids.positions(part.names).take(part.codes) for part in parts])
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """Like `np.concatenate`, without a copy of a single part."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def check_count(source: str, what: str, count: int) -> None:
+    """Refuse more users, items or ratings than the limits allow."""
+    most = {"user": limits.MAX_USERS, "item": limits.MAX_ITEMS}.get(what, limits.MAX_RATINGS)
+    if count > most:
+        raise LreapError(
+            f"{source} has {count:,} {what}s, and the limit is {most:,}. Use a part of it."
+        )

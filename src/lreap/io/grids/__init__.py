@@ -1,0 +1,1 @@
+"""Users-by-items grids."""

@@ -1,0 +1,45 @@
+"""Pairs of a user and an item, to be scored."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from lreap.arrays import Array
+from lreap.io.columns import PAIRS
+from lreap.io.diagnostics import id_diagnostics
+from lreap.io.files import find_files, kind_of
+from lreap.io.options import Options, parse_columns, parse_separator
+from lreap.io.prea import scan_arff
+from lreap.io.tables import scan_file
+from lreap.storage import PathLike
+
+log = logging.getLogger(__name__)
+
+
+def read_pairs(
+    path: PathLike,
+    *,
+    sep: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    skip_bad_rows: bool = False,
+) -> tuple[Array, Array]:
+    """The users and the items of a file, as text, in its order and with its repeats.
+
+    Further columns are ignored, so a ratings file will do. Two words in the first row may be two
+    ids, so they are a header only if they are usual names, or are given as `columns`.
+    """
+    options = Options(parse_separator(sep), encoding, parse_columns(columns), None, skip_bad_rows)
+    parts = [
+        scan_arff(file, options) if kind_of(file) == ".arff" else scan_file(file, PAIRS, options)
+        for file in find_files(path)
+    ]
+    for part in parts:
+        warnings = list(part.origin.warnings)
+        for role in PAIRS.needed:
+            warnings += id_diagnostics(part.origin.source, role, part.texts[role].used())
+        for warning in warnings:
+            log.warning("%s", warning)
+    users, items = (np.concatenate([p.texts[role].texts() for p in parts]) for role in PAIRS.needed)
+    return users, items

@@ -1,0 +1,148 @@
+"""Ratings from wherever people keep them."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from lreap.data.dataset import Dataset, from_positions
+from lreap.data.origin import Origin
+from lreap.data.scale import Scale
+from lreap.errors import LreapError
+from lreap.io.columns import RATINGS
+from lreap.io.diagnostics import id_diagnostics, value_diagnostics
+from lreap.io.entries import Entries, check_count, joined, merge_ids
+from lreap.io.files import File, find_files, kind_of
+from lreap.io.grids.reader import scan_grid
+from lreap.io.options import Options, parse_columns, parse_scale, parse_separator
+from lreap.io.prea import scan_arff
+from lreap.io.scan import usable
+from lreap.io.tables import scan_file, scan_frame
+
+log = logging.getLogger(__name__)
+
+
+def read_ratings(
+    source: object,
+    *,
+    sep: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    scale: str | Sequence[float] | None = None,
+    skip_bad_rows: bool = False,
+    wide: bool = False,
+    missing: str | float | None = None,
+    labelled: bool = False,
+) -> Dataset:
+    """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
+
+    The separator, the header and the columns are found unless `sep` and `columns` give them.
+    `columns` are those of user, item, rating and perhaps time, by name or by position from 1.
+    Text is UTF-8 unless `encoding` says otherwise. A rating outside `scale`, a pair (low, high),
+    is a bad row; a bad row is an error unless `skip_bad_rows` is set.
+
+    `wide` reads a users-by-items grid, in which an empty cell or `missing` means unrated. A grid
+    of nothing but numbers has no labels, unless it is `labelled`.
+
+    Ids are text. Of a repeated pair the latest rating counts, or without times the last.
+    """
+    options = Options(
+        parse_separator(sep),
+        encoding,
+        parse_columns(columns),
+        parse_scale(scale),
+        skip_bad_rows,
+        None if missing is None else str(missing).strip(),
+        labelled,
+    )
+    if not wide and (missing is not None or labelled):
+        raise LreapError("--missing and --labelled describe a grid. Pass --wide too, or drop them.")
+    if wide and columns is not None:
+        raise LreapError("A grid has a column for each item, so drop either --columns or --wide.")
+    if isinstance(source, Dataset):
+        return _on_scale(source, options.scale)
+    if isinstance(source, str | os.PathLike):
+        parts = [_scan_file(file, options, wide) for file in find_files(source)]
+        name = parts[0].origin.source if len(parts) == 1 else os.fspath(source)
+        return _assemble(name, parts, options.scale)
+    if sparse.issparse(source):
+        entries = _scan_sparse(source, options)
+    else:
+        entries = scan_grid(source, options) if wide else scan_frame(source, RATINGS, options)
+    return _assemble(entries.origin.source, [entries], options.scale)
+
+
+def _scan_file(file: File, options: Options, wide: bool) -> Entries:
+    if kind_of(file) == ".arff":
+        return scan_arff(file, options)
+    return scan_grid(file, options) if wide else scan_file(file, RATINGS, options)
+
+
+def _scan_sparse(matrix: Any, options: Options) -> Entries:
+    """Every stored entry is a rating, zeros too. Ids are SciPy's own indices."""
+    if matrix.ndim != 2:
+        raise LreapError("The sparse matrix needs a row for each user and a column for each item.")
+    stored = matrix.tocoo()
+    frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
+    entries = scan_frame(frame, RATINGS, replace(options, columns=None), "the sparse matrix")
+    columns = {"user": "row", "item": "column", "rating": "value"}
+    return replace(entries, origin=replace(entries.origin, form="sparse matrix", columns=columns))
+
+
+def _on_scale(ratings: Dataset, scale: Scale | None) -> Dataset:
+    if scale is None:
+        return ratings
+    if not usable(ratings.values, scale).all():
+        raise LreapError(
+            f"The ratings run from {ratings.values.min():g} to {ratings.values.max():g}, outside "
+            f"the scale of {scale.low:g} to {scale.high:g}. Widen the scale, or leave it out."
+        )
+    return replace(ratings, declared_scale=scale)
+
+
+def _assemble(source: str, parts: list[Entries], scale: Scale | None) -> Dataset:
+    """One table from the parts of a source."""
+    origin = _origin(source, parts)
+    filled = [part for part in parts if len(part.texts["user"].codes)]
+    if not filled:
+        raise LreapError(f"{source} holds no ratings. Check the step that wrote it.")
+    values = joined([part.values for part in filled if part.values is not None])
+    check_count(source, "rating", len(values))
+    users, rows = merge_ids([part.texts["user"] for part in filled])
+    items, columns = merge_ids([part.texts["item"] for part in filled])
+    check_count(source, "user", len(users))
+    check_count(source, "item", len(items))
+    timed = [part.times for part in filled if part.times is not None]
+    warnings = origin.warnings
+    if 0 < len(timed) < len(filled):
+        warnings += (f"{source}: only some of the files have times, so none are used.",)
+    times = joined(timed) if len(timed) == len(filled) else None
+    ratings = from_positions(users, items, rows, columns, values, times, scale)
+    if any(part.origin.columns != filled[0].origin.columns for part in filled):
+        warnings += (f"{source}: the files differ in their columns. Inspect each one alone.",)
+    warnings += (*id_diagnostics(source, "user", users), *id_diagnostics(source, "item", items))
+    if scale is None:
+        warnings += tuple(value_diagnostics(source, origin.columns["rating"], ratings))
+    for warning in warnings:
+        log.warning("%s", warning)
+    if ratings.duplicates:
+        kept = "last" if times is None else "latest"
+        log.info(
+            "Repeated pairs: %s. The %s rating of each counts.", f"{ratings.duplicates:,}", kept
+        )
+    return replace(ratings, origin=replace(origin, warnings=warnings))
+
+
+def _origin(source: str, parts: list[Entries]) -> Origin:
+    first = parts[0].origin
+    return Origin(
+        source,
+        first.form if len(parts) == 1 else f"{len(parts):,} files; the first is {first.form}",
+        first.columns,
+        sum(part.origin.bad_rows for part in parts),
+        tuple(warning for part in parts for warning in part.origin.warnings),
+    )

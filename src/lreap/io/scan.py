@@ -1,0 +1,190 @@
+"""One pass over a table that accounts for every row: good, bad or blank."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from lreap import limits
+from lreap.arrays import Doubles, Mask
+from lreap.data.origin import Origin, quoted
+from lreap.data.scale import Scale
+from lreap.errors import LreapError
+from lreap.io.cells import is_number, number, number_sql, why_not_a_rating
+from lreap.io.columns import Roles, choose_columns
+from lreap.io.entries import Coded, Entries, check_count
+from lreap.io.names import is_usual
+from lreap.io.options import Options
+from lreap.io.table import Table
+from lreap.io.times import dates_to_seconds, to_seconds
+
+_SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
+
+
+class _Fault(NamedTuple):
+    """The rows whose cell for `role` is bad, and words for what is wrong with such a cell."""
+
+    rows: Mask
+    role: str | None
+    explain: Callable[[str], str]
+
+
+def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Options) -> Entries:
+    """The table's good rows. A bad row is an error, unless the options say to skip it."""
+    columns = choose_columns(table, roles, options.columns)
+    query = table.select(database, columns)
+    text_roles = [role for role in columns if role not in ("rating", "time")]
+    cells = _fetch(database, query, columns)
+    unreadable = table.unreadable(database)
+    if unreadable and not options.skip_bad_rows:
+        raise LreapError("{}, {}: {}. {}".format(table.source, *unreadable[0], _SKIP))
+
+    filler = cells.pop("filler").to_numpy()
+    check_count(table.source, "rating", len(filler))
+    with ThreadPoolExecutor() as pool:
+        coded = pool.map(lambda role: _encode(table.source, role, cells.pop(role)), text_roles)
+        texts = dict(zip(text_roles, coded, strict=True))
+    values = cells.pop("rating").to_numpy() if "rating" in columns else None
+    times, warnings = _times(database, table, columns, cells, options)
+    if table.header and not (options.columns or table.warnings):
+        warnings += tuple(_guesses(table, roles, columns))
+    faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
+    faults += _cell_faults(texts, values, times, options.scale)
+    bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~filler
+    keep = ~(bad | filler)
+
+    count = int(bad.sum()) + len(unreadable)
+    if count:
+        first = "{}: {}".format(*unreadable[0]) if unreadable else None
+        first = first or _describe(database, table, query, columns, faults, int(bad.argmax()))
+        if not keep.any():
+            raise LreapError(
+                f"{table.source}, {first}. No row is good: mend them, or choose other columns "
+                f"with {roles.remedy}."
+            )
+        if not options.skip_bad_rows:
+            others = f" {count:,} rows are bad in all." if count > 1 else ""
+            raise LreapError(f"{table.source}, {first}.{others} {_SKIP}")
+        warnings += (
+            f"{table.source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}.",
+        )
+    if not keep.all():
+        texts = {role: text.select(keep) for role, text in texts.items()}
+        values, times = (None if column is None else column[keep] for column in (values, times))
+    used = {
+        role: table.label(at) for role, at in columns.items() if role != "time" or times is not None
+    }
+    origin = Origin(table.source, table.form, used, count, table.warnings + warnings)
+    return Entries(texts, values, times, origin)
+
+
+def _guesses(table: Table, roles: Roles, columns: Mapping[str, int]) -> Iterator[str]:
+    """Warnings of a column with no usual name, unless it is an id in the usual order."""
+    places = [columns[role] for role in roles.needed]
+    for role in roles.needed[-1:] if places == sorted(places) else roles.needed:
+        if not is_usual(name := table.label(columns[role]), role):
+            taken = f"took {quoted(name)} for the {role}, by its place"
+            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}."
+
+
+def _fetch(database: DuckDBPyConnection, query: str, columns: Mapping[str, int]) -> dict[str, Any]:
+    """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`."""
+    special = {
+        "rating": f"coalesce({number_sql('rating')}, 'nan') AS rating",
+        "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
+            CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
+    }
+    cells = [special.get(role, f'''coalesce("{role}", '') AS "{role}"''') for role in columns]
+    table = database.sql(
+        f"SELECT {', '.join(cells)}, filler, ragged FROM ({query})"
+    ).to_arrow_table()
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _encode(source: str, role: str, column: Any) -> Coded:
+    """Only the distinct texts ever become Python strings."""
+    coded = column.dictionary_encode().combine_chunks()
+    check_count(source, role, len(coded.dictionary))
+    return Coded.of(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+
+
+def _times(
+    database: DuckDBPyConnection,
+    table: Table,
+    columns: Mapping[str, int],
+    cells: dict[str, Any],
+    options: Options,
+) -> tuple[Doubles | None, tuple[str, ...]]:
+    """The times if there are any, and warnings about them."""
+    if "time" not in columns or not len(cells["clock"]):
+        return None, ()
+    times = to_seconds(cells.pop("clock").to_numpy())
+    dates = cells.pop("date")
+    if dates.null_count < len(dates):
+        others = ",".join(str(columns[role] + 1) for role in ("user", "item", "rating"))
+        remedy = f"leave them out with --columns {others}"
+        seconds = dates_to_seconds(database, dates, table.source, remedy)
+        times = np.where(np.isnan(times), seconds, times)
+    if options.columns:
+        return times, ()
+    column = f"{table.source}: {table.label(columns['time'])}"
+    if not np.isfinite(times).any():
+        return None, (f"{column} holds no Unix times or dates, so it is not used.",)
+    if table.header is None and np.nanmax(times) <= 100:
+        return times, (
+            f"{column} was taken for times, but its numbers are small. If it holds the ratings, "
+            "choose the columns with --columns; if their decimals, quote each rating.",
+        )
+    return times, ()
+
+
+def _cell_faults(
+    texts: Mapping[str, Coded], values: Doubles | None, times: Doubles | None, scale: Scale | None
+) -> Iterator[_Fault]:
+    most = limits.MAX_ID_CHARACTERS
+    for role, coded in texts.items():
+        lengths = coded.lengths()
+        bad = (lengths > most) | ((lengths == 0) & (role != "title"))
+        if bad.any():
+            yield _Fault(
+                bad[coded.codes], role, lambda _: f"is past the limit of {most:,} characters"
+            )
+    if values is not None:
+        yield _Fault(~usable(values, scale), "rating", lambda text: why_unusable(text, scale))
+    if times is not None:
+        yield _Fault(~np.isfinite(times), "time", lambda _: "is not a Unix time or a date")
+
+
+def usable(values: Doubles, scale: Scale | None) -> Mask:
+    """Which of these numbers can be ratings."""
+    low, high = scale or (-limits.MAX_RATING, limits.MAX_RATING)
+    return (values >= low) & (values <= high)
+
+
+def why_unusable(text: str, scale: Scale | None) -> str:
+    if scale and is_number(text) and not scale.low <= number(text) <= scale.high:
+        return f"is outside the --scale of {scale.low:g} to {scale.high:g}"
+    return why_not_a_rating(text)
+
+
+def _describe(
+    database: DuckDBPyConnection,
+    table: Table,
+    query: str,
+    columns: Mapping[str, int],
+    faults: list[_Fault],
+    row: int,
+) -> str:
+    """Where a bad row is, and what is wrong with it."""
+    _, role, explain = next(fault for fault in faults if fault.rows[row])
+    if role is None:
+        return f"{table.place(row)}: {explain('')}"
+    [(text,)] = database.sql(f'SELECT "{role}" FROM ({query}) LIMIT 1 OFFSET {row}').fetchall()
+    text = (text or "").strip()
+    name = f" ({quoted(table.header[columns[role]])})" if table.header else ""
+    fault = f"{quoted(text)} {explain(text)}" if text else "is missing"
+    if role == "time" and not text:
+        fault += " (--columns can leave the times out)"
+    return f"{table.place(row)}, column {columns[role] + 1}{name}: the {role} {fault}"

@@ -1,0 +1,60 @@
+"""The facts that show whether ratings were read as meant."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from lreap.arrays import Indices
+from lreap.data.dataset import Dataset
+from lreap.data.origin import Origin
+
+log = logging.getLogger(__name__)
+
+# Enough for half stars from 0 to 10.
+_MOST_LEVELS = 21
+
+
+def summarise(ratings: Dataset) -> dict[str, Any]:
+    """How the ratings were read and what they hold, in values that JSON can carry."""
+    origin = ratings.origin or Origin("", "")
+    levels, counts = np.unique(ratings.values, return_counts=True)
+    warnings = list(origin.warnings)
+    if len(levels) == 1 and len(ratings) > 1:
+        warnings.append(
+            f"Every rating is {levels[0]:g}, so there are no preferences to learn from. If another "
+            "column holds the ratings, choose it with --columns."
+        )
+        log.warning("%s", warnings[-1])
+    times = ratings.times
+    return {
+        "source": origin.source,
+        "form": origin.form,
+        "columns": origin.columns,
+        "users": len(ratings.users),
+        "items": len(ratings.items),
+        "ratings": len(ratings),
+        "duplicates": ratings.duplicates,
+        "bad_rows": origin.bad_rows,
+        "min": float(levels[0]),
+        "max": float(levels[-1]),
+        "mean": float(ratings.values.mean()),
+        "density": len(ratings) / len(ratings.users) / len(ratings.items),
+        "ratings_per_user": _spread(ratings.rows),
+        "ratings_per_item": _spread(ratings.columns),
+        "counts": {f"{level:.15g}": int(count) for level, count in zip(levels, counts, strict=True)}
+        if len(levels) <= _MOST_LEVELS
+        else None,
+        "first_time": None if times is None else _date(times.min()),
+        "last_time": None if times is None else _date(times.max()),
+        "warnings": warnings,
+    }
+
+
+def _spread(positions: Indices) -> dict[str, float]:
+    counts = np.bincount(positions)
+    return {"min": int(counts.min()), "median": float(np.median(counts)), "max": int(counts.max())}
+
+
+def _date(seconds: float) -> str:
+    return f"{np.datetime64(int(np.clip(seconds, -1e15, 1e15)), 's')}Z"

@@ -1,0 +1,76 @@
+"""Opens a file or a frame as the right kind of table, and scans it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from lreap.errors import LreapError
+from lreap.io import workbook
+from lreap.io.columns import Roles
+from lreap.io.entries import Entries
+from lreap.io.files import File, kind_of, text_blocks
+from lreap.io.options import Options
+from lreap.io.scan import scan
+from lreap.io.table import Table
+from lreap.io.text.delimited import DelimitedTable
+from lreap.io.typed import JsonLinesTable, frame_table, parquet_table
+
+PARQUET_KINDS = (".parquet", ".pq")
+_JSON_KINDS = (".jsonl", ".ndjson", ".json")
+_SESSION = """
+    SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true"""
+
+
+def scan_file(file: File, roles: Roles, options: Options) -> Entries:
+    with _workspace(str(file)) as (database, scratch):
+        return scan(database, _open(file, scratch / "copy", roles, options), roles, options)
+
+
+def scan_frame(frame: object, roles: Roles, options: Options, name: str = "the frame") -> Entries:
+    with _workspace(name) as (database, _):
+        return scan(database, frame_table(frame, name), roles, options)
+
+
+def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
+    kind = kind_of(file)
+    if kind in PARQUET_KINDS:
+        return parquet_table(file)
+    if kind in workbook.KINDS:
+        sheet, text = workbook.sheet_as_csv(file, roles.needed)
+        table = DelimitedTable(str(file), iter([text]), copy, roles, replace(options, sep=","))
+        table.form = f"spreadsheet, sheet {sheet}," + table.form.partition(",")[2]
+        return table
+    blocks = text_blocks(file, options.encoding)
+    first = next(blocks, "\n")
+    blocks = chain([first], blocks)
+    if kind in _JSON_KINDS or first.startswith('{"'):
+        return JsonLinesTable(str(file), blocks, copy)
+    return DelimitedTable(str(file), blocks, copy, roles, options)
+
+
+@contextmanager
+def _workspace(source: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """A private database and a scratch folder, both gone afterwards."""
+    try:
+        with TemporaryDirectory(prefix="lreap-") as scratch:
+            settings = {"temp_directory": scratch, "autoinstall_known_extensions": "false"}
+            with duckdb.connect(config={**settings}) as database:
+                database.execute(_SESSION)
+                yield database, Path(scratch)
+    except OSError as error:
+        raise LreapError(
+            f"Cannot make a working copy of {source}: {error.strerror}. Set TMPDIR to a folder "
+            "with room for it."
+        ) from error
+    except duckdb.Error as error:
+        reason = str(error).partition("\n")[0]
+        raise LreapError(f"Cannot read {source} ({reason}). Save it as CSV or Parquet.") from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB passes on Ctrl-C
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,132 @@
+"""Text with a separator between its cells. Our code finds the layout, and DuckDB parses."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from lreap import limits
+from lreap.errors import LreapError
+from lreap.io.cells import literal
+from lreap.io.columns import TITLES, Roles
+from lreap.io.options import Options
+from lreap.io.table import Table
+from lreap.io.text.layout import (
+    SEPARATORS,
+    UNCLOSED_QUOTE,
+    find_layout,
+    find_separator,
+    has_quoting,
+    head_rows,
+    split_rows,
+    tidy,
+)
+
+# DuckDB drops the rest of a file after a quote that is never closed, and reports nothing. This
+# last line is a remark to a sound file; in that one it closes the quote wrongly, which is reported.
+_END = '```"end"\n'
+
+
+class DelimitedTable(Table):
+    """Copies the text to `copy`, so that DuckDB meets one encoding and one kind of line end."""
+
+    def __init__(
+        self, source: str, blocks: Iterator[str], copy: Path, roles: Roles, options: Options
+    ) -> None:
+        first = next(blocks, "\n")
+        self.source, self._copy = source, copy
+        self._sep = sep = options.sep or find_separator(source, first, roles)
+        self._quoting = has_quoting(sep, roles)
+        rows = head_rows(source, first, sep, roles)
+        if not rows:
+            raise LreapError(f"{source} is empty. Check the step that wrote it.")
+        self._cells = max(len(row.cells) for row in rows) + 1
+        self._check_width(self._cells - 1, max(rows, key=lambda row: len(row.cells)).line)
+        layout = find_layout(source, rows, roles, options.columns)
+        self.header, self.width, self.warnings = layout.header, layout.width, layout.warnings
+        if roles is TITLES and sep == " " and self.width > 2:
+            raise LreapError(f"{source} needs a comma or a tab between each id and its title.")
+        if roles is TITLES and sep == "," and self.header is None:
+            # Where some titles hold bare commas, a longer row is no further column.
+            self.width = min((row.width for row in rows if row.filled > 1), default=self.width)
+            self.width = min(self.width, self._cells - 1)
+        self.form = f"text separated by {SEPARATORS.get(sep, repr(sep))}, " + (
+            "no header" if self.header is None else f"header on line {layout.skip}"
+        )
+        # Empty lines in place of those above the data keep every line's number.
+        body = "\n" * layout.skip + first.split("\n", layout.skip)[-1]
+        self._has_quotes = False
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            for block in chain([body], blocks):
+                self._has_quotes |= self._quoting and '"' in block
+                file.write(tidy(block, sep))
+            file.write(_END if self._has_quotes else "")
+        if self._has_quotes:
+            self._check_long_lines()
+
+    def _check_width(self, cells: int, line: int) -> None:
+        if cells > limits.MAX_COLUMNS:
+            raise LreapError(
+                f"{self.source}, line {line} has more than the limit of {limits.MAX_COLUMNS:,} "
+                "columns. If the file is a users-by-items grid, pass --wide."
+            )
+
+    def _check_long_lines(self) -> None:
+        """DuckDB keeps a copy of a rejected line for each cell too many."""
+        with self._copy.open("rb") as lines:
+            for at, line in enumerate(lines, 1):
+                if len(line) > limits.MAX_COLUMNS:
+                    unquoted = b"".join(line.split(b'"')[::2])
+                    self._check_width(unquoted.count(self._sep.encode()) + 1, at)
+
+    def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
+        cells = [f"c{at}" for at in range(self._cells)]
+        blank = [f"({cell} IS NULL OR trim({cell}, ' \t\u00a0') = '')" for cell in cells]
+        # Each test starts with a cheap one, as nearly every row fails it.
+        remark = f"(c0 ^@ '#' OR c0 ^@ '```' OR {blank[0]})"
+        filler = f"CASE WHEN c1 IS NULL OR c1 < '!' THEN {' AND '.join([remark, *blank[1:]])}"
+        if self.header:  # files that were joined repeat it
+            same = [f"trim(c{at}) = {literal(self.header[at])}" for at in columns.values()]
+            last = max(columns.values())
+            filler += (
+                f" WHEN contains(c{last}, {literal(self.header[last])}) THEN {' AND '.join(same)}"
+            )
+        quote = literal('"' if self._has_quotes else "")
+        chosen = ", ".join(f'c{at} AS "{role}"' for role, at in columns.items())
+        # DuckDB cannot pad short rows in parallel where a quoted cell may span lines.
+        return f"""
+            SELECT {chosen}, coalesce({filler} END, false) AS filler,
+                NOT ({" AND ".join(blank[self.width :])}) AS ragged
+            FROM read_csv(
+                {literal(str(self._copy))}, auto_detect = false, header = false,
+                delim = {literal(self._sep)}, quote = {quote}, escape = {quote}, new_line = '\\n',
+                columns = {dict.fromkeys(cells, "VARCHAR")}, null_padding = true,
+                parallel = {not self._has_quotes},
+                strict_mode = {self._has_quotes}, store_rejects = {self._has_quotes},
+                max_line_size = {2 * limits.MAX_LINE_BYTES})"""
+
+    def place(self, row: int) -> str:
+        with self._copy.open(encoding="utf-8") as lines:
+            rows = split_rows(self.source, lines, self._sep, self._quoting)
+            found = next(islice(rows, row, None), None)
+        return f"line {found.line}" if found else super().place(row)
+
+    def unreadable(self, database: DuckDBPyConnection) -> list[tuple[Any, ...]]:
+        if not self._has_quotes:  # every line is then a row, and the spare column shows excess
+            return []
+        rejects = database.sql("""
+            SELECT line, bool_and(error_type = 'TOO MANY COLUMNS'),
+                bool_or(contains(trim(csv_line, chr(10)), chr(10)) OR error_type::TEXT ^@ 'LINE')
+            FROM reject_errors GROUP BY line ORDER BY line""").fetchall()
+        for line, too_many, runs_on in rejects:
+            if runs_on and not too_many:  # skipping it would lose an unknown number of rows
+                raise LreapError(f"{self.source}, line {line} {UNCLOSED_QUOTE}")
+        return [
+            (
+                f"line {line}",
+                self.ragged_fault if too_many else "text follows a closing quotation mark",
+            )
+            for line, too_many, _ in rejects
+        ]

@@ -1,0 +1,1 @@
+"""The paper's baselines, which learn from stars."""

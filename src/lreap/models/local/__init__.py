@@ -1,1 +1,0 @@
-"""Models made of many small ones, each weighted towards its own neighbourhood."""

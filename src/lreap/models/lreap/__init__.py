@@ -1,0 +1,1 @@
+"""LREAP: an ensemble of local autoencoders."""

@@ -1,0 +1,206 @@
+"""The part of an LREAP fit that belongs to a range of users.
+
+Their ratings, weights and optimiser state stay here. Only item-side arrays come in and go out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lreap.arrays import Array, Floats
+from lreap.data.matrix import RatingMatrix
+from lreap.kernels.autoencoder import weigh
+from lreap.kernels.reconstruction import reconstruct
+from lreap.kernels.sampling import Draw
+from lreap.kernels.simd import aligned, aligned_zeros
+from lreap.kernels.sparse import sampled_product
+from lreap.models.anchors import Anchors, normalisers
+from lreap.models.layout import Layout, View
+from lreap.models.lreap import inputs
+from lreap.models.lreap.network import Weights, random_weights
+from lreap.models.lreap.spectral_features import SpectralFeatures
+from lreap.models.lreap.streams import Stream
+from lreap.models.lreap.tower import Tower
+from lreap.models.ranking_loss import RankingTerm
+from lreap.training.optimisers import Optimiser
+from lreap.training.threads import Threads
+from lreap.training.trainer import Run
+
+if TYPE_CHECKING:
+    from lreap.models.lreap.algorithm import LREAP
+
+
+class Draws(NamedTuple):
+    """The ratings that a step's encoders see, and those that it reconstructs."""
+
+    seen: Draw
+    rebuilt: Draw
+
+
+class ItemTables(NamedTuple):
+    """What a shard needs of the item side for one step."""
+
+    codes: Floats
+    vectors: Floats
+    offsets: Floats
+    encoder: Floats
+    decoder: Floats
+    decoder_bias: Floats
+    user_dense: Floats
+
+
+class ItemGradients(NamedTuple):
+    """A shard's share of the loss, and of its gradient for the `ItemTables`."""
+
+    loss: Array
+    codes: Floats
+    offsets: Floats
+    encoder: Floats
+    decoder: Floats
+    decoder_bias: Floats
+    user_dense: Floats
+
+
+@dataclass(frozen=True)
+class ShardPlan:
+    """All that it takes to build a shard. `weights` are given only for a warm start."""
+
+    settings: LREAP
+    matrix: RatingMatrix
+    first_user: int
+    first_entry: int
+    anchors: Anchors
+    context: SpectralFeatures
+    mean: float
+    mean_gain: float
+    seed: int
+    weights: Weights | None = None
+
+    def __call__(self, threads: Threads) -> Shard:
+        return Shard(self, threads)
+
+
+class Shard:
+    """A step calls `item_sums`, `gradient` and `update`, in that order.
+
+    The arrays that they return are overwritten by the next step.
+    """
+
+    def __init__(self, plan: ShardPlan, threads: Threads) -> None:
+        settings = self._settings = plan.settings
+        self._threads = threads
+        layout = self._layout = Layout(plan.matrix, plan.first_entry)
+        matrix = layout.matrix
+        closeness = plan.anchors.user_closeness(plan.matrix)[:-1]
+        self._item_closeness = aligned(plan.anchors.item_closeness[:-1])
+
+        self._inputs = inputs.encoder_inputs(settings, matrix, plan.mean)
+        self._item_inputs = self._inputs[layout.twins]
+        self._targets = matrix.values / 5
+        self._item_targets = self._targets[layout.twins]
+        user_weights = (matrix.row_counts / inputs.TYPICAL_COUNT) ** settings.user_weight
+        self._ranking = RankingTerm(
+            layout,
+            threads,
+            inputs.gains(settings, matrix.values) - np.float32(plan.mean_gain),
+            margin=settings.margin,
+            multipliers=settings.scale * normalisers(closeness, self._item_closeness, matrix),
+            user_weights=user_weights,
+            level=settings.level,
+            shrinkage=inputs.LEVEL_SHRINKAGE,
+        )
+
+        first, run = plan.first_user, Run(plan.seed, threads)
+        weights = plan.weights or random_weights(
+            settings, run, Stream.USERS, first, first + matrix.n_rows, plan.mean
+        )
+        features = plan.context.user_features(plan.matrix)[:-1]
+        self.users = Tower(settings, weights, closeness, features, matrix.row_counts, threads)
+        self._optimiser = Optimiser(
+            self.users.parameters(),
+            threads,
+            use_adam=settings.optimiser == "adam",
+            averaging=settings.averaging,
+        )
+        n_items, width = matrix.n_columns, weights.encoder.shape[1]
+        self._item_sums = aligned_zeros(n_items, width)
+        self._gradients = ItemGradients(
+            loss=np.zeros(()),
+            codes=aligned_zeros(n_items, width),
+            offsets=aligned_zeros(n_items),
+            encoder=aligned_zeros(n_items, width),
+            decoder=aligned_zeros(n_items, width),
+            decoder_bias=aligned_zeros(*self._item_closeness.shape),
+            user_dense=aligned_zeros(settings.context + 1, width),
+        )
+
+    def item_sums(self, draws: Draws) -> Floats:
+        """These users' part of each item's encoder sum."""
+        encoder = self.users.encoder.values
+        self._spread(self._layout.by_item, draws.seen, self._item_inputs, encoder, self._item_sums)
+        return self._item_sums
+
+    def gradient(self, draws: Draws, items: ItemTables, measure: bool) -> ItemGradients:
+        """Every gradient but that of the users' encoder, which waits for the other shards."""
+        users, gradients, layout = self.users, self._gradients, self._layout
+        self._spread(layout.by_user, draws.seen, self._inputs, items.encoder, users.codes)
+        users.activate(items.user_dense)
+        loss = self._ranking.gradient(
+            (users.vectors, items.vectors, items.offsets),
+            (users.gradients, gradients.codes, gradients.offsets),
+            measure=measure,
+        )
+        users.weigh(users.gradients)
+        self._threads.map(weigh, layout.by_item.spans, self._item_closeness, gradients.codes)
+        if self._settings.reconstruction:
+            loss += self._reconstruct(draws.rebuilt, items)
+        gradients.user_dense[:] = users.deactivate(users.gradients)
+        self._spread(
+            layout.by_item, draws.seen, self._item_inputs, users.gradients, gradients.encoder
+        )
+        gradients.loss[...] = loss + self._optimiser.penalty() if measure else 0
+        return gradients
+
+    def update(
+        self, draws: Draws, sum_gradients: Floats, number: int, rate: float, names: tuple[str, ...]
+    ) -> None:
+        """Finish the gradient, given that of the items' encoder sums, and step `names`."""
+        gradient = self.users.encoder.gradient
+        self._spread(self._layout.by_user, draws.seen, self._inputs, sum_gradients, gradient)
+        self._optimiser.update(number, rate, names)
+
+    def weights(self) -> Weights:
+        """The weights to predict from."""
+        return Weights(**self._optimiser.results())
+
+    def state(self) -> dict[str, Array]:
+        return self._optimiser.state()
+
+    def restore(self, state: dict[str, Array]) -> None:
+        for name, array in self.state().items():
+            array[...] = state[name]
+
+    def _spread(self, view: View, draw: Draw, values: Floats, table: Floats, out: Floats) -> None:
+        for band in view.bands:
+            arguments = band.indptr, *view.drawn(draw), values, table, band.adds, out
+            self._threads.map(sampled_product, band.spans, *arguments)
+
+    def _reconstruct(self, draw: Draw, tables: ItemTables) -> float:
+        users, gradients = self.users, self._gradients
+        # Dividing by the chance that a rating is drawn keeps the estimate unbiased.
+        weight = self._settings.reconstruction / self._settings.reconstruction_share
+        user_side = users.for_reconstruction()
+        item_side = self._item_closeness, tables.codes, tables.decoder, tables.decoder_bias
+        user_gradients = users.gradients, users.decoder.gradient, users.decoder_bias.gradient
+        item_gradients = gradients.codes, gradients.decoder, gradients.decoder_bias
+        loss = 0.0
+        for view, targets, *arrays in (
+            (self._layout.by_user, self._targets, user_side, item_side, user_gradients),
+            (self._layout.by_item, self._item_targets, item_side, user_side, item_gradients),
+        ):
+            arguments = view.indptr, *view.drawn(draw), targets, weight, *arrays
+            loss += sum(self._threads.map(reconstruct, view.spans, *arguments))
+        return loss

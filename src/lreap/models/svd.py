@@ -1,0 +1,70 @@
+"""A truncated SVD of the rating matrix, from which a new user's point follows with no training."""
+
+import numpy as np
+from scipy import sparse
+
+from lreap.arrays import Array, Doubles, Floats
+from lreap.data.matrix import RatingMatrix
+
+# Added to an item's count, so that one stray rating does not shape the embedding.
+_DAMPING = 5
+_SWEEPS = 8
+_SPARE_VECTORS = 7
+
+
+def item_scales(matrix: RatingMatrix) -> Doubles:
+    return np.asarray((matrix.column_counts + _DAMPING) ** -0.5, np.float64)
+
+
+def spectrum(
+    matrix: RatingMatrix, values: Array | float, rank: int, random: np.random.Generator
+) -> tuple[Doubles, Doubles]:
+    """Σ and Q of the SVD PΣQᵀ of values / sqrt(n_u (n_i + 5)), up to `rank` or the matrix's size.
+
+    Found by subspace iteration: SciPy's `svds` refuses tiny matrices, and restarts from an unseeded
+    vector on those of low rank.
+    """
+    entries = item_scales(matrix).astype(np.float32)[matrix.indices]
+    user_scales = (np.maximum(matrix.row_counts, 1) ** -0.5).astype(np.float32)
+    entries *= np.repeat(user_scales, matrix.row_counts) * values
+    scaled: sparse.csr_array = matrix.csr(entries)
+    size = min(rank + _SPARE_VECTORS, *matrix.shape)
+    basis = random.standard_normal((matrix.n_columns, size), np.float32)
+    for _ in range(_SWEEPS):
+        basis = np.linalg.qr(scaled.T @ (scaled @ basis)).Q
+    image = (scaled @ basis).astype(np.float64)
+    squares, rotation = np.linalg.eigh(image.T @ image)
+    leading = np.argsort(-squares)[:rank]
+    vectors = basis @ rotation[:, leading]
+    # Signs are LAPACK's choice, and a checkpoint's weights must mean the same on every machine.
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(leading))]
+    return np.sqrt(np.maximum(squares[leading], 0)), vectors * np.sign(largest)
+
+
+def principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of the Gram matrix, largest first, and its eigenvectors as columns."""
+    powers, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    return powers[::-1].astype(np.float32), axes[:, ::-1].astype(np.float32, order="C")
+
+
+def leading_vectors(
+    matrix: sparse.csr_array, width: int, rounds: int, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """About the `width` largest singular values and their right vectors, by power iteration.
+
+    Any beyond the matrix's rank come out near zero.
+    """
+    vectors = random.standard_normal((matrix.shape[1], width), np.float32)
+    for _ in range(rounds):
+        vectors = matrix.T @ (matrix @ vectors)
+        powers, rotation = principal_axes(vectors)
+        powers = np.maximum(powers, 1e-7 * powers[0] + 1e-30)
+        vectors = vectors @ (rotation / np.sqrt(powers))
+    return powers**0.25, vectors
+
+
+def balanced(matrix: RatingMatrix, values: Array) -> sparse.csr_array:
+    """The values in the matrix's places, scaled so that long rows and columns do not dominate."""
+    lengths = (matrix.row_counts + 5.0).repeat(matrix.row_counts)
+    lengths *= matrix.column_counts[matrix.indices] + 5
+    return matrix.csr((values / np.sqrt(lengths)).astype(np.float32))

@@ -1,0 +1,1 @@
+"""The stages of a list: score, retrieve, filter, diversify."""

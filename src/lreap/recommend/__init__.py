@@ -1,1 +1,0 @@
-"""The Recommender: ids, lists, reasons and the model file."""

@@ -1,0 +1,98 @@
+"""Every model as users meet it: with a `fit`, and by the name that `--model` and files use."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from lreap.errors import LreapError
+from lreap.models.explicit import bias, bpmf, cofirank, lcr, nmf, pmf, rank_density, rsvd
+from lreap.models.implicit import popularity
+from lreap.models.lreap import algorithm as lreap
+from lreap.recommender.fitting import fit
+from lreap.recommender.model_file import read_model
+from lreap.recommender.recommender import Recommender
+from lreap.storage import PathLike
+from lreap.training.algorithm import Algorithm
+from lreap.training.trainer import Progress
+
+_DECLARED: list[Any] = []
+
+
+class Estimator(Algorithm):
+    """Gives an algorithm its `fit`, which takes ids and files, and so lies above the models."""
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__doc__ = cls.__bases__[-1].__doc__
+            _DECLARED.append(cls)
+
+    def fit(
+        self,
+        ratings: Any,
+        *,
+        seed: int = 0,
+        threads: int | None = None,
+        interest: bool = True,
+        titles: Mapping[Any, str] | PathLike | None = None,
+        checkpoint: PathLike | None = None,
+        progress: Progress | None = None,
+        client: Any = None,
+    ) -> Recommender:
+        """Train on `ratings`, which may be anything that `read_ratings` takes.
+
+        The same `seed` gives the same bits at any number of `threads`, which defaults to the
+        cores allowed. `interest=False` leaves out the model of what people are likely to try.
+        `titles` maps item ids to names, or is a file of them. With a `checkpoint` file, a killed
+        fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
+        A `distributed.Client` as `client` spreads LREAP's training over a Dask cluster.
+        """
+        model = fit(
+            self,
+            ratings,
+            seed=seed,
+            threads=threads,
+            interest=interest,
+            titles=titles,
+            checkpoint=checkpoint,
+            progress=progress,
+            client=client,
+        )
+        if checkpoint is not None:
+            Path(checkpoint).unlink(missing_ok=True)
+        return model
+
+
+# fmt: off
+class LREAP(Estimator, lreap.LREAP): ...
+class FastLREAP(LREAP, lreap.FastLREAP): ...
+class PaperLREAP(LREAP, lreap.PaperLREAP): ...
+class REAP(LREAP, lreap.REAP): ...
+class NMF(Estimator, nmf.NMF): ...
+class PMF(Estimator, pmf.PMF): ...
+class BPMF(Estimator, bpmf.BPMF): ...
+class RSVD(Estimator, rsvd.RSVD): ...
+class CofiRank(Estimator, cofirank.CofiRank): ...
+class RankDensity(Estimator, rank_density.RankDensity): ...
+class LCR(Estimator, lcr.LCR): ...
+class Bias(Estimator, bias.Bias): ...
+class Popularity(Estimator, popularity.Popularity): ...
+# fmt: on
+
+
+MODELS: dict[str, Estimator] = {kind.name: kind() for kind in _DECLARED}
+
+
+def load(path: PathLike) -> Recommender:
+    """Read a model file. It runs no code, and a damaged file raises `ModelFileError`."""
+    return Recommender(read_model(path, algorithm_named))
+
+
+def algorithm_named(name: str) -> Estimator:
+    """The named model, with its default settings."""
+    wanted = name.strip().lower()
+    if wanted not in MODELS:
+        close = get_close_matches(wanted, MODELS, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise LreapError(f"There is no model {name!r}. {hint}The models are: {', '.join(MODELS)}.")
+    return MODELS[wanted]

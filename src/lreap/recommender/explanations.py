@@ -1,0 +1,78 @@
+"""Why LREAP scores an item as it does, and what its local models stand for."""
+
+import numpy as np
+import pandas as pd
+
+from lreap.arrays import Array
+from lreap.errors import LreapError
+from lreap.models.lreap.scorer import LocalScorer
+from lreap.ranking.query import Audience
+from lreap.recommender.fitted import Fitted
+from lreap.recommender.tables import item_table
+from lreap.training.scorer import Scorer
+
+# The most users whose scores are averaged to find a neighbourhood's favourites.
+SAMPLED_USERS = 1_000
+
+
+def local_scorer(fitted: Fitted, scorer: Scorer, feature: str) -> LocalScorer:
+    """The scorer, if it is LREAP's, or else an error that names the feature that needs it."""
+    if not isinstance(scorer, LocalScorer):
+        raise LreapError(
+            f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}. "
+            "Fit again with --model lreap."
+        )
+    return scorer
+
+
+def explain(fitted: Fitted, person: Audience, item: int, n: int) -> pd.DataFrame:
+    """The `n` ratings that move the item's score most, from the best reason for it down."""
+    history = person.histories
+    effects = local_scorer(fitted, fitted.scorer, "explain").contributions(history, item)
+    sizes = np.abs(effects)
+    # The best reason in favour is never crowded out by reasons against.
+    sizes[effects == effects.max(initial=np.finfo(np.float32).tiny)] = np.inf
+    chosen = highest(sizes, n)
+    chosen = chosen[highest(effects[chosen], n)]
+    return item_table(
+        fitted,
+        item=history.indices[chosen],
+        rating=_own_scale(fitted, history.values[chosen]),
+        effect=effects[chosen].astype(np.float64),
+    )
+
+
+def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
+    """The items most at home in each neighbourhood, and those that its users like most."""
+    scorer = local_scorer(fitted, fitted.scorer, "neighbourhoods")
+    counts, n_users = fitted.matrix.column_counts, fitted.matrix.n_rows
+    # Items with few ratings land anywhere, and tell a reader nothing.
+    familiar = highest(counts, max(n, len(counts) // 4))
+    users = np.arange(0, n_users, -(-n_users // SAMPLED_USERS), dtype=np.int32)
+    kinds = {"typical": scorer.item_closeness().T, "favourite": scorer.local_scores(users)}
+    rows = [
+        (number + 1, kind, rank, item)
+        for number in range(len(kinds["typical"]))
+        for kind, values in kinds.items()
+        for rank, item in enumerate(familiar[highest(values[number, familiar], n)], 1)
+    ]
+    number, kind, rank, item = map(np.array, zip(*rows, strict=True))
+    return item_table(fitted, neighbourhood=number, kind=kind, rank=rank, item=item)
+
+
+def neighbourhood_weights(fitted: Fitted, person: Audience) -> pd.DataFrame:
+    scorer = local_scorer(fitted, person.scorer, "neighbourhoods")
+    weights = scorer.neighbourhood_weights(person.positions)[0].astype(np.float64)
+    return pd.DataFrame({"neighbourhood": np.arange(1, len(weights) + 1), "weight": weights})
+
+
+def highest(values: Array, n: int) -> Array:
+    """The positions of the `n` highest values, highest first, with ties in order."""
+    return np.argsort(-values, kind="stable")[:n]
+
+
+def _own_scale(fitted: Fitted, stars: Array) -> Array:
+    """Stars as the ratings that they came from, without the noise of single precision."""
+    scale = fitted.ratings.scale
+    digits = 5 - int(np.floor(np.log10(scale.high - scale.low or 1)))
+    return np.round(scale.from_stars(stars), digits) + 0.0

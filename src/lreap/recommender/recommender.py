@@ -1,0 +1,290 @@
+"""The Recommender: all that users call on a fitted model."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats
+from lreap.checks import whole_number
+from lreap.data.vocabulary import Vocabulary, as_text
+from lreap.ranking.pipeline import top_lists
+from lreap.ranking.query import Audience
+from lreap.recommender import explanations, predictions, requests, updating
+from lreap.recommender.controls import Controls, checked_love, wants_fallback
+from lreap.recommender.fitted import Fitted
+from lreap.recommender.model_file import write_model
+from lreap.recommender.requests import id_list, known_positions, one_person
+from lreap.recommender.tables import item_table, list_table
+from lreap.storage import PathLike
+from lreap.training.algorithm import Algorithm
+from lreap.training.loop import Progress
+
+log = logging.getLogger(__name__)
+
+Unknown = Literal["error", "fallback"]
+
+# About how many rows each of `recommend_all`'s frames has.
+_FRAME_ROWS = 100_000
+_UNKNOWN_USER_REMEDY = 'For the default list, give --unknown fallback or unknown="fallback".'
+
+
+class Recommender:
+    """A fitted model, from `fit` or `load`. It never changes, so threads may share it.
+
+    Ids are text: 7 and "7" are one id. A frame with an `item` column also has a `title` column
+    if the model has titles.
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    def __repr__(self) -> str:
+        return f"Recommender({self.algorithm.name}, {self._fitted.ratings!r})"
+
+    @property
+    def algorithm(self) -> Algorithm:
+        """The model's settings, with those that were chosen from the data filled in."""
+        return self._fitted.algorithm
+
+    @property
+    def users(self) -> Vocabulary:
+        """The ids of the training users, for `len`, `in` and iteration."""
+        return self._fitted.ratings.users
+
+    @property
+    def items(self) -> Vocabulary:
+        """The ids of the rated items, in the order of `predict_matrix`'s columns."""
+        return self._fitted.ratings.items
+
+    @property
+    def titles(self) -> Mapping[str, str]:
+        """Titles by item id. Empty if the model has none."""
+        return MappingProxyType(self._fitted.titles)
+
+    def predict(self, users: Any, items: Any, *, stars: bool = False) -> Doubles:
+        """How much each user would like the item beside them, if they tried it.
+
+        One user may stand beside many items, or one item beside many users. An unknown id is
+        scored as one with no ratings. A score is only an order; `stars` makes it an expected
+        rating on the scale of the training ratings.
+        """
+        return predictions.predict(self._fitted, id_list(users), id_list(items), stars)
+
+    def predict_matrix(self, users: Any) -> Floats:
+        """The scores of `predict` for every item, shaped (users, items)."""
+        return predictions.predict_matrix(self._fitted, id_list(users))
+
+    def recommend(
+        self,
+        users: Any,
+        n: int = 10,
+        *,
+        love: float | None = None,
+        allow: Any = None,
+        block: Any = None,
+        include_seen: bool = False,
+        min_ratings: int = 0,
+        diversity: float = 0.0,
+        unknown: Unknown = "error",
+    ) -> pd.DataFrame:
+        """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
+
+        `love` runs from 0, what a user is likely to try, to 1, taste alone. Only items in
+        `allow`, not in `block`, and with `min_ratings` ratings are listed. `diversity`, from 0 to
+        1, trades score for variety. `unknown="fallback"` gives unknown users the default list,
+        and adds a `fallback` column that marks them.
+        """
+        fitted, names = self._fitted, id_list(users)
+        controls = Controls.checked(
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+        )
+        if fallback := wants_fallback(unknown):
+            positions = self.users.positions(names)
+        else:
+            positions = known_positions(self.users, names, "user", _UNKNOWN_USER_REMEDY)
+        return list_table(
+            fitted,
+            np.array(names, dtype=object),
+            lambda rows: fitted.audience(positions[rows]),
+            controls,
+            fallback,
+        )
+
+    def recommend_for(
+        self,
+        ratings: Any,
+        n: int = 10,
+        *,
+        love: float | None = None,
+        allow: Any = None,
+        block: Any = None,
+        include_seen: bool = False,
+        min_ratings: int = 0,
+        diversity: float = 0.0,
+        unknown: Unknown = "error",
+    ) -> pd.DataFrame:
+        """Like `recommend`, for people whom the model has never seen. There is no training.
+
+        `ratings` is one person's {item: rating}, or a table of ratings by any number of people.
+        Unknown items are skipped, and counted in the frame's `attrs["skipped"]`. Anyone left with
+        no ratings gets the default list, and a `fallback` column then marks them.
+        """
+        fitted = self._fitted
+        controls = Controls.checked(
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+        )
+        people = requests.newcomers(fitted, ratings)
+        requests.note_skipped(people)
+        if unrated := int((people.histories.row_counts == 0).sum()):
+            log.warning("%d user(s) rated no known item, and get the default list.", unrated)
+        table = list_table(
+            fitted,
+            people.names,
+            lambda rows: people.audience(fitted, rows),
+            controls,
+            wants_fallback(unknown) or unrated > 0,
+        )
+        table.attrs["skipped"] = people.skipped
+        return table
+
+    def recommend_all(
+        self,
+        n: int = 10,
+        *,
+        love: float | None = None,
+        allow: Any = None,
+        block: Any = None,
+        include_seen: bool = False,
+        min_ratings: int = 0,
+        diversity: float = 0.0,
+        unknown: Unknown = "error",
+        client: Any = None,
+    ) -> Iterator[pd.DataFrame]:
+        """Like `recommend`, for every training user, in frames that are made as they are read.
+
+        With a `distributed.Client` as `client`, a Dask cluster makes the same frames.
+        """
+        fitted, names = self._fitted, self.users.names
+        controls = Controls.checked(
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+        )
+        fallback, size = wants_fallback(unknown), max(_FRAME_ROWS // controls.n, 1)
+        frame = partial(_range_table, fitted, controls, fallback, size)
+        if client is None:
+            return map(frame, range(0, len(names), size))
+        from lreap.cluster.mapping import map_on
+
+        return map_on(client, frame, range(0, len(names), size))
+
+    def rank(self, user: Any, items: Any, *, love: float | None = None) -> pd.DataFrame:
+        """All the given items, seen or not, in list order for a user id or an {item: rating}."""
+        love = checked_love(self._fitted, love)
+        return predictions.rank(self._fitted, *one_person(self._fitted, user), id_list(items), love)
+
+    def similar(self, item: Any, n: int = 10) -> pd.DataFrame:
+        """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""
+        position, vectors = self._item(item), self._fitted.likeness
+        scores = (vectors @ vectors[position]).astype(np.float64)
+        best = explanations.highest(scores, whole_number("n", n, 1) + 1)
+        best = best[best != position][:n]
+        ranks = np.arange(1, len(best) + 1)
+        return item_table(self._fitted, rank=ranks, item=best, score=scores[best])
+
+    def explain(self, user: Any, item: Any, n: int = 5) -> pd.DataFrame:
+        """The ratings that move an item's score most, for a user id or an {item: rating}.
+
+        Columns are `item`, `rating` and `effect`: how far the score of `predict` would fall
+        without that rating. The highest effect comes first. LREAP only.
+        """
+        person = one_person(self._fitted, user)[1]
+        return explanations.explain(self._fitted, person, self._item(item), whole_number("n", n, 1))
+
+    def neighbourhoods(self, n: int = 5) -> pd.DataFrame:
+        """Each local model's `n` typical and `n` favourite items. LREAP only.
+
+        Columns are `neighbourhood` (from 1), `kind` ("typical" or "favourite"), `rank` and `item`.
+        """
+        return explanations.neighbourhoods(self._fitted, whole_number("n", n, 1))
+
+    def neighbourhood_weights(self, user: Any) -> pd.DataFrame:
+        """Columns `neighbourhood` and `weight`, which sums to 1, for an id or an {item: rating}."""
+        return explanations.neighbourhood_weights(self._fitted, one_person(self._fitted, user)[1])
+
+    def ratings_of(self, user: Any) -> pd.DataFrame:
+        """A user's training ratings, highest first, as columns `item` and `rating`."""
+        (position,) = known_positions(self.users, [as_text(user)], "user")
+        ratings = self._fitted.ratings
+        entries = np.arange(*self._fitted.matrix.indptr[position : position + 2])
+        entries = entries[explanations.highest(ratings.values[entries], len(entries))]
+        return item_table(
+            self._fitted, item=ratings.columns[entries], rating=ratings.values[entries]
+        )
+
+    def update(
+        self,
+        ratings: Any = None,
+        *,
+        forget: Any = (),
+        seed: int = 0,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Recommender":
+        """A new model that has also learnt `ratings`, and lacks the users in `forget`.
+
+        It starts from this one, so it takes a fraction of a fit's time. A new rating of a rated
+        pair replaces the old one. LREAP only.
+        """
+        return Recommender(updating.update(self._fitted, ratings, forget, seed, threads, progress))
+
+    def save(self, path: PathLike) -> None:
+        """Write one model file, whole or not at all. It holds every training rating."""
+        write_model(self._fitted, path)
+
+    def _item(self, item: Any) -> int:
+        return int(known_positions(self.items, [as_text(item)], "item")[0])
+
+
+def _range_table(
+    fitted: Fitted, controls: Controls, fallback: bool, size: int, first: int
+) -> pd.DataFrame:
+    """The lists of `size` training users, from position `first`."""
+    names = fitted.ratings.users.names[first : first + size]
+    return list_table(fitted, names, lambda rows: fitted.audience(first + rows), controls, fallback)
+
+
+class SingleList(NamedTuple):
+    """Item ids and their scores, best first."""
+
+    items: Array
+    scores: Doubles
+    fallback: bool
+    skipped: int
+
+
+def single_list(
+    model: Recommender, user: Any, n: int = 10, *, unknown: Unknown = "error", **controls: Any
+) -> SingleList:
+    """`recommend` for one id, or `recommend_for` for a dict, without the cost of a frame."""
+    fitted, skipped = model._fitted, 0
+    if requests.is_history(user):
+        _, histories, skipped = requests.newcomers(fitted, user)
+        person = Audience.folded_in(fitted.scorer, histories)
+    elif wants_fallback(unknown):
+        person = fitted.audience(model.users.positions([user]))
+    else:
+        names = [as_text(user)]
+        person = fitted.audience(known_positions(model.users, names, "user", _UNKNOWN_USER_REMEDY))
+    lists = top_lists(fitted, person, Controls.checked(fitted, n, **controls))
+    listed = lists.items != UNKNOWN
+    items = model.items.names[lists.items[listed]]
+    return SingleList(items, lists.scores[listed], not len(person.histories), skipped)
+
+
+def parts_of(model: Recommender) -> Fitted:
+    """A model's insides, for the rest of this package."""
+    return model._fitted

@@ -1,0 +1,156 @@
+import json
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from lreap import LREAP, LreapError, ModelFileError, load
+from lreap.recommender.estimators import MODELS
+from lreap.recommender.model_file import FORMAT, KIND, checksum
+from lreap.storage import write_arrays
+
+ROWS = [(user, (user + item) % 9, 1 + user * item % 5) for user in range(12) for item in range(4)]
+
+
+def opened(path):
+    with safe_open(path, framework="numpy") as file:
+        return json.loads(file.metadata()["lreap"]), load_file(path)
+
+
+def rewrite(path, header, arrays):
+    """Save as someone would who edits a file by hand and knows about the checksum."""
+    write_arrays(path, KIND, FORMAT, header | {"checksum": checksum(header, arrays)}, arrays)
+
+
+def test_a_new_process_gives_the_same_lists(lreap_model, saved):
+    code = "import lreap, sys; m = lreap.load(sys.argv[1]); print(m.recommend(m.users).to_json())"
+    printed = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
+    assert printed.strip() == lreap_model.recommend(lreap_model.users).to_json()
+
+
+def test_equal_fits_and_a_loaded_copy_give_equal_bytes(tmp_path):
+    paths = [tmp_path / name for name in "abc"]
+    LREAP(steps=5).fit(ROWS, threads=1).save(paths[0])
+    LREAP(steps=5).fit(ROWS[::-1], threads=2).save(paths[1])
+    load(paths[0]).save(paths[2])
+    assert len({path.read_bytes() for path in paths}) == 1
+
+
+def test_ids_and_titles_keep_their_spelling(tmp_path):
+    rows = [("a", "0042", 5), ("a", "42", 1), ("b", "1e3", 2), ("b", "NA", 3)]
+    titles = {"0042": 'Léon, "the" \\ 1\n', 42: "东京"}
+    MODELS["bias"].fit(rows, titles=titles, threads=1).save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    assert sorted(model.items) == ["0042", "1e3", "42", "NA"]
+    table = json.loads(model.recommend("b").set_index("item")["title"].to_json())
+    assert table == {"0042": titles["0042"], "42": "东京"}
+
+
+def test_a_cut_a_newer_a_foreign_and_a_missing_file_get_plain_errors(saved, tmp_path):
+    header, arrays = opened(saved)
+    whole = saved.read_bytes()
+    for content in (whole[:-1], whole[:100], b"", b"user,item,rating\n"):
+        saved.write_bytes(content)
+        with pytest.raises(ModelFileError, match="damaged"):
+            load(saved)
+    rewrite(saved, header | {"version": FORMAT + 1}, arrays)
+    with pytest.raises(ModelFileError, match="Upgrade"):
+        load(saved)
+    with pytest.raises(ModelFileError, match="no model file"):
+        load(tmp_path / "missing")
+
+
+def test_any_flipped_bit_is_noticed(tmp_path):
+    path, random = tmp_path / "m", np.random.default_rng(0)
+    LREAP(anchors=1, hidden=1, steps=2).fit(ROWS, threads=1).save(path)
+    whole = path.read_bytes()
+    for place in random.integers(len(whole), size=200):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << random.integers(8)
+        path.write_bytes(damaged)
+        with pytest.raises(ModelFileError):
+            load(path)
+
+
+def mutations(array, random):
+    yield from (array[1:], array[..., :-1], array[..., :0], array[None], array.astype(np.float16))
+    extremes = (np.nan, -1e30, 0) if array.dtype.kind == "f" else (-1, np.iinfo(array.dtype).max)
+    for value in extremes if array.size else ():
+        changed = array.copy()
+        changed.flat[random.integers(array.size)] = np.array(value).astype(array.dtype)
+        yield changed
+
+
+def refused_or_usable(path):
+    """Whether the file is refused. If it is not, it must be safe to use."""
+    try:
+        model = load(path)
+    except ModelFileError:
+        return True
+    table = model.recommend([*model.users, "zed"], diversity=0.5, unknown="fallback")
+    assert table["item"].isin(list(model.items)).all()
+    assert len(model.recommend_for({model.items.names[0]: 3}, love=1)) < len(model.items)
+    return False
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["lreap", "bpmf", "lcr", "rank-density"])
+def test_an_edited_file_with_a_fresh_checksum_never_crashes(name, tmp_path):
+    path, random = tmp_path / "m", np.random.default_rng(0)
+    MODELS[name].fit(ROWS, threads=1).save(path)
+    header, arrays = opened(path)
+    outcomes = []
+    for key in arrays if name == "lreap" else [key for key in arrays if "scorer" in key]:
+        for changed in mutations(np.atleast_1d(arrays[key]), random):
+            rewrite(path, header, arrays | {key: changed})
+            outcomes.append(refused_or_usable(path))
+    for key in header["settings"]:
+        for value in (None, 3, [1]):
+            rewrite(path, header | {"settings": header["settings"] | {key: value}}, arrays)
+            outcomes.append(refused_or_usable(path))
+    assert sum(outcomes) > len(outcomes) / 3
+
+
+@pytest.mark.parametrize("key", ["ratings/items", "ratings/starts", "interest/head"])
+def test_an_index_out_of_range_is_refused(saved, key):
+    header, arrays = opened(saved)
+    arrays[key][1] = 10**6
+    rewrite(saved, header, arrays)
+    with pytest.raises(ModelFileError, match="do not match"):
+        load(saved)
+
+
+def test_a_failed_save_leaves_nothing(lreap_model, tmp_path):
+    with pytest.raises(LreapError, match="Cannot write"):
+        lreap_model.save(tmp_path / "no such folder" / "m")
+    assert not list(tmp_path.iterdir())
+
+
+def answers(model, user):
+    table = model.recommend(user, diversity=0.2)
+    return table.to_json(), model.explain(user, table["item"][0]).to_json()
+
+
+def test_a_loaded_model_is_shared_by_threads(lreap_model, saved):
+    model, users = load(saved), lreap_model.users.names[:32]
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(answers, [model] * len(users), users))
+    assert together == [answers(lreap_model, user) for user in users]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_used_model_works_in_a_forked_child(saved):
+    model = load(saved)
+    user = model.users.names[0]
+    expected = answers(model, user)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(answers(model, user) != expected), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
