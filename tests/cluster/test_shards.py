@@ -6,7 +6,7 @@ import pytest
 from distributed import Status
 
 from lreap import LreapError
-from lreap.cluster import resident
+from lreap.cluster import shard_actor
 from lreap.cluster.serialization import pack
 from lreap.cluster.shards import DaskShards
 from lreap.training.shards import LocalShards, ShardLostError
@@ -53,14 +53,14 @@ def test_a_fault_in_a_shard_is_not_taken_for_a_lost_worker(client):
 
 
 def test_a_repeated_task_is_refused():
-    home = resident.Resident("repeated", 1)
-    resident.call("repeated", 0, None, pack((partial(Probe, 2),)))
-    resident.call("repeated", 1, "scaled", pack((VALUES,)))
+    home = shard_actor.Resident("repeated", 1)
+    shard_actor.call("repeated", 0, None, pack((partial(Probe, 2),)))
+    shard_actor.call("repeated", 1, "scaled", pack((VALUES,)))
     with pytest.raises(ShardLostError):
-        resident.call("repeated", 1, "scaled", pack((VALUES,)))
+        shard_actor.call("repeated", 1, "scaled", pack((VALUES,)))
     del home
     with pytest.raises(ShardLostError):
-        resident.call("repeated", 2, "scaled", pack((VALUES,)))
+        shard_actor.call("repeated", 2, "scaled", pack((VALUES,)))
 
 
 def test_a_paused_worker_is_an_error_and_not_a_hang(client, monkeypatch):

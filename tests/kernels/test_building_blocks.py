@@ -8,7 +8,7 @@ from numba import njit
 from scipy import sparse
 from scipy.special import expit
 
-from lreap.kernels import lanes
+from lreap.kernels import simd
 from lreap.kernels.sampling import new_draw, new_tickets
 from lreap.kernels.sparse import narrow_product, pair_dots, sampled_product
 from tests.reference.sampling import is_drawn
@@ -16,11 +16,11 @@ from tests.reference.sampling import is_drawn
 
 @njit
 def lanewise(values, out):
-    for at in range(0, len(values), lanes.LANES):
-        x = lanes.load(values, at)
-        lanes.store(out, at, lanes.exp(x))
-        lanes.store(out, len(values) + at, lanes.log(lanes.exp(x)))
-        lanes.store(out, 2 * len(values) + at, lanes.sigmoid(x))
+    for at in range(0, len(values), simd.LANES):
+        x = simd.load(values, at)
+        simd.store(out, at, simd.exp(x))
+        simd.store(out, len(values) + at, simd.log(simd.exp(x)))
+        simd.store(out, 2 * len(values) + at, simd.sigmoid(x))
 
 
 def test_vector_exp_log_and_sigmoid():
@@ -33,7 +33,7 @@ def test_vector_exp_log_and_sigmoid():
 
 
 def test_aligned_arrays_start_on_a_cache_line():
-    assert {lanes.aligned_zeros(size, 3).ctypes.data % 64 for size in range(1, 50)} == {0}
+    assert {simd.aligned_zeros(size, 3).ctypes.data % 64 for size in range(1, 50)} == {0}
 
 
 @given(st.sampled_from([16, 48, 64, 144]), st.floats(0, 1), st.booleans(), st.integers(0, 99))

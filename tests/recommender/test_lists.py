@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from lreap import LREAP, LreapError, UnknownIdError
-from lreap.recommender import lists, recommender
+from lreap.ranking import pipeline, recommender
 from lreap.recommender.estimators import MODELS
 from lreap.recommender.recommender import parts_of, single_list
 
@@ -39,7 +39,7 @@ def test_a_list_is_the_same_alone_in_a_batch_and_folded_in(lreap_model, films, c
 def test_all_users_are_streamed_in_blocks(lreap_model, monkeypatch):
     whole = lreap_model.recommend(lreap_model.users)
     monkeypatch.setattr(recommender, "_FRAME_ROWS", 400)
-    monkeypatch.setattr(lists, "BLOCK_CELLS", 16 * len(lreap_model.items))
+    monkeypatch.setattr(pipeline, "BLOCK_CELLS", 16 * len(lreap_model.items))
     frames = list(lreap_model.recommend_all())
     assert [len(frame) for frame in frames] == [400, 400, 400, 300]
     assert_frame_equal(pd.concat(frames, ignore_index=True), whole, check_exact=True)
