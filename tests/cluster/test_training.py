@@ -62,7 +62,7 @@ def test_a_worker_may_have_no_users(client):
 
 def test_accuracy_is_that_of_a_local_fit(client, real_data):
     split = given_n(lreap.read_ratings(real_data / "ml-100k"), 10, seed=0)
-    test = split.test_frame()
+    test = split.test.to_frame()
     algorithm, scores = lreap.LREAP(steps=40), []
     for place in (None, client):
         model = algorithm.fit(split.train, client=place, interest=False, threads=1)

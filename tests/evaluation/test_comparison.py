@@ -40,7 +40,7 @@ def frame(*rows):
 
 def test_figures_are_those_of_fit_and_predict(ratings):
     split = given_n(ratings, 4, 3)
-    test = split.test_frame()
+    test = split.test.to_frame()
     scores = lreap.PMF().fit(split.train, seed=3, interest=False).predict(test.user, test.item)
     expected = rated_item_metrics(test.user, test.rating, scores, (1, 5))
     expected["rmse"] = np.sqrt(np.mean((np.clip(scores, 1, 5) - test.rating) ** 2))
@@ -101,7 +101,7 @@ def test_the_executor_and_row_order_change_nothing(ratings):
 
 def test_tuning_never_sees_the_test_ratings(ratings):
     split = given_n(ratings, 10, 0)
-    test = split.test_frame()
+    test = split.test.to_frame()
     first, second = (
         lreap.evaluate(split.train, "bias", test=part, trials=6)
         for part in (test, test.assign(rating=6 - test.rating))

@@ -7,7 +7,7 @@ def test_text_stays_text_in_latex():
     source = latex([TABLE])
     assert r"\caption{50\% \#1}" in source
     assert (
-        r"{[}a]\_b \& \textbackslash{}input\{x\} \textbar{} \textless{}i\textgreater{}"
+        r"[a]\_b \& \textbackslash{}input\{x\} \textbar{} \textless{}i\textgreater{}"
         r" & \textbf{0.5} \\"
     ) in source
 

@@ -1,7 +1,7 @@
+import os
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lreap import LreapError
-from lreap.evaluation.jobs import Result, Runner, processes
+from lreap.evaluation.jobs import Result, Runner
 
 
 @dataclass
@@ -52,7 +52,7 @@ def test_a_failure_leaves_no_work_queued_on_the_callers_executor():
 
 UNGUARDED_SCRIPT = """
 import os, time
-from lreap.evaluation.jobs import Result, Runner, processes
+from lreap.evaluation.jobs import Result, Runner
 
 class Nap(float):
     def run(self, threads, progress):
@@ -65,9 +65,8 @@ def interrupt(stage, done, total):
 
 print("started")
 try:
-    with processes(2) as pool:
-        print(Runner(pool).run([Nap(0)])[0].facts["process"] != os.getpid())
-        Runner(pool, progress=interrupt).run([Nap(0), *[Nap(1000)] * 30])
+    print(Runner(processes=2).run([Nap(0)])[0].facts["process"] != os.getpid())
+    Runner(processes=2, progress=interrupt).run([Nap(0), *[Nap(1000)] * 30])
 except KeyboardInterrupt:
     print("stopped")
 """
@@ -80,11 +79,18 @@ def test_processes_run_a_script_once_and_stop_when_interrupted(tmp_path):
     assert (finished.stdout.split(), finished.stderr) == (["started", "True", "stopped"], "")
 
 
-@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
-def test_a_pool_with_jobs_waiting_stops_quietly():
-    with processes(2) as pool:
-        futures = [pool.submit(time.sleep, 0.05) for _ in range(200)]
-        # This holds up the pool's own thread, so that there is room for a job when it stops.
-        futures[0].add_done_callback(lambda _: time.sleep(0.5))
-        futures[0].result()
-    assert futures[-1].exception()
+def test_a_worker_that_dies_is_named():
+    class Fatal:
+        def run(self, threads, progress):
+            os._exit(1)
+
+    with pytest.raises(LreapError, match="worker process died"):
+        Runner(processes=2).run([Fatal()])
+
+
+def test_a_job_in_two_groups_runs_once():
+    started = []
+    two, three = Square(2, started), Square(3, started)
+    results = Runner().run_groups({"a": [two], "b": [three, two]})
+    assert started == [2, 3]
+    assert [result.facts["number"] for result in results["b"]] == [3, 2]

@@ -48,12 +48,12 @@ def test_a_repeated_pair_is_never_on_both_sides():
     repeated = from_columns("aaa", "xyx", [1, 3, 5], [1, 2, 3])
     split = splits.latest_share(repeated, 0.5)
     assert split.train.to_frame()["item"].tolist() == ["y"]
-    assert split.test_frame()[["item", "rating"]].to_numpy().tolist() == [["x", 5]]
+    assert split.test.to_frame()[["item", "rating"]].to_numpy().tolist() == [["x", 5]]
 
 
 def test_pairs_are_positions_in_the_training_ratings():
     split = splits.own_test(from_columns("bb", "xz", [5, 2]), from_columns("ab", "zy", [1, 4]))
-    assert [side.tolist() for side in split.pairs(split.testing)] == [[-1, 0], [1, -1]]
+    assert [side.tolist() for side in split.test_pairs] == [[-1, 0], [1, -1]]
 
 
 def test_validation_takes_a_fifth_and_never_an_only_rating(ratings):

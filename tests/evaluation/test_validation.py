@@ -23,10 +23,10 @@ def test_ndcg_is_kept_for_long_lists(ratings):
 def test_agreement_follows_its_definition(ratings):
     split = validation(ratings, 0)
     table = np.linspace(0, 3, 61) + np.random.default_rng(0).normal(size=(81, 61))
-    users, items = split.pairs(split.testing)
-    known_users, known = split.part(split.training)
+    users, items = split.test_pairs
+    known_users, known = split.train.rows, split.train.values
     right = []
-    for user, item, rating in zip(users, items, split.part(split.testing)[1], strict=True):
+    for user, item, rating in zip(users, items, split.test.values, strict=True):
         above = (1 + np.sign(table[user, item] - table[user, items]).mean()) / 2
         others = known[(known_users == user) & (known != rating)]
         right += [above if rating > other else 1 - above for other in others]
@@ -37,7 +37,7 @@ def test_agreement_follows_its_definition(ratings):
 def test_learning_the_training_ratings_by_heart_earns_nothing(ratings):
     split = validation(given_n(ratings, 5, 0).train, 0)
     table = np.full((81, 61), 3.0)
-    table[split.pairs(split.training)] = split.part(split.training)[1]
+    table[split.train.rows, split.train.columns] = split.train.values
     assert agreement(table, split) == pytest.approx(0.5, abs=0.01)
 
 

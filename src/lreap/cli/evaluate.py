@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _TRIALS = 8
+_JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k")
 
 
 @click.command("evaluate")
@@ -89,33 +90,27 @@ _TRIALS = 8
 @reading_options
 def command(
     source: str,
-    given: int | None,
-    holdout: float | None,
-    by_time: float | None,
     test: str | None,
     models: str | None,
     settings_files: tuple[Path, ...],
     changes: dict[str, str],
-    repeats: int,
-    k: int,
-    lists: bool,
     tune: bool,
     trials: int | None,
     as_json: bool,
     report: Path | None,
     output: Path | None,
     raw: bool,
-    seed: int,
     threads: int | None,
     cluster: Cluster,
     reading: dict[str, Any],
+    **protocol: Any,
 ) -> None:
     """Compare models on held-out ratings.
 
     RATINGS is a file, or the name of a data set such as ml-100k. Split it in one way: --given,
     --holdout, --by-time or --test.
     """
-    if sum(way is not None for way in (given, holdout, by_time, test)) != 1:
+    if sum(map(bool, [test, *map(protocol.get, ("given", "holdout", "by_time"))])) != 1:
         raise click.UsageError(
             "Choose exactly one of --given, --holdout, --by-time and --test. "
             "--holdout 0.2 is a usual choice."
@@ -126,19 +121,25 @@ def command(
         options.refuse_unwritable(path)
 
     from lreap.evaluation.comparison import Plan, compare
-    from lreap.evaluation.outcome import conclusions, explanations
+    from lreap.evaluation.outcome import conclusions, explanations, results_table
 
     algorithms = _algorithms(models, settings_files, changes)
     budget = trials or (_TRIALS if tune else 0)
     with cluster.runner(threads) as runner, progress_bar() as progress:
         ratings, held_out = read(source, reading), None if test is None else read(test, reading)
-        plan = Plan(given, holdout, by_time, held_out, repeats, k, lists, budget, seed, (*changes,))
+        plan = Plan(**protocol, test=held_out, trials=budget, fixed=(*changes,))
         evaluation = compare(algorithms, ratings, plan, runner(progress=progress))
     for note in explanations(evaluation):
         log.info("%s", note)
     if report:
         evaluation.save_report(report)
-    _write(evaluation, as_json, output, raw)
+    if as_json:
+        click.echo(_as_json(evaluation))
+    if output or not as_json:
+        for_reading = not output and sys.stdout.isatty()
+        write_table(
+            [results_table(evaluation).frame() if for_reading else evaluation.results], output, raw
+        )
     for note in conclusions(evaluation):
         log.info("%s", note)
 
@@ -161,24 +162,10 @@ def _algorithms(
     return chosen
 
 
-def _write(evaluation: Evaluation, as_json: bool, output: Path | None, raw: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(_as_json(evaluation), indent=2))
-    if output or not (as_json or sys.stdout.isatty()):
-        write_table([evaluation.results], output, raw)
-    elif not as_json:
-        import pandas as pd
-
-        from lreap.evaluation.outcome import results_table
-
-        table = results_table(evaluation)
-        write_table([pd.DataFrame(table.rows, columns=list(table.header))], None, raw)
+def _as_json(evaluation: Evaluation) -> str:
+    fields = {name: getattr(evaluation, name) for name in _JSON_KEYS}
+    return json.dumps(fields, indent=2, default=_records)
 
 
-def _as_json(evaluation: Evaluation) -> dict[str, Any]:
-    tables = {name: getattr(evaluation, name) for name in ("results", "comparisons", "counts")}
-    records = {
-        name: table.astype(object).where(table.notna(), None).to_dict("records")
-        for name, table in tables.items()
-    }
-    return records | {name: getattr(evaluation, name) for name in ("settings", "definitions", "k")}
+def _records(table: Any) -> Any:
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -89,9 +89,10 @@ def command(
     FOLDER/jobs, so a run that was stopped, or is given more models, does only what is new.
     """
     from lreap.checks import whole_number
-    from lreap.evaluation.jobs import Runner, processes
+    from lreap.evaluation.jobs import Runner
     from lreap.evaluation.paper.experiment import Design, run_experiment
     from lreap.evaluation.paper.report import FRAMES, PaperReport
+    from lreap.training.threads import thread_count
 
     repeats = repeats or (1 if quick else _REPEATS)
     trials = (0 if quick else _TRIALS) if trials is None else trials
@@ -100,9 +101,10 @@ def command(
     for frame in FRAMES:
         options.refuse_overwriting(folder / f"{frame}.csv", *names)
     design = Design({name: read(name, reading) for name in names}, algorithms, given, seeds, trials)
-    pool = processes(threads) if cluster.address is None else cluster.executor(threads)
-    with pool as executor, progress_bar() as progress:
-        findings = run_experiment(design, Runner(executor, 1, folder / "jobs", progress))
+    with cluster.executor(threads) as executor, progress_bar() as progress:
+        # Small fits gain more from a process each than from threads.
+        runner = Runner(executor, 1, folder / "jobs", progress, thread_count(threads))
+        findings = run_experiment(design, runner)
     report = PaperReport(findings)
     for name, table in report.frames().items():
         write_table([table], folder / f"{name}.csv", raw=False)

@@ -4,14 +4,14 @@ import copy
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import Array, Doubles
-from lreap.data.dataset import from_columns
+from lreap.arrays import UNKNOWN, Array, Doubles
+from lreap.data.dataset import from_columns, select
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.evaluation.jobs import Result, Runner
@@ -65,66 +65,56 @@ class Assessment:
 
     def run(self, threads: int, progress: Progress | None) -> Result:
         try:
-            return self._assess(self._tuned(threads, progress), threads, progress)
+            return self._assess(threads, progress)
         except LreapError as error:
             raise LreapError(f"{self.name}: {error}") from error
 
-    def _tuned(self, threads: int, progress: Progress | None) -> Any:
-        model = self.model
-        if not (self.trials and isinstance(model, Estimator) and search_space(model, self.fixed)):
-            return model
-        runner = Runner(threads=threads, progress=progress)
-        return search(model, self.split.train, self.trials, self.seed, runner, self.fixed).best
-
-    def _assess(self, model: Any, threads: int, progress: Progress | None) -> Result:
-        split = self.split
-        if isinstance(model, Estimator):
-            fit_on = partial(self._fit_algorithm, model, threads, progress)
-        else:
-            fit_on = partial(_fit_own_model, model)
-        fit = fit_on(split)
+    def _assess(self, threads: int, progress: Progress | None) -> Result:
+        model, split = self.model, self.split
+        if self.trials and isinstance(model, Estimator) and search_space(model, self.fixed):
+            runner = Runner(threads=threads, progress=progress)
+            model = search(model, split.train, self.trials, self.seed, runner, self.fixed).best
+        fit = self._fit(model, split, threads, progress)
         arrays = self._by_user(split, fit.scores)
         facts: dict[str, Any] = {"fit_seconds": fit.seconds, "settings": fit.settings}
         if fit.ratings is not None:
-            errors = np.clip(fit.ratings, *split.train.scale) - split.part(split.testing)[1]
+            errors = np.clip(fit.ratings, *split.train.scale) - split.test.values
             facts["rmse"] = float(np.sqrt(np.mean(errors**2)))
         if self.lists:
             hits = _list_hits(fit.model, split, self.k)
             facts |= hits.overall(len(split.train.items))
-            arrays |= _spread(hits.by_user(), split.ratings.users.positions(hits.users), split)
+            arrays |= _aligned(hits.by_user(), split.ratings.users.positions(hits.users), split)
         if self.panel:
-            same = self.panel.digest == split.digest
-            there = arrays if same else self._by_user(self.panel, fit_on(self.panel).scores)
+            if self.panel.digest != split.digest:
+                fit = self._fit(model, self.panel, threads, progress)
+            there = self._by_user(self.panel, fit.scores)
             arrays |= {f"panel_{name}": there[name] for name in ("ndcg", "ap")}
         return Result(facts, arrays)
 
-    def _fit_algorithm(
-        self, algorithm: Estimator, threads: int, progress: Progress | None, split: Split
-    ) -> _Fit:
+    def _fit(self, algorithm: Any, split: Split, threads: int, progress: Progress | None) -> _Fit:
+        if not isinstance(algorithm, Estimator):
+            return _fit_own_model(algorithm, split)
         _load_kernels(type(algorithm), self.lists)
         # On one thread, CPU time is the same measure, and other jobs do not disturb it.
         clock = time.thread_time if threads == 1 else time.perf_counter
         matrix, model, began = split.matrix, None, clock()
         if self.lists:
             model = algorithm.fit(split.train, seed=self.seed, threads=threads, progress=progress)
-            seconds, algorithm = (
-                clock() - began,
-                algorithm.with_settings(model.algorithm.settings()),
-            )
-            scores: Array = model.predict(*_test_pairs(split))
+            seconds, algorithm = clock() - began, model.algorithm
+            scores: Array = model.predict(*_test_ids(split))
         else:
             with thread_pool(threads) as pool:
                 run, began = Run(self.seed, pool), clock()
                 algorithm = algorithm.resolved(matrix, run)
                 scorer = train(algorithm, matrix, run, progress)
                 seconds = clock() - began
-                scores = scorer.score_pairs(*split.pairs(split.testing))
+                scores = scorer.score_pairs(*split.test_pairs)
         ratings = split.train.scale.from_stars(scores) if algorithm.predicts_ratings else None
         return _Fit(scores, seconds, ratings, spelled(algorithm), model)
 
     def _by_user(self, split: Split, scores: Array) -> dict[str, Array]:
-        ranking = Ranking(*split.part(split.testing), scores)
-        return _spread(ranking.metrics(split.ratings.scale, self.k), ranking.users, split)
+        ranking = Ranking(split.ratings.rows[split.testing], split.test.values, scores)
+        return _aligned(ranking.metrics(split.ratings.scale, self.k), ranking.users, split)
 
 
 def _fit_own_model(model: Any, split: Split) -> _Fit:
@@ -136,19 +126,17 @@ def _fit_own_model(model: Any, split: Split) -> _Fit:
     fitted = fitted if hasattr(fitted, "predict") else model
     if not hasattr(fitted, "predict"):
         raise LreapError("Give the model, or what its fit returns, a predict(users, items) method.")
-    scores = np.asarray(fitted.predict(*_test_pairs(split)), np.float64)
+    scores = np.asarray(fitted.predict(*_test_ids(split)), np.float64)
     ratings = scores if getattr(model, "predicts_ratings", False) else None
     return _Fit(scores, seconds, ratings, {}, fitted)
 
 
-def _test_pairs(split: Split) -> tuple[Array, Array]:
-    ratings, testing = split.ratings, split.testing
-    return ratings.users.names[ratings.rows[testing]], ratings.items.names[ratings.columns[testing]]
+def _test_ids(split: Split) -> tuple[Array, Array]:
+    return split.test.users.names[split.test.rows], split.test.items.names[split.test.columns]
 
 
 def _list_hits(model: Any, split: Split, k: int) -> ListHits:
-    test = split.test_frame()
-    test = test[test["user"].isin(split.train.users.names)]
+    test = select(split.test, split.test_pairs[0] != UNKNOWN).to_frame()
     users = test["user"].unique().tolist()
     if not users:
         raise LreapError("No test user has training ratings, so there are no lists to score.")
@@ -166,7 +154,7 @@ def _best_unseen(model: Any, split: Split, user: str, k: int) -> pd.DataFrame:
     return pd.DataFrame({"user": user, "item": items[np.argsort(-scores, kind="stable")[:k]]})
 
 
-def _spread(metrics: dict[str, Doubles], users: Array, split: Split) -> dict[str, Array]:
+def _aligned(metrics: dict[str, Doubles], users: Array, split: Split) -> dict[str, Array]:
     """Put each user's value at their position, so that splits and models line up."""
     table = np.full((len(metrics), len(split.ratings.users)), np.nan)
     table[:, users] = list(metrics.values())

@@ -117,13 +117,15 @@ def compare(models: Mapping[str, Any], ratings: Dataset, plan: Plan, runner: Run
             "No user has two different test ratings, so there are no preferences to test, and "
             "every model's NDCG is 1."
         )
-    jobs = [
-        Assessment(name, model, split, seed, plan.k, plan.trials, plan.fixed, plan.lists)
-        for name, model in models.items()
-        for split, seed in zip(made, plan.seeds, strict=True)
-    ]
-    results = iter(runner.run(jobs))
-    by_model = {name: [next(results) for _ in made] for name in models}
+    by_model = runner.run_groups(
+        {
+            name: [
+                Assessment(name, model, split, seed, plan.k, plan.trials, plan.fixed, plan.lists)
+                for split, seed in zip(made, plan.seeds, strict=True)
+            ]
+            for name, model in models.items()
+        }
+    )
     if plan.repeats > 1:
         how += f" Figures are means of {plan.repeats} repeats."
     if plan.trials:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import pandas as pd
+
 from lreap.storage import PathLike, replacing
 
 _LATEX = str.maketrans(
@@ -18,12 +20,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        # After the \\ that ends a row, these would be read as its arguments.
-        "[": "{[}",
-        "*": "{*}",
         "\n": " ",
         "±": r"$\pm$",
-        "α": r"$\alpha$",
     }
 )
 
@@ -43,6 +41,9 @@ class Table:
     text_columns: int = 1
     # The (row, column) of each cell to stress.
     bold: Collection[tuple[int, int]] = ()
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, columns=list(self.header))
 
 
 @dataclass(frozen=True)

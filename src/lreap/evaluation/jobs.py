@@ -3,15 +3,16 @@
 import hashlib
 import json
 import signal
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
-from contextlib import closing, contextmanager, suppress
+import warnings
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from queue import Empty
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib import Parallel, delayed
 
 from lreap._version import __version__
 from lreap.arrays import Array
@@ -19,6 +20,8 @@ from lreap.errors import LreapError, ModelFileError
 from lreap.storage import reading_arrays, write_arrays
 from lreap.training.loop import Progress
 from lreap.training.threads import thread_count
+
+Key = TypeVar("Key")
 
 _KIND, _FORMAT = "result", 1
 # Idle workers leave after this long, so none outlives a parent that was killed.
@@ -35,17 +38,6 @@ class Result(NamedTuple):
 _Finished = Generator[tuple[int, Result], None, None]
 
 
-class _Processes(ProcessPoolExecutor):  # type: ignore[misc]
-    """A pool that is stopped by killing it, at which loky hangs if a job has been cancelled."""
-
-    def kill(self) -> None:
-        # loky forgets the waiting jobs but not their numbers, and prints a KeyError for the next.
-        with suppress(Empty, AttributeError):
-            while True:
-                self._work_ids.get_nowait()
-        self.shutdown(kill_workers=True)
-
-
 class Job(Protocol):
     """Picklable work whose result does not depend on where it runs, or on how many threads."""
 
@@ -60,16 +52,17 @@ class Job(Protocol):
 
 @dataclass(frozen=True)
 class Runner:
-    """Where jobs run. Without an `executor` they take turns in this process.
+    """Where jobs run: on an `executor`, in several `processes`, or else here, one at a time.
 
-    Each job gets `threads`: by default all the cores here, and one on an executor. A result is
-    stored in `folder` as soon as it is found, and a job whose result is there is not run again.
+    Each job gets `threads`: by default all the cores here, and one elsewhere. A result is stored
+    in `folder` as soon as it is found, and a job whose result is there is not run again.
     """
 
     executor: Executor | None = None
     threads: int | None = None
     folder: Path | None = None
     progress: Progress | None = None
+    processes: int = 1
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """The jobs' results, in the jobs' order."""
@@ -77,35 +70,32 @@ class Runner:
             _make_folder(self.folder)
         results = {at: found for at, job in enumerate(jobs) if (found := self._stored(job))}
         waiting = {at: job for at, job in enumerate(jobs) if at not in results}
-        finished = self._spread(self.executor, waiting) if self.executor else self._here(waiting)
-        with closing(finished):
+        with closing(self._finished(waiting)) as finished:
             for at, result in finished:
                 results[at] = result
                 if self.folder:
                     write_arrays(self._file(jobs[at]), _KIND, _FORMAT, *result)
         return [results[at] for at in range(len(jobs))]
 
-    def _here(self, jobs: dict[int, Job]) -> _Finished:
-        for turn, (at, job) in enumerate(jobs.items(), 1):
-            progress = staged(self.progress, f"Job {turn} of {len(jobs)}")
-            yield at, job.run(thread_count(self.threads), progress)
+    def run_groups(self, groups: Mapping[Key, Sequence[Job]]) -> dict[Key, list[Result]]:
+        """Each group's results. A job that is in several groups runs once."""
+        jobs = {id(job): job for group in groups.values() for job in group}
+        results = dict(zip(jobs, self.run([*jobs.values()]), strict=True))
+        return {key: [results[id(job)] for job in group] for key, group in groups.items()}
 
-    def _spread(self, executor: Executor, jobs: dict[int, Job]) -> _Finished:
-        threads = thread_count(self.threads or 1)
-        futures = {executor.submit(_run, job, threads): at for at, job in jobs.items()}
-        try:
-            self._show(0, len(jobs))
-            for done, future in enumerate(as_completed(futures), 1):
-                yield futures[future], future.result()
-                self._show(done, len(jobs))
-        finally:
-            if not isinstance(executor, _Processes):
-                for future in futures:
-                    future.cancel()
-
-    def _show(self, done: int, total: int) -> None:
-        if self.progress and total:
-            self.progress("Jobs", done, total)
+    def _finished(self, jobs: dict[int, Job]) -> _Finished:
+        if not self.executor and self.processes == 1:
+            for turn, (at, job) in enumerate(jobs.items(), 1):
+                progress = staged(self.progress, f"Job {turn} of {len(jobs)}")
+                yield at, job.run(thread_count(self.threads), progress)
+            return
+        calls = [(at, job, thread_count(self.threads or 1)) for at, job in jobs.items()]
+        spread = _on(self.executor, calls) if self.executor else _in(self.processes, calls)
+        with closing(spread):
+            for done in range(len(jobs) + 1):
+                if self.progress and jobs:
+                    self.progress("Jobs", done, len(jobs))
+                yield from islice(spread, 1)
 
     def _file(self, job: Job) -> Path:
         assert self.folder
@@ -139,33 +129,37 @@ def _make_folder(folder: Path) -> None:
         ) from error
 
 
-@contextmanager
-def processes(count: int | None) -> Iterator[Executor | None]:
-    """A process for each core, or `None` for one core. Small fits gain little from threads.
+def _on(executor: Executor, calls: list[tuple[int, Job, int]]) -> _Finished:
+    futures = [executor.submit(_run, *call) for call in calls]
+    try:
+        yield from (future.result() for future in as_completed(futures))
+    finally:
+        for future in futures:
+            future.cancel()
 
-    loky's workers, unlike those of `multiprocessing`, do not import the caller's script again.
-    """
-    if thread_count(count) == 1:
-        yield None
-        return
-    # Ctrl-C reaches the whole process group, and only the parent should answer it.
-    pool = _Processes(
-        thread_count(count),
-        timeout=_IDLE_SECONDS,
+
+def _in(processes: int, calls: list[tuple[int, Job, int]]) -> _Finished:
+    """joblib kills its workers when the caller stops reading, which an `Executor` cannot do."""
+    pool = Parallel(
+        processes,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        idle_worker_timeout=_IDLE_SECONDS,
+        # Ctrl-C reaches the whole process group, and only the parent should answer it.
         initializer=signal.signal,
         initargs=(signal.SIGINT, signal.SIG_IGN),
-        env={"OPENBLAS_NUM_THREADS": "1"},
     )
     try:
-        yield pool
-    except BrokenProcessPool as error:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*unnecessary computation", module="joblib")
+            yield from pool(delayed(_run)(*call) for call in calls)
+    except BrokenExecutor as error:
         raise LreapError(
             "A worker process died, perhaps for lack of memory. Run again with fewer threads; "
             "finished jobs are kept."
         ) from error
-    finally:
-        pool.kill()
 
 
-def _run(job: Job, threads: int) -> Result:
-    return job.run(threads, None)
+def _run(at: int, job: Job, threads: int) -> tuple[int, Result]:
+    return at, job.run(threads, None)

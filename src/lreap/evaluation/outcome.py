@@ -40,7 +40,7 @@ class Evaluation:
     k: int
 
     def __repr__(self) -> str:
-        return f"{self.results.round(4).to_string(index=False)}\n{conclusion(self, 'ndcg')}"
+        return "\n".join([self.results.round(4).to_string(index=False), *conclusions(self)])
 
     def save_report(self, path: PathLike) -> None:
         """Write one self-contained HTML page."""
@@ -52,22 +52,17 @@ def by_split(results: Sequence[Result], metric: str) -> Array:
     return np.stack([result.arrays[metric] for result in results])
 
 
-def intervals(
-    results: Sequence[Result], metrics: Sequence[str], prefix: str = ""
-) -> dict[str, float]:
-    """Each metric's mean and margin, from the arrays whose names have the `prefix`."""
+def figures(results: Sequence[Result], prefix: str = "") -> dict[str, float]:
+    """A model's means over its splits, of the metrics that are stored with the `prefix`."""
     row: dict[str, float] = {}
-    for metric in metrics:
-        found = estimate(by_split(results, prefix + metric))
-        row |= {metric: found.mean, f"{metric}_ci": found.margin}
-    return row
-
-
-def figures(results: Sequence[Result]) -> dict[str, float]:
-    """One model's means over its splits, with intervals for those that are means over users."""
-    row = intervals(results, [metric for metric in _BY_USER if metric in results[0].arrays])
     facts = pd.DataFrame([result.facts for result in results])
-    return row | {name: float(facts[name].mean()) for name in _OVERALL if name in facts}
+    for metric in _BY_USER + _OVERALL:
+        if prefix + metric in results[0].arrays:
+            found = estimate(by_split(results, prefix + metric))
+            row |= {metric: found.mean, f"{metric}_ci": found.margin}
+        elif prefix + metric in facts:
+            row[metric] = float(facts[prefix + metric].mean())
+    return row
 
 
 def summarise(
@@ -102,14 +97,12 @@ def summarise(
 
 def conclusions(evaluation: Evaluation) -> list[str]:
     """Which model to use for ranking, and for lists if they were scored."""
-    found = (conclusion(evaluation, m) for m in ("ndcg", "list_ndcg") if m in evaluation.results)
-    return list(filter(None, found))
+    scored = evaluation.results.filter(["ndcg", "list_ndcg"]).dropna(axis=1, how="all")
+    return [_conclusion(evaluation, str(metric)) for metric in scored if len(scored) > 1]
 
 
-def conclusion(evaluation: Evaluation, metric: str) -> str:
+def _conclusion(evaluation: Evaluation, metric: str) -> str:
     results, tests = evaluation.results, evaluation.comparisons
-    if len(results) < 2 or results[metric].isna().all():
-        return ""
     best = str(results.set_index("model")[metric].idxmax())
     tests = tests[(tests["metric"] == metric) & tests[["model", "against"]].eq(best).any(axis=1)]
     level = tests.loc[~tests["significant"], ["model", "against"]].to_numpy().ravel()
@@ -165,11 +158,16 @@ def _page(evaluation: Evaluation) -> list[Block]:
         for repeat, chosen in enumerate(each, 1)
         if chosen
     ]
+    ranked = results.sort_values("ndcg", ascending=False)
+    means = [plots.Panel(ranked, {name: title, "model": ""}) for name, title in metrics.items()]
+    speed = plots.Panel(results, {"fit_seconds": "Seconds to fit", "ndcg": metrics["ndcg"]})
     return [
         *conclusions(evaluation),
         results_table(evaluation),
-        Figure("Means, with 95% intervals over users.", plots.by_model(results, metrics)),
-        Figure("Accuracy against fit time.", plots.against_time({"": results}, metrics["ndcg"])),
+        Figure(
+            "Means, with 95% intervals over users.", plots.svg(plots.intervals, means, len(means))
+        ),
+        Figure("Accuracy against fit time.", plots.svg(plots.points, [speed], 1)),
         Heading("What was measured"),
         *explanations(evaluation),
         Heading("Paired tests"),

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN, Doubles, Indices, Mask, Offsets
+from lreap.arrays import UNKNOWN, Indices, Mask
 from lreap.data.dataset import Dataset, from_columns, select, to_matrix
-from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.data.matrix import RatingMatrix
+from lreap.data.splitters import HIDE_EVERY, random_places
 from lreap.errors import LreapError
 from lreap.evaluation.metrics import liked
 
@@ -42,24 +43,23 @@ class Split:
             found.update(array.tobytes())
         return found.hexdigest()
 
-    def part(self, marked: Mask) -> tuple[Indices, Doubles]:
-        """The user, as a position in `ratings`, and the value of each marked rating."""
-        return self.ratings.rows[marked], self.ratings.values[marked]
+    @cached_property
+    def test(self) -> Dataset:
+        return select(self.ratings, self.testing)
 
-    def pairs(self, marked: Mask) -> tuple[Indices, Indices]:
-        """The marked pairs, as positions in `train` or `UNKNOWN`."""
-        rows, columns = self.ratings.rows, self.ratings.columns
-        return self._renumbered(rows)[marked], self._renumbered(columns)[marked]
-
-    def test_frame(self) -> pd.DataFrame:
-        return select(self.ratings, self.testing).to_frame()
+    @cached_property
+    def test_pairs(self) -> tuple[Indices, Indices]:
+        """The test's users and items, as positions in `train` or `UNKNOWN`."""
+        train, test = self.train, self.test
+        users, items = train.users.positions(test.users), train.items.positions(test.items)
+        return users[test.rows], items[test.columns]
 
     def counts(self) -> dict[str, int]:
         """What the test holds, and what in it no model can be judged on."""
-        users, values = self.part(self.testing)
-        tested = len(np.unique(users))
+        users, values = self.test.rows, self.test.values
+        tested = len(self.test.users)
         differing = users[1:][(users[1:] == users[:-1]) & (values[1:] != values[:-1])]
-        rows, columns = self.pairs(self.testing)
+        rows, columns = self.test_pairs
         return {
             "training_ratings": int(self.training.sum()),
             "test_ratings": len(users),
@@ -70,10 +70,6 @@ class Split:
             "ratings_by_unknown_users": int((rows == UNKNOWN).sum()),
             "ratings_of_unknown_items": int((columns == UNKNOWN).sum()),
         }
-
-    def _renumbered(self, positions: Indices) -> Indices:
-        known = np.bincount(positions[self.training], minlength=positions.max() + 1) > 0
-        return np.where(known, np.cumsum(known) - 1, UNKNOWN).astype(np.int32)[positions]
 
 
 def given_n(ratings: Dataset, n: int, seed: int, most: int | None = None) -> Split:
@@ -89,7 +85,7 @@ def given_n(ratings: Dataset, n: int, seed: int, most: int | None = None) -> Spl
             f"most that anyone has is {counts.max()}. Use a smaller N, or a held-out share."
         )
     kept = (counts >= most + LEAST_TEST_RATINGS)[ratings.rows]
-    places = _shuffled_places(ratings, np.random.default_rng(seed))
+    places = random_places(ratings.rows, np.random.default_rng(seed))
     return Split(ratings, kept & (places < n), kept & (places >= most))
 
 
@@ -140,17 +136,9 @@ def validation(ratings: Dataset, seed: int) -> Split:
     """Test on a fifth of each user's ratings, rounded at random, but never on their only one."""
     random = np.random.default_rng([seed, 1])
     counts = np.bincount(ratings.rows)
-    held = np.minimum((counts + random.integers(5, size=len(counts))) // 5, counts - 1)
-    testing = _shuffled_places(ratings, random) < held[ratings.rows]
+    fifths = (counts + random.integers(HIDE_EVERY, size=len(counts))) // HIDE_EVERY
+    testing = random_places(ratings.rows, random) < np.minimum(fifths, counts - 1)[ratings.rows]
     return _in_two(ratings, testing, "Tuning needs users with several ratings each.")
-
-
-def _shuffled_places(ratings: Dataset, random: np.random.Generator) -> Offsets:
-    """Each rating's place in a random order of its user's ratings."""
-    order = np.lexsort((random.random(len(ratings)), ratings.rows))
-    places = np.empty(len(ratings), np.int64)
-    places[order] = np.arange(len(ratings)) - indptr_of(np.bincount(ratings.rows))[ratings.rows]
-    return places
 
 
 def _in_two(ratings: Dataset, testing: Mask, remedy: str) -> Split:

@@ -138,22 +138,19 @@ def search(
         )
     split = validation(ratings, seed)
     measure = measure_for(split)
-    tried: list[Algorithm] = []
+    jobs: list[Trial] = []
     results: list[Result] = []
-    while len(tried) < trials:
-        numbers = range(len(tried), min(len(tried) + _ROUND, trials))
-        proposed = [
-            algorithm.with_settings(_propose(space, results, seed, number) if number else {})
-            for number in numbers
-        ]
-        stage = staged(runner.progress, f"Trials {numbers[0] + 1}-{numbers[-1] + 1} of {trials}")
-        jobs = [Trial(each, split, measure, seed) for each in proposed]
-        results += replace(runner, progress=stage).run(jobs)
-        tried += proposed
+    for first in range(0, trials, _ROUND):
+        last = min(first + _ROUND, trials)
+        for number in range(first, last):
+            changes = _propose(space, results, seed, number) if number else {}
+            jobs.append(Trial(algorithm.with_settings(changes), split, measure, seed))
+        stage = staged(runner.progress, f"Trials {first + 1}-{last} of {trials}")
+        results += replace(runner, progress=stage).run(jobs[first:])
     if not any(result.arrays for result in results):
         raise LreapError(f"Every trial failed. The first said: {results[0].facts['error']}")
     best = winner([result.arrays.get("by_user") for result in results])
-    return Search(tried[best], best, measure, [result.facts for result in results])
+    return Search(jobs[best].algorithm, best, measure, [result.facts for result in results])
 
 
 def _propose(

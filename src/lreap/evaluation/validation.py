@@ -22,7 +22,7 @@ def measure_for(split: Split) -> str:
 
     On shorter lists it is mostly noise, and on lists of one it is always 1.
     """
-    counts = np.bincount(split.ratings.rows[split.testing])
+    counts = np.bincount(split.test.rows)
     return NDCG if 2 * counts[counts >= _CUT_OFF].sum() > counts.sum() else AGREEMENT
 
 
@@ -30,7 +30,7 @@ def validation_scores(scorer: Scorer, split: Split, measure: str) -> Doubles:
     """A value for each user with validation ratings. Their mean is the trial's score."""
     if measure == AGREEMENT:
         return _order_agreement(scorer, split)
-    ranking = Ranking(*split.part(split.testing), scorer.score_pairs(*split.pairs(split.testing)))
+    ranking = Ranking(split.test.rows, split.test.values, scorer.score_pairs(*split.test_pairs))
     return ranking.ndcg(split.ratings.scale, _CUT_OFF)
 
 
@@ -49,7 +49,7 @@ def _order_agreement(scorer: Scorer, split: Split) -> Doubles:
     A model can learn the scores of its training items by heart, and comparing with those would
     reward it for that. So other validation items, drawn at random, stand in for them.
     """
-    users, items = split.pairs(split.testing)
+    users, items = split.test_pairs
     scores, random = scorer.score_pairs(users, items), np.random.default_rng(0)
     # From -1, below every stand-in, to 1, above them all.
     standing = np.zeros(len(scores))
@@ -57,8 +57,7 @@ def _order_agreement(scorer: Scorer, split: Split) -> Doubles:
         others = scorer.score_pairs(users, random.permutation(items))
         standing += np.sign(scores - others) / _STAND_INS
     below, above = _training_ratings_around(split)
-    owners = np.unique(users, return_inverse=True)[1]
-    net_right = np.bincount(owners, (below - above) * standing)
+    net_right = np.bincount(split.test.rows, (below - above) * standing)
     pairs_a_user = max(int((below + above).sum()), 1) / len(net_right)
     return np.asarray(0.5 + net_right / pairs_a_user / 2, np.float64)
 

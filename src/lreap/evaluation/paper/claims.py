@@ -21,6 +21,7 @@ TOLERANCE = 0.005
 
 ABOVE, LEVEL_WITH, NOT_BELOW = "above", "level with or above", "not below"
 SUPPORTED, NOT_SUPPORTED, NOT_TESTED = "supported", "not supported", "not tested"
+COLUMNS = ["data", "metric", "first", "relation", "second", "difference", "ci", "p", "result"]
 
 
 class _Values(NamedTuple):
@@ -130,16 +131,12 @@ def judge(claim: Claim, findings: Findings, lreap: str) -> Verdict:
         return Verdict(NOT_TESTED, "needs two values of N", pd.DataFrame())
     rows = []
     for data, metric in product(design.data, METRICS):
-        for first, relation, second, differences in claim.tests(
-            _Values(findings, data, metric), lreap
-        ):
-            gap, null = estimate(differences), -TOLERANCE if relation == LEVEL_WITH else 0.0
-            rows.append(
-                {"data": data, "metric": metric, "first": first, "relation": relation}
-                | {"second": second, "difference": gap.mean, "ci": gap.margin}
-                | {"p": gap.p_value(null), "ahead": gap.mean > null}
-            )
-    tests = pd.DataFrame(rows)
+        for test in claim.tests(_Values(findings, data, metric), lreap):
+            gap = estimate(test.differences)
+            null = -TOLERANCE if test.relation == LEVEL_WITH else 0.0
+            figures = gap.mean, gap.margin, gap.p_value(null), gap.mean > null
+            rows.append((data, metric, test.first, test.relation, test.second, *figures))
+    tests = pd.DataFrame(rows, columns=[*COLUMNS[:-1], "ahead"])
     tests["p"] = holm(tests["p"].tolist())
     ahead, significant = tests.pop("ahead"), tests["p"] < LEVEL
     tests["result"] = np.select(

@@ -1,8 +1,9 @@
 """The paper's experiment: every model, on given-N splits of each data set."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from lreap.data.dataset import Dataset
@@ -64,42 +65,31 @@ class Findings:
 
 
 def run_experiment(design: Design, runner: Runner) -> Findings:
-    jobs: list[Assessment] = []
-    # Where in `jobs` each result will be. Several effects can share a job.
-    cells: dict[Cell, list[int]] = defaultdict(list)
-    effects: dict[Effect, list[int]] = defaultdict(list)
+    jobs: dict[Cell | Effect, list[Assessment]] = defaultdict(list)
     counts = defaultdict(list)
-    for data, ratings in design.data.items():
-        for seed in design.seeds:
-            splits = {n: given_n(ratings, n, seed) for n in design.given}
-            for n, split in splits.items():
-                counts[data, n].append(split.counts())
-                panel = given_n(ratings, n, seed, most=design.given[-1])
-                for name, model in design.models.items():
-                    cells[Cell(data, n, name)].append(len(jobs))
-                    jobs.append(
-                        Assessment(name, model, split, seed, trials=design.trials, panel=panel)
-                    )
-            for variant, shown in _variants(data, design.models).items():
-                for effect in shown:
-                    effects[effect].append(len(jobs))
-                jobs.append(Assessment(variant.name, variant, splits[design.effects_given], seed))
-    results = runner.run(jobs)
-    return Findings(
-        design,
-        {cell: [results[at] for at in places] for cell, places in cells.items()},
-        {effect: [results[at] for at in places] for effect, places in effects.items()},
-        dict(counts),
-    )
+    for (data, ratings), seed in product(design.data.items(), design.seeds):
+        splits = {n: given_n(ratings, n, seed) for n in design.given}
+        for n, split in splits.items():
+            counts[data, n].append(split.counts())
+            panel = given_n(ratings, n, seed, most=design.given[-1])
+            for name, model in design.models.items():
+                job = Assessment(name, model, split, seed, trials=design.trials, panel=panel)
+                jobs[Cell(data, n, name)].append(job)
+        # A setting at its default is the model as it is, and shares that job.
+        shared: dict[Algorithm, Assessment] = {}
+        for effect, model in _variants(data, design.models):
+            job = Assessment(model.name, model, splits[design.effects_given], seed)
+            jobs[effect].append(shared.setdefault(model, job))
+    results = runner.run_groups(jobs).items()
+    cells = {at: found for at, found in results if isinstance(at, Cell)}
+    effects = {at: found for at, found in results if isinstance(at, Effect)}
+    return Findings(design, cells, effects, dict(counts))
 
 
-def _variants(data: str, models: Mapping[str, Algorithm]) -> dict[Algorithm, list[Effect]]:
-    variants = defaultdict(list)
-    for name in (DEFAULT, PAPER):
-        if name in models:
-            variants[models[name]].append(Effect(data, name, "", 0))
-            for setting, values in EFFECTS.items():
-                for value in values:
-                    changed = models[name].with_settings({setting: value})
-                    variants[changed].append(Effect(data, name, setting, value))
-    return variants
+def _variants(data: str, models: Mapping[str, Algorithm]) -> Iterator[tuple[Effect, Algorithm]]:
+    for name in filter(models.__contains__, (DEFAULT, PAPER)):
+        yield Effect(data, name, "", 0), models[name]
+        for setting, values in EFFECTS.items():
+            for value in values:
+                changed = models[name].with_settings({setting: value})
+                yield Effect(data, name, setting, value), changed

@@ -8,30 +8,14 @@ from typing import Any
 import pandas as pd
 
 from lreap._version import __version__
-from lreap.evaluation import definitions, plots
-from lreap.evaluation.documents import (
-    Block,
-    Figure,
-    Heading,
-    Table,
-    cell,
-    latex,
-    markdown,
-    p_cell,
-    write_html,
-    write_text,
-)
-from lreap.evaluation.outcome import by_split, figures, intervals
-from lreap.evaluation.paper.claims import CLAIMS, METRICS, judge
+from lreap.evaluation import definitions, documents, plots
+from lreap.evaluation.documents import Block, Figure, Heading, Table, cell, p_cell
+from lreap.evaluation.outcome import by_split, figures
+from lreap.evaluation.paper.claims import CLAIMS, COLUMNS, METRICS, judge
 from lreap.evaluation.paper.experiment import DEFAULT, PAPER, Findings
 from lreap.evaluation.significance import estimate
 
 FRAMES = ("results", "runs", "fixed-users", "effects", "claims")
-# Named here so that the file has its header even if no claim could be tested.
-_CLAIM_COLUMNS = [
-    *("claim", "lreap", "data", "metric", "first", "relation", "second"),
-    *("difference", "ci", "p", "result"),
-]
 _TITLES = {metric: definitions.title(metric) for metric in METRICS}
 _SYMBOLS = {
     "anchors": "anchors (q)",
@@ -51,9 +35,7 @@ class PaperReport:
         }
         cells = findings.cells.items()
         self._results = pd.DataFrame([at._asdict() | figures(found) for at, found in cells])
-        self._panel = pd.DataFrame(
-            [at._asdict() | intervals(found, METRICS, "panel_") for at, found in cells]
-        )
+        self._panel = pd.DataFrame([at._asdict() | figures(found, "panel_") for at, found in cells])
         self._effects = pd.DataFrame(self._effect_rows())
 
     def frames(self) -> dict[str, pd.DataFrame]:
@@ -65,7 +47,7 @@ class PaperReport:
             for row in verdict.tests.to_dict("records")
         ]
         runs = pd.DataFrame(self._run_rows())
-        claims = pd.DataFrame(tests, columns=_CLAIM_COLUMNS)
+        claims = pd.DataFrame(tests, columns=["claim", "lreap", *COLUMNS])
         frames = (self._results, runs, self._panel, self._effects, claims)
         return dict(zip(FRAMES, frames, strict=True))
 
@@ -80,7 +62,7 @@ class PaperReport:
 
     def write(self, folder: Path) -> None:
         """Write the page, the Markdown, the LaTeX tables and the main plot."""
-        plot = plots.against_given(_plotted(self._results), _TITLES)
+        plot = _against_given(self._results)
         main: list[Block] = [
             self._protocol(),
             self.verdicts(),
@@ -91,11 +73,11 @@ class PaperReport:
             *self._effects_section(),
         ]
         appendix = [*self._panel_section(), *self._tests_section(), *self._definitions_section()]
-        write_html(folder / "report.html", "The LREAP experiment", main + appendix)
-        write_text(folder / "report.md", markdown(main))
+        documents.write_html(folder / "report.html", "The LREAP experiment", main + appendix)
+        documents.write_text(folder / "report.md", documents.markdown(main))
         tables = [*_by_given(self._results, "Results"), *_by_given(self._panel, "Fixed users")]
-        write_text(folder / "tables.tex", latex(tables))
-        write_text(folder / "accuracy.svg", plot)
+        documents.write_text(folder / "tables.tex", documents.latex(tables))
+        documents.write_text(folder / "accuracy.svg", plot)
 
     def _run_rows(self) -> Iterator[dict[str, object]]:
         for at, results in self._findings.cells.items():
@@ -124,9 +106,11 @@ class PaperReport:
     def _time_section(self) -> list[Block]:
         by_model = _plotted(self._results).groupby(["data", "model"], sort=False)
         means = by_model[["ndcg", "fit_seconds"]].mean()
-        panels = {data: means.loc[[data]].reset_index() for data in self._findings.design.data}
+        labels = {"fit_seconds": "Seconds to fit", "ndcg": "NDCG@10"}
+        data = self._findings.design.data
+        panels = [plots.Panel(means.loc[[name]].reset_index(), labels, name) for name in data]
         caption = "Means over all N. Time is one fit's, in CPU seconds on one thread."
-        return [Figure(caption, plots.against_time(panels, "NDCG@10"))]
+        return [Figure(caption, plots.svg(plots.points, panels, len(panels)))]
 
     def _effects_section(self) -> list[Block]:
         if self._effects.empty:
@@ -145,9 +129,14 @@ class PaperReport:
             for setting, value, *cells in changes.reset_index().to_numpy()
         ]
         where = f"at N = {self._findings.design.effects_given}, untuned"
+        change = {"ndcg_change": "Change in NDCG@10"}
+        panels = [
+            plots.Panel(part, {"value": _SYMBOLS[str(setting)]} | change, str(data))
+            for (data, setting), part in self._effects.groupby(["data", "setting"], sort=False)
+        ]
         return [
             Heading("The effect of q, k and α"),
-            Figure(f"One setting at a time, {where}.", plots.effects(self._effects, _SYMBOLS)),
+            Figure(f"One setting at a time, {where}.", plots.svg(plots.lines, panels, 3, 2.6)),
             Table(
                 ["Setting", "Value", *changes.columns],
                 rows,
@@ -160,7 +149,7 @@ class PaperReport:
             Heading("One fixed set of users"),
             "Above, each N has its own users and test ratings, so columns do not compare. Here "
             "every N has those of the largest, and only the training ratings grow.",
-            Figure("Both metrics against N.", plots.against_given(_plotted(self._panel), _TITLES)),
+            Figure("Both metrics against N.", _against_given(self._panel)),
             *_by_given(self._panel, "Fixed users"),
         ]
 
@@ -204,6 +193,15 @@ def _plotted(results: pd.DataFrame) -> pd.DataFrame:
     """Popularity lies so far below the rest that it would squeeze them into one line."""
     others = results[results["model"] != "popularity"]
     return others if len(others) else results
+
+
+def _against_given(results: pd.DataFrame) -> str:
+    panels = [
+        plots.Panel(part, {"given": "Training ratings a user (N)", metric: title}, str(data))
+        for metric, title in _TITLES.items()
+        for data, part in _plotted(results).groupby("data", sort=False)
+    ]
+    return plots.svg(plots.lines, panels, results["data"].nunique())
 
 
 def _by_given(results: pd.DataFrame, subject: str) -> Iterator[Table]:
