@@ -32,23 +32,30 @@ def command(source: str, as_json: bool, reading: dict[str, Any]) -> None:
 
 
 def _described(facts: dict[str, Any]) -> list[tuple[str, str]]:
-    def spread(each: str) -> str:
-        counts = facts[f"ratings_per_{each}"]
-        return "{:,}, each with {min:,} to {max:,} ratings (median {median:,g})".format(
-            facts[f"{each}s"], **counts
+    implicit = "events" in facts
+
+    def spread(each: str, other: str) -> str:
+        return "{:,}, each with {min:,} to {max:,} {} (median {median:,g})".format(
+            facts[f"{each}s"], other if implicit else "ratings", **facts[f"ratings_per_{each}"]
         )
 
+    stars = facts.get("starred", facts["ratings"])
+    ratings = "{:,}, from {min:g} to {max:g} (mean {mean:.2f})"
     lines = [
         ("source", facts["source"]),
         ("form", facts["form"]),
         ("columns", ", ".join(f"{role}: {name}" for role, name in facts["columns"].items())),
-        ("ratings", "{ratings:,}, from {min:g} to {max:g} (mean {mean:.2f})".format(**facts)),
-        ("users", spread("user")),
-        ("items", spread("item")),
+        ("ratings", ratings.format(stars, **facts) if stars else "none"),
+        ("users", spread("user", "items")),
+        ("items", spread("item", "users")),
         ("density", f"{100 * facts['density']:.3g}%"),
-        ("duplicates", f"{facts['duplicates']:,}"),
+        ("repeats" if implicit else "duplicates", f"{facts['duplicates']:,}"),
         ("bad rows", f"{facts['bad_rows']:,}"),
     ]
+    if implicit:
+        lines.insert(3, ("events", "{events:,}, on {ratings:,} pairs".format(**facts)))
+    if kinds := facts.get("kinds"):
+        lines.insert(4, ("kinds", ", ".join(f"{kind} ({n:,} pairs)" for kind, n in kinds.items())))
     if facts["first_time"]:
         lines.append(("times", "{first_time} to {last_time}".format(**facts)))
     if counts := facts["counts"]:

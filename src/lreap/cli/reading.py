@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FLAGS: dict[str, dict[str, Any]] = {
+    "implicit": {
+        "is_flag": True,
+        "help": "Read events such as clicks and purchases: ratings may be absent, repeats are "
+        "counted, and an event column gives the kind.",
+    },
     "sep": {
         "metavar": "TEXT",
         "help": "The separator: one character, '::', 'tab' or 'space'. Found if not given.",
@@ -22,7 +27,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "The text's encoding if not UTF-8, such as latin-1."},
     "columns": {
         "metavar": "USER,ITEM,RATING[,TIME]",
-        "help": "The columns to use, by name or by position from 1. Found if not given.",
+        "help": "The columns to use, by name or by position from 1. Found if not given. With "
+        "--implicit: USER,ITEM and any of rating=, time=, event= and count=.",
     },
     "scale": {
         "metavar": "LOW,HIGH",
@@ -61,15 +67,24 @@ def read(source: str, reading: Mapping[str, Any]) -> Dataset:
     ratings = read_ratings(source, **reading)
     columns = ratings.origin.columns if ratings.origin else {}
     log.info(
-        "Read %s from %g to %g, by %s of %s (%s).",
-        _counted(len(ratings), "rating"),
-        ratings.values.min(),
-        ratings.values.max(),
+        "Read %s, by %s of %s (%s).",
+        _amount(ratings),
         _counted(len(ratings.users), "user"),
         _counted(len(ratings.items), "item"),
         ", ".join(f"{role}: {column}" for role, column in columns.items()),
     )
     return ratings
+
+
+def _amount(ratings: Dataset) -> str:
+    stars = ratings.values[ratings.starred]
+    rated = "no ratings"
+    if len(stars):
+        rated = f"{_counted(len(stars), 'rating')} from {stars.min():g} to {stars.max():g}"
+    if ratings.events is None:
+        return rated
+    kinds = f" ({', '.join(ratings.events.names)})" if ratings.events.names else ""
+    return f"{_counted(int(ratings.events.counts.sum()), 'event')}{kinds} with {rated}"
 
 
 def _counted(count: int, noun: str) -> str:

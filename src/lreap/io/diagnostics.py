@@ -46,7 +46,8 @@ def value_diagnostics(source: str, column: str, ratings: Dataset) -> Iterator[st
     if max(-low, high) > _MOST_POINTS or (swapped and len(np.unique(ratings.values)) > 20):
         yield (
             f"{where} does not look like ratings: it runs from {low:g} to {high:g}. Choose the "
-            "columns with --columns, or confirm the range with --scale."
+            "columns with --columns, or confirm the range with --scale. If it counts events, "
+            "pass --implicit and call it count."
         )
     elif high > 4 * _MOST_STARS:
         others = ratings.values[ratings.values < high]

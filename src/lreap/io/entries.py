@@ -1,13 +1,15 @@
 """Rows as arrays in the order of the source: ids encoded, and every other cell a number."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lreap import limits
 from lreap.arrays import Array, Doubles, Indices, Mask
+from lreap.data.events import Events
 from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
@@ -42,12 +44,34 @@ class Coded(NamedTuple):
 
 @dataclass(frozen=True)
 class Entries:
-    """The good rows of one source. `texts` has a column for each role but rating and time."""
+    """The good rows of one source. `texts` has a column for each role that is no number."""
 
     texts: dict[str, Coded]
     values: Doubles | None
     times: Doubles | None
     origin: Origin
+    counts: Doubles | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts["user"].codes)
+
+    def ratings(self) -> Doubles:
+        """NaN for a row without stars."""
+        return np.full(len(self), np.nan) if self.values is None else self.values
+
+    def events(self) -> Events:
+        """Each row's count and kinds. A cell may hold several kinds, as in `view|cart`."""
+        events = Events.single(len(self))
+        if "event" in self.texts:
+            codes, used = pd.factorize(self.texts["event"].codes)
+            cells = [name.split("|") for name in self.texts["event"].names[used]]
+            labels = [label.strip() for cell in cells for label in cell]
+            firsts = np.cumsum([0, *map(len, cells[:-1])])
+            kinds = Events.of_kinds(labels, np.arange(len(labels))).summed(firsts).take(codes)
+            events = replace(kinds, counts=events.counts)
+        if self.counts is not None:
+            events = replace(events, counts=self.counts.astype(np.int64))
+        return events
 
 
 def merge_ids(parts: Sequence[Coded]) -> tuple[Vocabulary, Indices]:

@@ -12,7 +12,9 @@ def _with_ids(nouns: str) -> list[str]:
 
 
 _USERS = "user customer cust reviewer rater member person reader viewer profile account client"
+_USERS += " visitor shopper buyer listener player session"
 _ITEMS = "item movie film book product anime song track game business recipe joke beer wine show"
+_ITEMS += " article artist video"
 
 # For each role, the likeliest name comes first: `movieId` wins over `title`, `rating` over `score`.
 _USUAL = {
@@ -28,7 +30,13 @@ _USUAL = {
     "time": [
         *("timestamp", "time", "datetime", "date", "unixtime", "unixreviewtime", "ratedat"),
         *("ratingtimestamp", "ratingdate", "daterated", "reviewdate", "createdat", "ts", "when"),
+        *("eventtime", "eventtimestamp", "eventdate"),
     ],
+    "event": [
+        *("event", "eventtype", "eventname", "eventkind", "action", "actiontype", "behavior"),
+        *("behaviour", "behaviortype", "interaction", "interactiontype", "feedbacktype"),
+    ],
+    "count": ["count", "counts", "eventcount", "clickcount", "viewcount", "playcount", "plays"],
     "title": ["title", "movietitle", "booktitle", "primarytitle", "name", "label"],
 }
 _USUAL["title"] += [noun + "name" for noun in _ITEMS.split()]

@@ -1,7 +1,7 @@
 """The choices that a caller can make about how a source is read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lreap.data.origin import quoted
@@ -29,6 +29,7 @@ class Options:
     skip_bad_rows: bool = False
     missing: str | None = None
     labelled: bool = False
+    implicit: bool = False
 
 
 def parse_separator(sep: str | None) -> str | None:
@@ -45,6 +46,8 @@ def parse_separator(sep: str | None) -> str | None:
 def parse_columns(columns: str | Sequence[str | int] | None) -> tuple[str, ...] | None:
     if columns is None:
         return None
+    if isinstance(columns, Mapping):
+        return tuple(f"{role}={name}" for role, name in columns.items())
     parts = columns.split(",") if isinstance(columns, str) else columns
     return tuple(str(part).strip() for part in parts)
 

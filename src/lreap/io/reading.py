@@ -10,10 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from lreap.data.dataset import Dataset, from_positions
+from lreap.data.events import Events
 from lreap.data.origin import Origin
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.io.columns import RATINGS
+from lreap.io.columns import EVENTS, RATINGS, Roles
 from lreap.io.diagnostics import id_diagnostics, value_diagnostics
 from lreap.io.entries import Entries, check_count, joined, merge_ids
 from lreap.io.files import File, find_files, kind_of
@@ -37,6 +38,7 @@ def read_ratings(
     wide: bool = False,
     missing: str | float | None = None,
     labelled: bool = False,
+    implicit: bool = False,
 ) -> Dataset:
     """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
 
@@ -48,6 +50,10 @@ def read_ratings(
     `wide` reads a users-by-items grid, in which an empty cell or `missing` means unrated. A grid
     of nothing but numbers has no labels, unless it is `labelled`.
 
+    `implicit` reads events such as clicks and purchases: the rating column may be absent and a
+    rating cell empty, repeats of a pair are counted, and the columns `event` and `count` give a
+    row's kind and number. `columns` can then give roles, as in ["uid", "sku", "time=sent"].
+
     Ids are text. Of a repeated pair the latest rating counts, or without times the last.
     """
     options = Options(
@@ -58,59 +64,67 @@ def read_ratings(
         skip_bad_rows,
         None if missing is None else str(missing).strip(),
         labelled,
+        implicit,
     )
     if not wide and (missing is not None or labelled):
         raise LreapError("--missing and --labelled describe a grid. Pass --wide too, or drop them.")
     if wide and columns is not None:
         raise LreapError("A grid has a column for each item, so drop either --columns or --wide.")
     if isinstance(source, Dataset):
+        if implicit and source.events is None:
+            source = replace(source, events=Events.single(len(source)))
         return _on_scale(source, options.scale)
+    roles = EVENTS if implicit else RATINGS
     if isinstance(source, str | os.PathLike):
-        parts = [_scan_file(file, options, wide) for file in find_files(source)]
+        parts = [_scan_file(file, roles, options, wide) for file in find_files(source)]
         name = parts[0].origin.source if len(parts) == 1 else os.fspath(source)
-        return _assemble(name, parts, options.scale)
+        return _assemble(name, parts, options)
     if sparse.issparse(source):
         entries = _scan_sparse(source, options)
     else:
-        entries = scan_grid(source, options) if wide else scan_frame(source, RATINGS, options)
-    return _assemble(entries.origin.source, [entries], options.scale)
+        entries = scan_grid(source, options) if wide else scan_frame(source, roles, options)
+    return _assemble(entries.origin.source, [entries], options)
 
 
-def _scan_file(file: File, options: Options, wide: bool) -> Entries:
+def _scan_file(file: File, roles: Roles, options: Options, wide: bool) -> Entries:
     if kind_of(file) == ".arff":
         return scan_arff(file, options)
-    return scan_grid(file, options) if wide else scan_file(file, RATINGS, options)
+    return scan_grid(file, options) if wide else scan_file(file, roles, options)
 
 
 def _scan_sparse(matrix: Any, options: Options) -> Entries:
-    """Every stored entry is a rating, zeros too. Ids are SciPy's own indices."""
+    """Every stored entry is a rating, zeros too, or a count of events. Ids are the indices."""
     if matrix.ndim != 2:
         raise LreapError("The sparse matrix needs a row for each user and a column for each item.")
     stored = matrix.tocoo()
-    frame = pd.DataFrame({"user": stored.row, "item": stored.col, "rating": stored.data})
-    entries = scan_frame(frame, RATINGS, replace(options, columns=None), "the sparse matrix")
-    columns = {"user": "row", "item": "column", "rating": "value"}
+    roles, value = (EVENTS, "count") if options.implicit else (RATINGS, "rating")
+    frame = pd.DataFrame({"user": stored.row, "item": stored.col, value: stored.data})
+    if options.implicit:
+        frame = frame[stored.data != 0]
+    entries = scan_frame(frame, roles, replace(options, columns=None), "the sparse matrix")
+    columns = {"user": "row", "item": "column", value: "value"}
     return replace(entries, origin=replace(entries.origin, form="sparse matrix", columns=columns))
 
 
 def _on_scale(ratings: Dataset, scale: Scale | None) -> Dataset:
     if scale is None:
         return ratings
-    if not usable(ratings.values, scale).all():
+    if not usable(stars := ratings.values[ratings.starred], scale).all():
         raise LreapError(
-            f"The ratings run from {ratings.values.min():g} to {ratings.values.max():g}, outside "
+            f"The ratings run from {stars.min():g} to {stars.max():g}, outside "
             f"the scale of {scale.low:g} to {scale.high:g}. Widen the scale, or leave it out."
         )
     return replace(ratings, declared_scale=scale)
 
 
-def _assemble(source: str, parts: list[Entries], scale: Scale | None) -> Dataset:
+def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
     """One table from the parts of a source."""
     origin = _origin(source, parts)
-    filled = [part for part in parts if len(part.texts["user"].codes)]
+    filled = [part for part in parts if len(part)]
     if not filled:
-        raise LreapError(f"{source} holds no ratings. Check the step that wrote it.")
-    values = joined([part.values for part in filled if part.values is not None])
+        what = "events" if options.implicit else "ratings"
+        raise LreapError(f"{source} holds no {what}. Check the step that wrote it.")
+    values = joined([part.ratings() for part in filled])
     check_count(source, "rating", len(values))
     users, rows = merge_ids([part.texts["user"] for part in filled])
     items, columns = merge_ids([part.texts["item"] for part in filled])
@@ -121,15 +135,16 @@ def _assemble(source: str, parts: list[Entries], scale: Scale | None) -> Dataset
     if 0 < len(timed) < len(filled):
         warnings += (f"{source}: only some of the files have times, so none are used.",)
     times = joined(timed) if len(timed) == len(filled) else None
-    ratings = from_positions(users, items, rows, columns, values, times, scale)
+    events = Events.joined([part.events() for part in filled]) if options.implicit else None
+    ratings = from_positions(users, items, rows, columns, values, times, options.scale, events)
     if any(part.origin.columns != filled[0].origin.columns for part in filled):
         warnings += (f"{source}: the files differ in their columns. Inspect each one alone.",)
     warnings += (*id_diagnostics(source, "user", users), *id_diagnostics(source, "item", items))
-    if scale is None:
-        warnings += tuple(value_diagnostics(source, origin.columns["rating"], ratings))
+    if options.scale is None and ratings.has_stars:
+        warnings += tuple(value_diagnostics(source, origin.columns.get("rating", "?"), ratings))
     for warning in warnings:
         log.warning("%s", warning)
-    if ratings.duplicates:
+    if ratings.duplicates and not options.implicit:
         kept = "last" if times is None else "latest"
         log.info(
             "Repeated pairs: %s. The %s rating of each counts.", f"{ratings.duplicates:,}", kept

@@ -12,8 +12,8 @@ from lreap.arrays import Doubles, Mask
 from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.io.cells import is_number, number, number_sql, why_not_a_rating
-from lreap.io.columns import Roles, choose_columns
+from lreap.io.cells import NO_VALUE, is_number, literal, number, number_sql, why_not_a_rating
+from lreap.io.columns import IF_EVENTS, NUMERIC_ROLES, Roles, choose_columns
 from lreap.io.entries import Coded, Entries, check_count
 from lreap.io.names import is_usual
 from lreap.io.options import Options
@@ -21,6 +21,8 @@ from lreap.io.table import Table
 from lreap.io.times import dates_to_seconds, to_seconds
 
 _SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
+# In one row, so that no sum of counts can overflow.
+_MOST_EVENTS = 10**9
 
 
 class _Fault(NamedTuple):
@@ -33,9 +35,9 @@ class _Fault(NamedTuple):
 
 def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Options) -> Entries:
     """The table's good rows. A bad row is an error, unless the options say to skip it."""
-    columns = choose_columns(table, roles, options.columns)
+    columns = choose_columns(table, roles, options)
     query = table.select(database, columns)
-    text_roles = [role for role in columns if role not in ("rating", "time")]
+    text_roles = [role for role in columns if role not in NUMERIC_ROLES]
     cells = _fetch(database, query, columns)
     unreadable = table.unreadable(database)
     if unreadable and not options.skip_bad_rows:
@@ -46,12 +48,14 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     with ThreadPoolExecutor() as pool:
         coded = pool.map(lambda role: _encode(table.source, role, cells.pop(role)), text_roles)
         texts = dict(zip(text_roles, coded, strict=True))
-    values = cells.pop("rating").to_numpy() if "rating" in columns else None
+    values, counts = (
+        cells.pop(r).to_numpy() if r in columns else None for r in ("rating", "count")
+    )
     times, warnings = _times(database, table, columns, cells, options)
     if table.header and not (options.columns or table.warnings):
         warnings += tuple(_guesses(table, roles, columns))
     faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
-    faults += _cell_faults(texts, values, times, options.scale)
+    faults += _cell_faults(texts, values, times, counts, options)
     bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~filler
     keep = ~(bad | filler)
 
@@ -72,12 +76,12 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
         )
     if not keep.all():
         texts = {role: text.select(keep) for role, text in texts.items()}
-        values, times = (None if column is None else column[keep] for column in (values, times))
+        values, times, counts = (None if c is None else c[keep] for c in (values, times, counts))
     used = {
         role: table.label(at) for role, at in columns.items() if role != "time" or times is not None
     }
     origin = Origin(table.source, table.form, used, count, table.warnings + warnings)
-    return Entries(texts, values, times, origin)
+    return Entries(texts, values, times, origin, counts)
 
 
 def _guesses(table: Table, roles: Roles, columns: Mapping[str, int]) -> Iterator[str]:
@@ -86,13 +90,22 @@ def _guesses(table: Table, roles: Roles, columns: Mapping[str, int]) -> Iterator
     for role in roles.needed[-1:] if places == sorted(places) else roles.needed:
         if not is_usual(name := table.label(columns[role]), role):
             taken = f"took {quoted(name)} for the {role}, by its place"
-            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}."
+            hint = f" {IF_EVENTS}" * (role == "rating")
+            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}.{hint}"
+
+
+def _number_or_gap(cell: str, gap: str) -> str:
+    """SQL for a number, with `gap` for an empty cell and infinity for any other."""
+    words = ", ".join(map(literal, sorted(NO_VALUE)))
+    is_gap = f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
+    return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN {gap} ELSE 'inf' END::DOUBLE)"
 
 
 def _fetch(database: DuckDBPyConnection, query: str, columns: Mapping[str, int]) -> dict[str, Any]:
     """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`."""
     special = {
-        "rating": f"coalesce({number_sql('rating')}, 'nan') AS rating",
+        "rating": _number_or_gap("rating", "'nan'") + " AS rating",
+        "count": _number_or_gap('"count"', "'1'") + ' AS "count"',
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
     }
@@ -123,7 +136,7 @@ def _times(
     times = to_seconds(cells.pop("clock").to_numpy())
     dates = cells.pop("date")
     if dates.null_count < len(dates):
-        others = ",".join(str(columns[role] + 1) for role in ("user", "item", "rating"))
+        others = ",".join(str(at + 1) for role, at in columns.items() if role != "time")
         remedy = f"leave them out with --columns {others}"
         seconds = dates_to_seconds(database, dates, table.source, remedy)
         times = np.where(np.isnan(times), seconds, times)
@@ -141,18 +154,28 @@ def _times(
 
 
 def _cell_faults(
-    texts: Mapping[str, Coded], values: Doubles | None, times: Doubles | None, scale: Scale | None
+    texts: Mapping[str, Coded],
+    values: Doubles | None,
+    times: Doubles | None,
+    counts: Doubles | None,
+    options: Options,
 ) -> Iterator[_Fault]:
-    most = limits.MAX_ID_CHARACTERS
+    most, scale = limits.MAX_ID_CHARACTERS, options.scale
     for role, coded in texts.items():
         lengths = coded.lengths()
-        bad = (lengths > most) | ((lengths == 0) & (role != "title"))
+        bad = (lengths > most) | ((lengths == 0) & (role not in ("title", "event")))
         if bad.any():
             yield _Fault(
                 bad[coded.codes], role, lambda _: f"is past the limit of {most:,} characters"
             )
     if values is not None:
-        yield _Fault(~usable(values, scale), "rating", lambda text: why_unusable(text, scale))
+        good = usable(values, scale)
+        if options.implicit:
+            good |= np.isnan(values)
+        yield _Fault(~good, "rating", lambda text: why_unusable(text, scale))
+    if counts is not None:
+        good = usable(counts, Scale(1, _MOST_EVENTS)) & (counts == np.floor(counts))
+        yield _Fault(~good, "count", lambda _: f"is not a whole number from 1 to {_MOST_EVENTS:,}")
     if times is not None:
         yield _Fault(~np.isfinite(times), "time", lambda _: "is not a Unix time or a date")
 
@@ -187,4 +210,6 @@ def _describe(
     fault = f"{quoted(text)} {explain(text)}" if text else "is missing"
     if role == "time" and not text:
         fault += " (--columns can leave the times out)"
+    if role == "rating" and text.lower() in NO_VALUE:
+        fault += " (with --implicit, such a row is an event without stars)"
     return f"{table.place(row)}, column {columns[role] + 1}{name}: the {role} {fault}"

@@ -7,6 +7,7 @@ import numpy as np
 
 from lreap.arrays import Indices
 from lreap.data.dataset import Dataset
+from lreap.data.events import Events
 from lreap.data.origin import Origin
 
 log = logging.getLogger(__name__)
@@ -18,9 +19,10 @@ _MOST_LEVELS = 21
 def summarise(ratings: Dataset) -> dict[str, Any]:
     """How the ratings were read and what they hold, in values that JSON can carry."""
     origin = ratings.origin or Origin("", "")
-    levels, counts = np.unique(ratings.values, return_counts=True)
+    stars = ratings.values[ratings.starred]
+    levels, counts = np.unique(stars, return_counts=True)
     warnings = list(origin.warnings)
-    if len(levels) == 1 and len(ratings) > 1:
+    if len(levels) == 1 and len(stars) > 1:
         warnings.append(
             f"Every rating is {levels[0]:g}, so there are no preferences to learn from. If another "
             "column holds the ratings, choose it with --columns."
@@ -36,9 +38,9 @@ def summarise(ratings: Dataset) -> dict[str, Any]:
         "ratings": len(ratings),
         "duplicates": ratings.duplicates,
         "bad_rows": origin.bad_rows,
-        "min": float(levels[0]),
-        "max": float(levels[-1]),
-        "mean": float(ratings.values.mean()),
+        "min": float(levels[0]) if len(stars) else None,
+        "max": float(levels[-1]) if len(stars) else None,
+        "mean": float(stars.mean()) if len(stars) else None,
         "density": len(ratings) / len(ratings.users) / len(ratings.items),
         "ratings_per_user": _spread(ratings.rows),
         "ratings_per_item": _spread(ratings.columns),
@@ -48,7 +50,14 @@ def summarise(ratings: Dataset) -> dict[str, Any]:
         "first_time": None if times is None else _date(times.min()),
         "last_time": None if times is None else _date(times.max()),
         "warnings": warnings,
+        **(_event_facts(ratings.events, len(stars)) if ratings.events else {}),
     }
+
+
+def _event_facts(events: Events, starred: int) -> dict[str, Any]:
+    """`kinds` counts the pairs that have an event of each kind."""
+    kinds = {name: int((events.kinds >> bit & 1).sum()) for bit, name in enumerate(events.names)}
+    return {"events": int(events.counts.sum()), "starred": starred, "kinds": kinds}
 
 
 def _spread(positions: Indices) -> dict[str, float]:

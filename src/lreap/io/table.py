@@ -24,6 +24,10 @@ class Table(ABC):
         cells beyond the last column.
         """
 
+    @abstractmethod
+    def sample(self, column: int) -> list[str]:
+        """The column's cells in the first rows, as text, with "" for a gap."""
+
     def place(self, row: int) -> str:
         """Where a user would look for one of the selected rows, counted from 0."""
         return f"row {row + 1}"

@@ -17,6 +17,7 @@ from lreap import limits
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.io.cells import literal
+from lreap.io.columns import NUMERIC_ROLES
 from lreap.io.files import File, open_bytes
 from lreap.io.table import Table
 from lreap.io.text.layout import HEAD_ROWS
@@ -32,6 +33,10 @@ class ArrowTable(Table):
         self.width = len(names)
         header = [str(name).strip() for name in names]
         self.header = None if header == [str(at) for at in range(self.width)] else header
+
+    def sample(self, column: int) -> list[str]:
+        cells = self._fetch(column)[:HEAD_ROWS].to_pylist()
+        return ["" if cell is None else as_text(cell) for cell in cells]
 
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
         table = pa.table({role: self._fetch(at) for role, at in columns.items()})
@@ -52,9 +57,9 @@ def _text_sql(role: str, kind: Any) -> str:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if pa.types.is_timestamp(kind) and role == "time":
         return f"epoch({cell})::TEXT"
-    if pa.types.is_boolean(kind) and role == "rating":
+    if pa.types.is_boolean(kind) and role in NUMERIC_ROLES:
         return f"{cell}::INTEGER::TEXT"
-    if (pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and role not in ("rating", "time"):
+    if (pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and role not in NUMERIC_ROLES:
         # One gap turns a column of whole ids into floats, and 7.0 is still user 7.
         return f"""CASE WHEN isnan({cell}) THEN NULL WHEN {cell} = floor({cell})
             THEN try_cast({cell} AS HUGEINT)::TEXT ELSE {cell}::TEXT END"""
@@ -136,7 +141,8 @@ class JsonLinesTable(Table):
         self.source, self._copy = source, copy
         with copy.open("w", encoding="utf-8", newline="") as file:
             file.writelines(blocks)
-        keys = {key: None for _, line in islice(self._lines(), HEAD_ROWS) for key in _keys(line)}
+        self._head = [_record(line) for _, line in islice(self._lines(), HEAD_ROWS)]
+        keys = {key: None for record in self._head for key in record}
         if not keys:
             raise LreapError(
                 f"{source} is not JSON Lines. Write one object a line, such as "
@@ -148,6 +154,10 @@ class JsonLinesTable(Table):
     def _lines(self) -> Iterator[tuple[int, str]]:
         with self._copy.open(encoding="utf-8") as file:
             yield from ((at, line) for at, line in enumerate(file, 1) if line != "\n")
+
+    def sample(self, column: int) -> list[str]:
+        cells = [record.get(self._keys[column]) for record in self._head]
+        return ["" if cell is None else as_text(cell) for cell in cells]
 
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
         paths = [
@@ -180,9 +190,9 @@ class JsonLinesTable(Table):
         return "this is not one whole JSON object"
 
 
-def _keys(line: str) -> list[str]:
+def _record(line: str) -> dict[str, Any]:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
-        return []
-    return list(record) if isinstance(record, dict) else []
+        return {}
+    return record if isinstance(record, dict) else {}

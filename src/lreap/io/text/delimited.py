@@ -46,6 +46,7 @@ class DelimitedTable(Table):
         self._check_width(self._cells - 1, max(rows, key=lambda row: len(row.cells)).line)
         layout = find_layout(source, rows, roles, options.columns)
         self.header, self.width, self.warnings = layout.header, layout.width, layout.warnings
+        self._head = [row for row in rows if row.line > layout.skip and not row.is_remark]
         if roles is TITLES and sep == " " and self.width > 2:
             raise LreapError(f"{source} needs a comma or a tab between each id and its title.")
         if roles is TITLES and sep == "," and self.header is None:
@@ -80,6 +81,9 @@ class DelimitedTable(Table):
                 if len(line) > limits.MAX_COLUMNS:
                     unquoted = b"".join(line.split(b'"')[::2])
                     self._check_width(unquoted.count(self._sep.encode()) + 1, at)
+
+    def sample(self, column: int) -> list[str]:
+        return ["".join(row.cells[column : column + 1]) for row in self._head]
 
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
         cells = [f"c{at}" for at in range(self._cells)]

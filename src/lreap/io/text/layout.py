@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.cells import NO_VALUE, is_number, number
-from lreap.io.columns import PAIRS, RATINGS, TITLES, Roles, position_of
+from lreap.io.columns import EVENTS, PAIRS, RATINGS, TITLES, Roles, position_of, role_and_name
 from lreap.io.names import usual_columns
 
 # In order of preference: `a;x;3,5` has a decimal comma, and `1::x::A|B` a list in a cell.
@@ -119,7 +119,11 @@ def find_separator(source: str, block: str, roles: Roles) -> str:
         count = len(full) * (0.4 if sep == " " else 1)
         return named, count, sum(any(map(is_number, cells)) for cells in full)
 
-    return max([sep for sep in SEPARATORS if sep in block] or [","], key=merit)
+    best = max([sep for sep in SEPARATORS if sep in block] or [","], key=merit)
+    # Split as events, a table with no ratings gets the message that fits it.
+    return (
+        find_separator(source, block, EVENTS) if roles is RATINGS and not merit(best)[1] else best
+    )
 
 
 def find_layout(source: str, rows: list[Row], roles: Roles, asked: Sequence[str] | None) -> Layout:
@@ -130,7 +134,9 @@ def find_layout(source: str, rows: list[Row], roles: Roles, asked: Sequence[str]
         at, warnings = _unnamed_header(source, rows, roles, asked)
     if at is not None:
         header = rows[at].cells
-        if any(map(_has_rating, rows[:at])):
+        # An event needs no number, so any row as wide as the header could be one.
+        wide = roles is EVENTS and any(row.filled == len(header) for row in rows[:at])
+        if wide or any(map(_has_rating, rows[:at])):
             warnings += _title_warning(source, rows, at)
         if header[0] == "#" and all(row.width < len(header) for row in rows[at + 1 :]):
             header = header[1:]  # a remark that names the columns, as in `# user item rating`
@@ -167,7 +173,7 @@ def _has_rating(row: Row) -> bool:
 
 def _named_header(rows: list[Row], roles: Roles, asked: Sequence[str] | None) -> int | None:
     """The first row with the names that were asked for, or with the usual ones."""
-    names = [name for name in asked or () if not name.isdecimal()]
+    names = _names(asked)
     for at, row in enumerate(rows):
         if names and all(position_of(name, row.cells) is not None for name in names):
             return at
@@ -181,6 +187,10 @@ def _named_header(rows: list[Row], roles: Roles, asked: Sequence[str] | None) ->
                 return None
             return at + _best_named([row, *takewhile(lambda r: not _has_rating(r), rows[at + 1 :])])
     return None
+
+
+def _names(asked: Sequence[str] | None) -> list[str]:
+    return [name for _, name in map(role_and_name, asked or ()) if not name.isdecimal()]
 
 
 def _is_dated(row: Row) -> bool:
@@ -210,13 +220,13 @@ def _unnamed_header(
         return None, (f"{shown} for data. If it is a header that pandas wrote, delete it.",)
     if row.filled < len(roles.needed) or _resembles(row, below):
         return None, ()
-    if not all(name.isdecimal() for name in asked or ()):
+    if _names(asked):
         return at, ()
     if usual_columns(row.cells, roles.all):
         return at, (f"{shown} for a header.",) if roles is PAIRS else ()
     if first is not None and row.filled >= len(RATINGS.needed):
         return at, (f"{shown} for a header, as it holds no number.",)
-    if roles.ignores_rest and below and all(any(map(is_number, r.cells)) for r in below):
+    if roles is not RATINGS and below and all(any(map(is_number, r.cells)) for r in below):
         # Two words may well be two ids, and one row too many does less harm than one lost.
         return None, (
             f"{shown} for data. If it is a header, call its columns {','.join(roles.needed)}.",
