@@ -15,14 +15,14 @@ from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
 
 
-class Coded(NamedTuple):
+class TextColumn(NamedTuple):
     """A column of text, as a position in `names` for each row."""
 
     names: Array
     codes: Indices
 
     @classmethod
-    def of(cls, names: Iterable[object], codes: Array) -> "Coded":
+    def of(cls, names: Iterable[object], codes: Array) -> "TextColumn":
         return cls(np.array([as_text(name) for name in names], object), np.asarray(codes, np.int32))
 
     def lengths(self) -> Indices:
@@ -35,8 +35,8 @@ class Coded(NamedTuple):
         used[self.codes] = True
         return self.names[used]
 
-    def select(self, keep: Mask) -> "Coded":
-        return Coded(self.names, self.codes[keep])
+    def select(self, keep: Mask) -> "TextColumn":
+        return TextColumn(self.names, self.codes[keep])
 
     def texts(self) -> Array:
         return self.names[self.codes]
@@ -46,7 +46,7 @@ class Coded(NamedTuple):
 class Entries:
     """The good rows of one source. `texts` has a column for each role that is no number."""
 
-    texts: dict[str, Coded]
+    texts: dict[str, TextColumn]
     values: Doubles | None
     times: Doubles | None
     origin: Origin
@@ -74,7 +74,7 @@ class Entries:
         return events
 
 
-def merge_ids(parts: Sequence[Coded]) -> tuple[Vocabulary, Indices]:
+def merge_ids(parts: Sequence[TextColumn]) -> tuple[Vocabulary, Indices]:
     """The ids in use in any part, and the position among them of every row of every part."""
     used = [part.used() for part in parts]
     ids = Vocabulary.sorted(np.concatenate(used))

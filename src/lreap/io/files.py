@@ -15,7 +15,7 @@ from typing import IO, Any, TypeAlias
 
 from lreap import limits
 from lreap.errors import LreapError
-from lreap.io.datasets import DATA_SETS, data_set_path
+from lreap.io.downloads import DATA_SETS, data_set_path
 from lreap.storage import PathLike
 
 File: TypeAlias = Path | zipfile.Path

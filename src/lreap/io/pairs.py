@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from lreap.arrays import Array
-from lreap.io.columns import PAIRS
+from lreap.io.arff import scan_arff
+from lreap.io.columns.roles import PAIRS
 from lreap.io.diagnostics import id_diagnostics
 from lreap.io.files import find_files, kind_of
+from lreap.io.formats import scan_file
 from lreap.io.options import Options, parse_columns, parse_separator
-from lreap.io.prea import scan_arff
-from lreap.io.tables import scan_file
 from lreap.storage import PathLike
 
 log = logging.getLogger(__name__)

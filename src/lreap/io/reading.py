@@ -14,15 +14,15 @@ from lreap.data.events import Events
 from lreap.data.origin import Origin
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.io.columns import EVENTS, RATINGS, Roles
+from lreap.io.arff import scan_arff
+from lreap.io.columns.roles import EVENTS, RATINGS, Roles
 from lreap.io.diagnostics import id_diagnostics, value_diagnostics
 from lreap.io.entries import Entries, check_count, joined, merge_ids
 from lreap.io.files import File, find_files, kind_of
+from lreap.io.formats import scan_file, scan_frame
 from lreap.io.grids.reader import scan_grid
 from lreap.io.options import Options, parse_columns, parse_scale, parse_separator
-from lreap.io.prea import scan_arff
 from lreap.io.scan import usable
-from lreap.io.tables import scan_file, scan_frame
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,10 @@ from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
 from lreap.io.cells import NO_VALUE, is_number, literal, number, number_sql, why_not_a_rating
-from lreap.io.columns import IF_EVENTS, NUMERIC_ROLES, Roles, choose_columns
-from lreap.io.entries import Coded, Entries, check_count
-from lreap.io.names import is_usual
+from lreap.io.columns.choice import choose_columns
+from lreap.io.columns.names import is_usual
+from lreap.io.columns.roles import IF_EVENTS, NUMERIC_ROLES, Roles
+from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.options import Options
 from lreap.io.table import Table
 from lreap.io.times import dates_to_seconds, to_seconds
@@ -43,8 +44,8 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     if unreadable and not options.skip_bad_rows:
         raise LreapError("{}, {}: {}. {}".format(table.source, *unreadable[0], _SKIP))
 
-    filler = cells.pop("filler").to_numpy()
-    check_count(table.source, "rating", len(filler))
+    ignored = cells.pop("ignored").to_numpy()
+    check_count(table.source, "rating", len(ignored))
     with ThreadPoolExecutor() as pool:
         coded = pool.map(lambda role: _encode(table.source, role, cells.pop(role)), text_roles)
         texts = dict(zip(text_roles, coded, strict=True))
@@ -56,8 +57,8 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
         warnings += tuple(_guesses(table, roles, columns))
     faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
     faults += _cell_faults(texts, values, times, counts, options)
-    bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~filler
-    keep = ~(bad | filler)
+    bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~ignored
+    keep = ~(bad | ignored)
 
     count = int(bad.sum()) + len(unreadable)
     if count:
@@ -111,16 +112,16 @@ def _fetch(database: DuckDBPyConnection, query: str, columns: Mapping[str, int])
     }
     cells = [special.get(role, f'''coalesce("{role}", '') AS "{role}"''') for role in columns]
     table = database.sql(
-        f"SELECT {', '.join(cells)}, filler, ragged FROM ({query})"
+        f"SELECT {', '.join(cells)}, ignored, ragged FROM ({query})"
     ).to_arrow_table()
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _encode(source: str, role: str, column: Any) -> Coded:
+def _encode(source: str, role: str, column: Any) -> TextColumn:
     """Only the distinct texts ever become Python strings."""
     coded = column.dictionary_encode().combine_chunks()
     check_count(source, role, len(coded.dictionary))
-    return Coded.of(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    return TextColumn.of(coded.dictionary.to_pylist(), coded.indices.to_numpy())
 
 
 def _times(
@@ -154,7 +155,7 @@ def _times(
 
 
 def _cell_faults(
-    texts: Mapping[str, Coded],
+    texts: Mapping[str, TextColumn],
     values: Doubles | None,
     times: Doubles | None,
     counts: Doubles | None,

@@ -20,7 +20,7 @@ class Table(ABC):
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
         """SQL for every row in order, with a text column for each role, and two flags.
 
-        `filler` marks a row that holds no data, such as a blank one. `ragged` marks one with
+        `ignored` marks a row that holds no data, such as a blank one. `ragged` marks one with
         cells beyond the last column.
         """
 

@@ -5,9 +5,10 @@ import os
 from pathlib import Path, PurePath
 
 from lreap.errors import LreapError
-from lreap.io.columns import TITLES
-from lreap.io.datasets import DATA_SETS
+from lreap.io.arff import arff_titles
+from lreap.io.columns.roles import TITLES
 from lreap.io.diagnostics import id_diagnostics
+from lreap.io.downloads import DATA_SETS
 from lreap.io.files import (
     TITLE_FILES,
     File,
@@ -18,9 +19,8 @@ from lreap.io.files import (
     resolve,
     usual_file,
 )
+from lreap.io.formats import scan_file
 from lreap.io.options import Options
-from lreap.io.prea import arff_titles
-from lreap.io.tables import scan_file
 from lreap.storage import PathLike
 
 log = logging.getLogger(__name__)

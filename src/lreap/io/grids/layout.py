@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lreap.errors import LreapError
 from lreap.io.cells import NO_VALUE, is_number, number
-from lreap.io.names import is_row_counter, is_usual, plain
+from lreap.io.columns.names import is_row_counter, is_usual, plain
 from lreap.io.options import Options
 from lreap.io.text.layout import Row
 

@@ -15,17 +15,16 @@ from lreap import limits
 from lreap.data.origin import Origin, quoted
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
-from lreap.io import workbook
+from lreap.io import parquet, spreadsheets
 from lreap.io.cells import NO_VALUE, number
-from lreap.io.columns import PAIRS
-from lreap.io.entries import Coded, Entries, check_count
+from lreap.io.columns.roles import PAIRS
+from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.files import File, kind_of, text_blocks
+from lreap.io.frames import as_pandas
 from lreap.io.grids.layout import GridLayout, find_grid_layout
 from lreap.io.options import Options
 from lreap.io.scan import usable, why_unusable
-from lreap.io.tables import PARQUET_KINDS
 from lreap.io.text.layout import HEAD_ROWS, UNCLOSED_QUOTE, Row, find_separator, split_rows, tidy
-from lreap.io.typed import as_pandas, open_parquet
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
@@ -35,9 +34,9 @@ def scan_grid(source: object, options: Options) -> Entries:
     name = "the frame"
     if isinstance(source, Path | zipfile.Path):
         name = str(source)
-        if kind_of(source) in PARQUET_KINDS:
-            with open_parquet(source) as parquet:
-                source = parquet.read().to_pandas()
+        if kind_of(source) in parquet.KINDS:
+            with parquet.open_parquet(source) as opened:
+                source = opened.read().to_pandas()
     if isinstance(source, Path | zipfile.Path):
         header: list[Row] = []
         rows = _file_rows(source, options)
@@ -53,8 +52,8 @@ def scan_grid(source: object, options: Options) -> Entries:
 
 
 def _file_rows(file: File, options: Options) -> Iterator[Row]:
-    if kind_of(file) in workbook.KINDS:
-        return split_rows(str(file), io.StringIO(workbook.sheet_as_csv(file, ())[1]), ",")
+    if kind_of(file) in spreadsheets.KINDS:
+        return split_rows(str(file), io.StringIO(spreadsheets.sheet_as_csv(file, ())[1]), ",")
     blocks = text_blocks(file, options.encoding)
     first = next(blocks, "\n")
     sep = options.sep or find_separator(str(file), first, PAIRS)
@@ -126,8 +125,8 @@ def _gather(source: str, rows: Iterator[Row], layout: GridLayout, options: Optio
     check_count(source, "user", len(users))
     codes = np.concatenate([*columns, np.empty(0, np.int32)])
     texts = {
-        "user": Coded.of(users, np.repeat(np.arange(len(users)), [len(c) for c in columns])),
-        "item": Coded.of(layout.items, codes),
+        "user": TextColumn.of(users, np.repeat(np.arange(len(users)), [len(c) for c in columns])),
+        "item": TextColumn.of(layout.items, codes),
     }
     used = {
         "user": "first column" if layout.users_labelled else "row number",

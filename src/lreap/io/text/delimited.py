@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from lreap import limits
 from lreap.errors import LreapError
 from lreap.io.cells import literal
-from lreap.io.columns import TITLES, Roles
+from lreap.io.columns.roles import TITLES, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
 from lreap.io.text.layout import (
@@ -90,18 +90,18 @@ class DelimitedTable(Table):
         blank = [f"({cell} IS NULL OR trim({cell}, ' \t\u00a0') = '')" for cell in cells]
         # Each test starts with a cheap one, as nearly every row fails it.
         remark = f"(c0 ^@ '#' OR c0 ^@ '```' OR {blank[0]})"
-        filler = f"CASE WHEN c1 IS NULL OR c1 < '!' THEN {' AND '.join([remark, *blank[1:]])}"
+        ignored = f"CASE WHEN c1 IS NULL OR c1 < '!' THEN {' AND '.join([remark, *blank[1:]])}"
         if self.header:  # files that were joined repeat it
             same = [f"trim(c{at}) = {literal(self.header[at])}" for at in columns.values()]
             last = max(columns.values())
-            filler += (
+            ignored += (
                 f" WHEN contains(c{last}, {literal(self.header[last])}) THEN {' AND '.join(same)}"
             )
         quote = literal('"' if self._has_quotes else "")
         chosen = ", ".join(f'c{at} AS "{role}"' for role, at in columns.items())
         # DuckDB cannot pad short rows in parallel where a quoted cell may span lines.
         return f"""
-            SELECT {chosen}, coalesce({filler} END, false) AS filler,
+            SELECT {chosen}, coalesce({ignored} END, false) AS ignored,
                 NOT ({" AND ".join(blank[self.width :])}) AS ragged
             FROM read_csv(
                 {literal(str(self._copy))}, auto_detect = false, header = false,

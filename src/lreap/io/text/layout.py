@@ -12,8 +12,9 @@ from typing import NamedTuple
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.cells import NO_VALUE, is_number, number
-from lreap.io.columns import EVENTS, PAIRS, RATINGS, TITLES, Roles, position_of, role_and_name
-from lreap.io.names import usual_columns
+from lreap.io.columns.choice import position_of, role_and_name
+from lreap.io.columns.names import usual_columns
+from lreap.io.columns.roles import EVENTS, PAIRS, RATINGS, TITLES, Roles
 
 # In order of preference: `a;x;3,5` has a decimal comma, and `1::x::A|B` a list in a cell.
 SEPARATORS = {

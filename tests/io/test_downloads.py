@@ -10,7 +10,7 @@ import pooch
 import pytest
 
 from lreap import LreapError, read_ratings
-from lreap.io.datasets import DATA_SETS
+from lreap.io.downloads import DATA_SETS
 from lreap.io.titles import titles_with
 from tests.io.rows import CLEAN, ROWS, rows_of
 

@@ -10,18 +10,17 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from lreap.errors import LreapError
-from lreap.io import workbook
-from lreap.io.columns import Roles
+from lreap.io import parquet, spreadsheets
+from lreap.io.columns.roles import Roles
 from lreap.io.entries import Entries
 from lreap.io.files import File, kind_of, text_blocks
+from lreap.io.frames import frame_table
 from lreap.io.options import Options
 from lreap.io.scan import scan
 from lreap.io.table import Table
+from lreap.io.text import json_lines
 from lreap.io.text.delimited import DelimitedTable
-from lreap.io.typed import JsonLinesTable, frame_table, parquet_table
 
-PARQUET_KINDS = (".parquet", ".pq")
-_JSON_KINDS = (".jsonl", ".ndjson", ".json")
 _SESSION = """
     SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true"""
 
@@ -38,18 +37,18 @@ def scan_frame(frame: object, roles: Roles, options: Options, name: str = "the f
 
 def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
     kind = kind_of(file)
-    if kind in PARQUET_KINDS:
-        return parquet_table(file)
-    if kind in workbook.KINDS:
-        sheet, text = workbook.sheet_as_csv(file, roles.needed)
+    if kind in parquet.KINDS:
+        return parquet.parquet_table(file)
+    if kind in spreadsheets.KINDS:
+        sheet, text = spreadsheets.sheet_as_csv(file, roles.needed)
         table = DelimitedTable(str(file), iter([text]), copy, roles, replace(options, sep=","))
         table.form = f"spreadsheet, sheet {sheet}," + table.form.partition(",")[2]
         return table
     blocks = text_blocks(file, options.encoding)
     first = next(blocks, "\n")
     blocks = chain([first], blocks)
-    if kind in _JSON_KINDS or first.startswith('{"'):
-        return JsonLinesTable(str(file), blocks, copy)
+    if kind in json_lines.KINDS or first.startswith('{"'):
+        return json_lines.JsonLinesTable(str(file), blocks, copy)
     return DelimitedTable(str(file), blocks, copy, roles, options)
 
 

@@ -7,8 +7,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
+from lreap.io.columns.names import usual_columns
 from lreap.io.files import File, open_bytes
-from lreap.io.names import usual_columns
 from lreap.io.text.layout import HEAD_ROWS
 
 KINDS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

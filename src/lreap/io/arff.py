@@ -10,11 +10,11 @@ import arff
 import pandas as pd
 
 from lreap.errors import LreapError
-from lreap.io.columns import RATINGS
+from lreap.io.columns.roles import RATINGS
 from lreap.io.entries import Entries
 from lreap.io.files import File, text_blocks
+from lreap.io.formats import scan_frame
 from lreap.io.options import Options
-from lreap.io.tables import scan_frame
 
 # As in 'Rate for Dinosaur Planet[1]'. Only the title is always there.
 _ATTRIBUTE = re.compile(r"(?:(Rate|Date) for )?(.*?)(?:\[(\d+)\])?", re.DOTALL)

@@ -1,43 +1,14 @@
-"""Which column of a table holds what."""
+"""Gives each role a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.evidence import are_usual_events, role_of_values
-from lreap.io.names import is_row_counter, plain, usual_columns
+from lreap.io.columns.evidence import are_usual_events, role_of_values
+from lreap.io.columns.names import is_row_counter, plain, usual_columns
+from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, TITLES, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns that a kind of file has, in their usual order."""
-
-    needed: tuple[str, ...]
-    # How a user says which column is which.
-    remedy: str
-    optional: tuple[str, ...] = ()
-    # Whether the first columns can be trusted to be the needed ones, however many follow.
-    ignores_rest: bool = False
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return self.needed + self.optional
-
-
-_HOW = "by name or by position from 1"
-RATINGS = Roles(("user", "item", "rating"), f"--columns USER,ITEM,RATING[,TIME], {_HOW}", ("time",))
-EVENTS = Roles(
-    ("user", "item"),
-    f"--columns USER,ITEM[,ROLE=COLUMN...], {_HOW}, where a ROLE is rating, time, event or count",
-    ("rating", "time", "event", "count"),
-)
-PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
-TITLES = Roles(("id", "title"), "a header that calls them id and title", ignores_rest=True)
-NUMERIC_ROLES = ("rating", "time", "count")
-IF_EVENTS = "If these are events without stars, such as clicks or purchases, pass --implicit."
 
 
 def choose_columns(table: Table, roles: Roles, options: Options) -> dict[str, int]:

@@ -1,0 +1,32 @@
+"""The columns that each kind of table has."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that a kind of file has, in their usual order."""
+
+    needed: tuple[str, ...]
+    # How a user says which column is which.
+    remedy: str
+    optional: tuple[str, ...] = ()
+    # Whether the first columns can be trusted to be the needed ones, however many follow.
+    ignores_rest: bool = False
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.needed + self.optional
+
+
+_HOW = "by name or by position from 1"
+RATINGS = Roles(("user", "item", "rating"), f"--columns USER,ITEM,RATING[,TIME], {_HOW}", ("time",))
+EVENTS = Roles(
+    ("user", "item"),
+    f"--columns USER,ITEM[,ROLE=COLUMN...], {_HOW}, where a ROLE is rating, time, event or count",
+    ("rating", "time", "event", "count"),
+)
+PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
+TITLES = Roles(("id", "title"), "a header that calls them id and title", ignores_rest=True)
+NUMERIC_ROLES = ("rating", "time", "count")
+IF_EVENTS = "If these are events without stars, such as clicks or purchases, pass --implicit."
