@@ -21,7 +21,6 @@ class DataSet:
     checksum: str | None
     file: str
     terms: str
-    titles_encoding: str | None = None
     # Of `file`, where the checksum of the zip is not known.
     file_sha256: str | None = None
 
@@ -38,14 +37,12 @@ DATA_SETS = {
         "md5:0e33842e24a9c977be4e0107933c0723",
         "u.data",
         _GROUPLENS_TERMS,
-        "latin-1",
     ),
     "ml-1m": DataSet(
         f"{_GROUPLENS}/ml-1m.zip",
         "md5:c4d9eecfca2ab87c1945afe126590906",
         "ratings.dat",
         _GROUPLENS_TERMS,
-        "latin-1",
     ),
     # The publisher replaces this one from time to time, so it has no lasting checksum.
     "ml-latest-small": DataSet(

@@ -31,9 +31,7 @@ class TextColumn(NamedTuple):
 
     def used(self) -> Array:
         """The names that some row has."""
-        used = np.zeros(len(self.names), bool)
-        used[self.codes] = True
-        return self.names[used]
+        return self.names[pd.unique(self.codes)]
 
     def select(self, keep: Mask) -> "TextColumn":
         return TextColumn(self.names, self.codes[keep])

@@ -119,7 +119,7 @@ def _on_scale(ratings: Dataset, scale: Scale | None) -> Dataset:
 
 def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
     """One table from the parts of a source."""
-    origin = _origin(source, parts)
+    origin = parts[0].origin
     filled = [part for part in parts if len(part)]
     if not filled:
         what = "events" if options.implicit else "ratings"
@@ -131,7 +131,7 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
     check_count(source, "user", len(users))
     check_count(source, "item", len(items))
     timed = [part.times for part in filled if part.times is not None]
-    warnings = origin.warnings
+    warnings = tuple(warning for part in parts for warning in part.origin.warnings)
     if 0 < len(timed) < len(filled):
         warnings += (f"{source}: only some of the files have times, so none are used.",)
     times = joined(timed) if len(timed) == len(filled) else None
@@ -149,15 +149,6 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
         log.info(
             "Repeated pairs: %s. The %s rating of each counts.", f"{ratings.duplicates:,}", kept
         )
-    return replace(ratings, origin=replace(origin, warnings=warnings))
-
-
-def _origin(source: str, parts: list[Entries]) -> Origin:
-    first = parts[0].origin
-    return Origin(
-        source,
-        first.form if len(parts) == 1 else f"{len(parts):,} files; the first is {first.form}",
-        first.columns,
-        sum(part.origin.bad_rows for part in parts),
-        tuple(warning for part in parts for warning in part.origin.warnings),
-    )
+    form = f"{len(parts):,} files; the first is " * (len(parts) > 1) + origin.form
+    bad_rows = sum(part.origin.bad_rows for part in parts)
+    return replace(ratings, origin=Origin(source, form, origin.columns, bad_rows, warnings))

@@ -35,11 +35,9 @@ def to_seconds(numbers: Doubles) -> Doubles:
         days = pd.to_datetime(spelled, format="%Y%m%d", errors="coerce")
         if days.count() == np.isfinite(distinct).sum():
             return np.asarray((days - pd.Timestamp(0)).dt.total_seconds(), np.float64)[codes]
-    while (
-        high > _LATEST_SECONDS
-        and (fine := np.isfinite(numbers) & (numbers > _LATEST_SECONDS)).any()
-    ):
-        numbers = np.where(fine, numbers / 1000, numbers)
+    # Milliseconds, microseconds or nanoseconds, as each number's size shows.
+    for _ in range(3 if high > _LATEST_SECONDS else 0):
+        numbers = np.where(numbers > _LATEST_SECONDS, numbers / 1000, numbers)
     return numbers
 
 

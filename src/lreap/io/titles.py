@@ -2,13 +2,12 @@
 
 import logging
 import os
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from lreap.errors import LreapError
 from lreap.io.arff import arff_titles
 from lreap.io.columns.roles import TITLES
 from lreap.io.diagnostics import id_diagnostics
-from lreap.io.downloads import DATA_SETS
 from lreap.io.files import (
     TITLE_FILES,
     File,
@@ -72,8 +71,6 @@ def _read(file: File, encoding: str | None) -> dict[str, str]:
 
 def _published_encoding(file: File) -> str | None:
     """The encoding that a MovieLens file has by its format."""
-    folder = Path(file).resolve().parent if isinstance(file, Path) else PurePath(str(file)).parent
-    if file.name.lower() == "u.item":
-        return DATA_SETS["ml-100k"].titles_encoding
-    data_set = DATA_SETS.get(folder.name)
-    return data_set.titles_encoding if data_set and file.name == "movies.dat" else None
+    folder = Path(str(file)).resolve().parent.name
+    is_latin = file.name.lower() == "u.item" or (folder, file.name) == ("ml-1m", "movies.dat")
+    return "latin-1" if is_latin else None

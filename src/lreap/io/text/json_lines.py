@@ -8,7 +8,6 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lreap import limits
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.io.cells import literal
@@ -39,7 +38,7 @@ class JsonLinesTable(Table):
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with self._copy.open(encoding="utf-8") as file:
-            yield from ((at, line) for at, line in enumerate(file, 1) if line != "\n")
+            yield from ((at, line) for at, line in enumerate(file, 1) if line.strip())
 
     def sample(self, column: int) -> list[str]:
         cells = [record.get(self._keys[column]) for record in self._head]
@@ -56,17 +55,12 @@ class JsonLinesTable(Table):
                 THEN regexp_replace(cells[{at}]::TEXT, '\\.0$', '') END AS "{role}" """
             for at, role in enumerate(columns, 1)
         ]
-        # Read as lines and not by read_json, so that a broken line is one bad row.
+        # Unlike read_json, this keeps a broken line, as NULL.
         return f"""
-            SELECT {", ".join(cells)}, trim(line, ' \t') = '' AS ignored, NOT valid AS ragged
+            SELECT {", ".join(cells)}, false AS ignored, json IS NULL AS ragged
             FROM (
-                SELECT line, json_valid(line) AS valid, CASE WHEN valid
-                    THEN json_extract(line, [{", ".join(map(literal, paths))}]) END AS cells
-                FROM read_csv(
-                    {literal(str(self._copy))}, auto_detect = false, header = false,
-                    delim = '\x01', quote = '', escape = '', columns = {{'line': 'VARCHAR'}},
-                    max_line_size = {2 * limits.MAX_LINE_BYTES})
-                WHERE line IS NOT NULL)"""
+                SELECT json, json_extract(json, [{", ".join(map(literal, paths))}]) AS cells
+                FROM read_ndjson_objects({literal(str(self._copy))}, ignore_errors = true))"""
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._lines(), row, None))[0]}"
