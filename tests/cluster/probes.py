@@ -29,10 +29,10 @@ class Probe:
         raise ZeroDivisionError("a fault in the shard")
 
 
-def residents():
-    from lreap.cluster.shard_actor import _residents
+def live_actors():
+    from lreap.cluster.shard_actor import _actors
 
-    return len(_residents)
+    return len(_actors)
 
 
 def kill_a_worker(client):

@@ -11,7 +11,7 @@ from lreap.cluster.serialization import pack
 from lreap.cluster.shards import DaskShards
 from lreap.training.shards import LocalShards, ShardLostError
 from lreap.training.threads import Threads
-from tests.cluster.probes import Probe, residents
+from tests.cluster.probes import Probe, live_actors
 from tests.processes import wait_for
 
 VALUES = np.random.default_rng(0).normal(size=50_001).astype(np.float32)
@@ -43,8 +43,8 @@ def test_arrays_are_fit_for_kernels_at_both_ends(client, size):
 
 def test_each_worker_holds_one_shard_until_it_is_closed(client):
     with closing(started(started(DaskShards(client)))):
-        wait_for(lambda: list(client.run(residents).values()) == [1, 1], 30)
-    wait_for(lambda: list(client.run(residents).values()) == [0, 0], 30)
+        wait_for(lambda: list(client.run(live_actors).values()) == [1, 1], 30)
+    wait_for(lambda: list(client.run(live_actors).values()) == [0, 0], 30)
 
 
 def test_a_fault_in_a_shard_is_not_taken_for_a_lost_worker(client):
@@ -53,7 +53,7 @@ def test_a_fault_in_a_shard_is_not_taken_for_a_lost_worker(client):
 
 
 def test_a_repeated_task_is_refused():
-    home = shard_actor.Resident("repeated", 1)
+    home = shard_actor.ShardActor("repeated", 1)
     shard_actor.call("repeated", 0, None, pack((partial(Probe, 2),)))
     shard_actor.call("repeated", 1, "scaled", pack((VALUES,)))
     with pytest.raises(ShardLostError):

@@ -9,9 +9,9 @@ from scipy import sparse
 from scipy.special import expit
 
 from lreap.kernels import simd
-from lreap.kernels.sampling import new_draw, new_tickets
+from lreap.kernels.sampling import entry_hashes, new_sample
 from lreap.kernels.sparse import narrow_product, pair_dots, sampled_product
-from tests.reference.sampling import is_drawn
+from tests.reference.sampling import is_sampled
 
 
 @njit
@@ -37,16 +37,18 @@ def test_aligned_arrays_start_on_a_cache_line():
 
 
 @given(st.sampled_from([16, 48, 64, 144]), st.floats(0, 1), st.booleans(), st.integers(0, 99))
-def test_sampled_product(width, share, adds, seed):
+def test_sampled_product(width, share, accumulate, seed):
     random = np.random.default_rng(seed)
     matrix = sparse.csr_array(random.random((7, 40), np.float32) * (random.random((7, 40)) < 0.5))
     table = random.standard_normal((40, width), np.float32)
-    tickets, draw = new_tickets(seed, matrix.nnz), new_draw(random, share)
-    out = np.full((7, width), 2 if adds else np.nan, np.float32)
+    hashes, sample = entry_hashes(seed, matrix.nnz), new_sample(random, share)
+    out = np.full((7, width), 2 if accumulate else np.nan, np.float32)
     indptr = matrix.indptr.astype(np.int64)
-    sampled_product(0, 7, indptr, matrix.indices, tickets, draw, matrix.data, table, adds, out)
-    matrix.data *= is_drawn(tickets, draw)
-    np.testing.assert_allclose(out, matrix.toarray() @ table + 2 * adds, atol=1e-5)
+    sampled_product(
+        0, 7, indptr, accumulate, matrix.indices, hashes, sample, matrix.data, table, out
+    )
+    matrix.data *= is_sampled(hashes, sample)
+    np.testing.assert_allclose(out, matrix.toarray() @ table + 2 * accumulate, atol=1e-5)
 
 
 def test_narrow_product():
@@ -66,12 +68,12 @@ def test_pair_dots():
 
 
 def test_draws_take_their_share_independently_of_each_other_and_of_position():
-    random, tickets = np.random.default_rng(0), new_tickets(0, 20_000)
-    first, second = (is_drawn(tickets, new_draw(random, 0.3)) for _ in range(2))
+    random, hashes = np.random.default_rng(0), entry_hashes(0, 20_000)
+    first, second = (is_sampled(hashes, new_sample(random, 0.3)) for _ in range(2))
     assert first.mean() == pytest.approx(0.3, abs=0.01)
     assert (first & second).mean() == pytest.approx(0.09, abs=0.01)
     assert (first[1:] & first[:-1]).mean() == pytest.approx(0.09, abs=0.01)
 
 
 def test_a_shards_tickets_are_those_of_its_positions():
-    assert (new_tickets(30, 20) == new_tickets(0, 50)[30:]).all()
+    assert (entry_hashes(30, 20) == entry_hashes(0, 50)[30:]).all()

@@ -1,3 +1,5 @@
+from inspect import unwrap
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -69,5 +71,5 @@ def test_sums_keep_their_order_so_that_memory_layout_cannot_change_a_fit(seed, s
     random = np.random.default_rng(seed)
     ratings, scores = -np.sort(-random.uniform(1, 5, size)), random.normal(size=size)
     compiled, plain = np.empty(size), np.empty(size)
-    assert ordinal_loss(ratings, scores, compiled) == ordinal_loss.py_func(ratings, scores, plain)
+    assert ordinal_loss(ratings, scores, compiled) == unwrap(ordinal_loss)(ratings, scores, plain)
     assert (compiled == plain).all()

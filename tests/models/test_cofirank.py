@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import LinearConstraint, minimize
 
 from lreap import CofiRank
-from lreap.models.explicit.cofirank import DualSolver, dealt_lists
+from lreap.models.explicit.cofirank import DualSolver, split_lists
 from lreap.training.threads import Threads
 from tests.models.small import random_matrix
 from tests.reference.cofirank import maxima
@@ -46,7 +46,7 @@ def test_each_phase_reaches_its_convex_optimum(loss, phase):
     move(users * 2, items * 2, 5)
     move(users, items, 5000)
 
-    lists, rows = dealt_lists(matrix, 4)[1], matrix.rows()
+    lists, rows = split_lists(matrix, 4)[1], matrix.rows()
     if phase == "users":
         found, penalties = users[:-1, :-1], np.full(8, 1.5)
         owners, features, base = (
@@ -65,7 +65,7 @@ def test_each_phase_reaches_its_convex_optimum(loss, phase):
 
 def test_a_long_history_is_dealt_into_short_lists_that_lose_nothing():
     matrix = random_matrix(3, 80, 53)
-    counts, lists = dealt_lists(matrix, 25)
+    counts, lists = split_lists(matrix, 25)
     assert counts.tolist() == [3, 3, 3]
     assert lists.row_counts.tolist() == [18, 18, 17] * 3
     for first, last in zip(lists.indptr, lists.indptr[1:], strict=False):

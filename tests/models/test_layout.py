@@ -23,12 +23,12 @@ def test_both_orders_hold_every_rating_once(users, items, density, seed):
     ordered, by_item = found.matrix, found.by_item
     np.testing.assert_array_equal(ordered.csr().toarray(), r)
     assert (np.diff(10 * ordered.rows() + ordered.values) >= 0).all()
-    np.testing.assert_array_equal(by_item.tickets, found.by_user.tickets[found.twins])
+    np.testing.assert_array_equal(by_item.hashes, found.by_user.hashes[found.item_order])
     for item in range(items):
-        entries = np.concatenate([np.arange(*b.indptr[item : item + 2]) for b in by_item.bands])
+        entries = np.concatenate([np.arange(*band[item : item + 2]) for band in by_item.indptr])
         raters = np.flatnonzero(r[:, item])
         np.testing.assert_array_equal(by_item.indices[entries], raters)
-        np.testing.assert_array_equal(ordered.values[found.twins[entries]], r[raters, item])
+        np.testing.assert_array_equal(ordered.values[found.item_order[entries]], r[raters, item])
 
 
 @pytest.mark.parametrize(
@@ -37,4 +37,4 @@ def test_both_orders_hold_every_rating_once(users, items, density, seed):
 )
 def test_many_users_make_bands_unless_items_have_too_few_ratings(users, items, bands):
     found = Layout(to_matrix(long_tailed(100_000, users, items)))
-    assert [band.adds for band in found.by_item.bands] == [False] + [True] * (bands - 1)
+    assert len(found.by_item.indptr) == bands

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 
 from lreap import LCR, RSVD
-from lreap.models.explicit.pairwise import Mixture, PairwiseObjective, descend_users
+from lreap.models.explicit.pairwise import Mixture, PairwiseObjective
 from lreap.training.threads import Threads
 from tests.models.small import random_matrix, trained
 
@@ -72,13 +72,13 @@ def test_folding_in_comes_close_to_the_convex_optimum(count):
         return plain_loss(rows, items, mixture) + 0.3 / count * np.sum(rows**2)
 
     best, start = minimize(loss, np.zeros(users.size)).fun, loss(np.zeros(users.size))
-    found = loss(descend_users(SETTINGS, MATRIX, mixture, items, Threads()).ravel())
+    found = loss(SETTINGS.descend_users(MATRIX, mixture, items, Threads()).ravel())
     assert found - best < 0.02 * (start - best)
 
 
 def test_lcr_scores_by_its_neighbourhood_weights():
     scorer = trained(LCR(anchors=3, penalty=0.01), MATRIX)
-    mixture = scorer.algorithm.mixture(scorer.closeness, scorer.anchors)
+    mixture = scorer.algorithm.mixture(scorer.user_closeness, scorer.anchors)
     plain = plain_scores(scorer.users, scorer.items, mixture)
     users, items = np.indices(plain.shape, np.int32).reshape(2, -1) - np.int32(1)
     assert_allclose(scorer.score_pairs(users, items), plain[users, items], atol=1e-5)

@@ -15,7 +15,7 @@ def _leads(ratings):
 
 
 def _excess(ratings, leads):
-    """What a preference between two rated items adds to the difference of their leads."""
+    """What a preference between two rated items accumulate to the difference of their leads."""
     return np.sign(ratings[:, None] - ratings) - (leads[:, None] - leads)
 
 

@@ -48,11 +48,11 @@ class Problem:
         self.fame = 2 * np.sqrt(np.maximum(self.n_i - self.training, 0) + 1) / typical - 2
 
     def codes(self, weights, t):
-        drive = self.R @ weights["W"][t].T
+        logit = self.R @ weights["W"][t].T
         for rows, side in ((slice(self.m), "user"), (slice(self.m, None), "item")):
-            drive[rows] += weights[f"{side}_bias"][t]
-            drive[rows] += self.features[rows] @ weights[f"{side}_context"][t]
-        return sigmoid(drive)
+            logit[rows] += weights[f"{side}_bias"][t]
+            logit[rows] += self.features[rows] @ weights[f"{side}_context"][t]
+        return sigmoid(logit)
 
     def scores(self, weights):
         f = np.zeros(self.r.shape) + weights["offsets"] + weights["fame_weight"] * self.fame
@@ -96,11 +96,11 @@ class Problem:
             output = 2 * emphasis * (rebuilt - X) * rebuilt * (1 - rebuilt)
             gradient["W'"][t], gradient["b'"][t] = output.T @ H, output.sum(0)
             dH = output @ weights["W'"][t] + s.scale * both_ways(w * gradients) @ (H - s.centre)
-            drive = dH * H * (1 - H)
-            gradient["W"][t] = drive.T @ self.R
+            logit = dH * H * (1 - H)
+            gradient["W"][t] = logit.T @ self.R
             for rows, side in ((slice(m), "user"), (slice(m, None), "item")):
-                gradient[f"{side}_bias"][t] = drive[rows].sum(0)
-                gradient[f"{side}_context"][t] = self.features[rows].T @ drive[rows]
+                gradient[f"{side}_bias"][t] = logit[rows].sum(0)
+                gradient[f"{side}_context"][t] = self.features[rows].T @ logit[rows]
         penalties = dict.fromkeys(
             ("W", "W'", "user_context", "item_context"), s.penalty / s.anchors
         )

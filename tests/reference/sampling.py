@@ -1,6 +1,6 @@
 import numpy as np
 
 
-def is_drawn(tickets, draw):
-    multiplier, addend, window = draw
-    return np.array([(int(t) * multiplier + addend) % 2**32 < window for t in tickets], bool)
+def is_sampled(hashes, sample):
+    multiplier, addend, threshold = sample
+    return np.array([(int(t) * multiplier + addend) % 2**32 < threshold for t in hashes], bool)

@@ -13,36 +13,32 @@ from lreap.arrays import Array
 from lreap.kernels.simd import aligned_zeros
 
 # A pickle, and then the bytes of each array in it.
-Parcel: TypeAlias = list[Array]
+Frames: TypeAlias = list[Array]
 
 
-def pack(value: object) -> Parcel:
-    """The arrays are not copied, so they must not change until the parcel has arrived."""
+def pack(value: object) -> Frames:
+    """The arrays are not copied, so they must not change until the frames have arrived."""
     buffers: list[pickle.PickleBuffer] = []
     outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
     parts = [memoryview(outline), *(buffer.raw() for buffer in buffers)]
     return [np.frombuffer(part, np.uint8) for part in parts]
 
 
-def split(parcel: Parcel, count: int) -> list[Parcel]:
+def split(frames: Frames, count: int) -> list[Frames]:
     """`count` pieces of about equal size, which `unpack` takes in order."""
-    cut = (np.array_split(part, count) for part in parcel)
+    cut = (np.array_split(part, count) for part in frames)
     return [list(piece) for piece in zip(*cut, strict=True)]
 
 
-def unpack(*pieces: Parcel) -> Any:
+def unpack(*pieces: Frames) -> Any:
     """The value, in memory of its own."""
     return peek([_joined(parts) for parts in zip(*pieces, strict=True)])
 
 
-def peek(parcel: Parcel) -> Any:
+def peek(frames: Frames) -> Any:
     """The value with no copy made, and so not fit for a kernel."""
-    outline, *buffers = parcel
+    outline, *buffers = frames
     return pickle.loads(outline.data, buffers=buffers)
-
-
-def size(parcel: Parcel) -> int:
-    return sum(map(len, parcel))
 
 
 def _joined(parts: tuple[Array, ...]) -> Array:

@@ -15,8 +15,8 @@ from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker
 
-from lreap.cluster import resident
-from lreap.cluster.serialization import Parcel, pack, size, split, unpack
+from lreap.cluster import shard_actor
+from lreap.cluster.serialization import Frames, pack, split, unpack
 from lreap.cluster.workers import present_workers, ready_workers
 from lreap.errors import LreapError
 from lreap.training.shards import ShardLostError, add_up
@@ -41,7 +41,7 @@ class DaskShards:
         # Each shard's name, its worker's address, and the future that keeps it alive there.
         self._names: list[str] = []
         self._hosts: list[str] = []
-        self._homes: list[Future[Any]] = []
+        self._actors: list[Future[Any]] = []
         self._turn = 0
 
     def start(self, builders: Sequence[Callable[[Threads], Any]]) -> None:
@@ -51,11 +51,11 @@ class DaskShards:
         hosts = list(islice(cycle(self.workers), self.count))
         self._names = [f"lreap-shard-{uuid4().hex}" for _ in hosts]
         self._hosts, self._turn = [host.address for host in hosts], 0
-        self._homes = [
-            self._submit(host.address, resident.Resident, name, host.threads, actor=True)
+        self._actors = [
+            self._submit(host.address, shard_actor.ShardActor, name, host.threads, actor=True)
             for name, host in zip(self._names, hosts, strict=True)
         ]
-        self._watched(_all_done(self._homes))
+        self._watched(_all_done(self._actors))
         self.call_each(None, builders)
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
@@ -68,7 +68,7 @@ class DaskShards:
             pairs = [sums[at : at + 2] for at in range(0, len(sums), 2)]
             hosts = hosts[::2]
             sums = [
-                self._submit(host, resident.add, *pair)
+                self._submit(host, shard_actor.add, *pair)
                 for host, pair in zip(hosts, pairs, strict=True)
             ]
         return add_up(self._gather(sums))
@@ -80,17 +80,17 @@ class DaskShards:
 
     def close(self) -> None:
         """Free the workers' memory."""
-        for home in self._homes:
-            home.release()
-        self._homes = []
+        for actor in self._actors:
+            actor.release()
+        self._actors = []
 
-    def _call_all(self, method: str, arguments: tuple[Any, ...]) -> "list[Future[Parcel]]":
+    def _call_all(self, method: str, arguments: tuple[Any, ...]) -> "list[Future[Frames]]":
         return self._call(method, [self._send(arguments, self._hosts)] * self.count)
 
-    def _call(self, method: str | None, sent: list[list[Any]]) -> "list[Future[Parcel]]":
+    def _call(self, method: str | None, sent: list[list[Any]]) -> "list[Future[Frames]]":
         turn, self._turn = self._turn, self._turn + 1
         return [
-            self._submit(host, resident.call, name, turn, method, *pieces)
+            self._submit(host, shard_actor.call, name, turn, method, *pieces)
             for host, name, pieces in zip(self._hosts, self._names, sent, strict=True)
         ]
 
@@ -104,22 +104,22 @@ class DaskShards:
 
     def _send(self, arguments: tuple[Any, ...], hosts: list[str]) -> list[Any]:
         """Pieces of the arguments, or futures of them, dealt out among the hosts."""
-        parcel = pack(arguments)
-        if size(parcel) < _INLINE_BYTES:
-            return [parcel]
-        pieces = split(parcel, len(hosts))
+        frames = pack(arguments)
+        if sum(map(len, frames)) < _INLINE_BYTES:
+            return [frames]
+        pieces = split(frames, len(hosts))
         sending = self._client.scatter(pieces, workers=hosts, hash=False, asynchronous=True)
         return list(self._watched(sending))
 
-    def _gather(self, futures: "list[Future[Parcel]]") -> list[Any]:
+    def _gather(self, futures: "list[Future[Frames]]") -> list[Any]:
         try:
-            parcels = self._watched(self._client.gather(futures, asynchronous=True))
+            results = self._watched(self._client.gather(futures, asynchronous=True))
         finally:
             # This also ends a gathering that was given up.
             for future in futures:
                 future.release()
-        # A checkpoint is large, so each parcel is dropped as soon as it is copied.
-        return [unpack(parcels.pop(0)) for _ in futures]
+        # A checkpoint is large, so each result is dropped as soon as it is copied.
+        return [unpack(results.pop(0)) for _ in futures]
 
     def _watched(self, work: Coroutine[Any, Any, Any]) -> Any:
         """The work's result. By itself, Dask would wait for ever for a worker that is gone."""

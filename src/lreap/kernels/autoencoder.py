@@ -36,29 +36,27 @@ def activate(
             for unit in range(hidden):
                 lane = unit * models + group
                 at = row * width + lane
-                drive = row_scales[row] * load(codes, at)
+                logit = row_scales[row] * load(codes, at)
                 for feature in range(len(dense)):
-                    drive += features[row, feature] * load(dense, feature * width + lane)
-                code = sigmoid(drive)
+                    logit += features[row, feature] * load(dense, feature * width + lane)
+                code = sigmoid(logit)
                 store(codes, at, code)
                 store(vectors, at, (code - centre) * near)
 
 
 @kernel
-def weigh(first: int, last: int, closeness: Floats, rows: Floats) -> None:
+def scale_by_closeness(first: int, last: int, closeness: Floats, rows: Floats) -> None:
     """Multiply each local model's part of a row by the row's closeness to its anchor."""
     width, models = rows.shape[1], closeness.shape[1]
-    hidden = width // models
     for row in range(first, last):
         for group in range(0, models, LANES):
             near = load(closeness, row * models + group)
-            for unit in range(hidden):
-                at = row * width + unit * models + group
+            for at in range(row * width + group, (row + 1) * width, models):
                 store(rows, at, load(rows, at) * near)
 
 
 @kernel
-def deactivate(
+def backpropagate(
     first: int, last: int, row_scales: Floats, features: Floats, codes: Floats, gradients: Floats
 ) -> Floats:
     """Turn the `gradients` of the codes into those of the encoder's sums. Returns `dense`'s."""
@@ -71,10 +69,7 @@ def deactivate(
             gradient = load(gradients, at) * code * (1 - code)
             for feature in range(features.shape[1]):
                 cell = feature * width + lane
-                store(
-                    dense_gradient,
-                    cell,
-                    load(dense_gradient, cell) + features[row, feature] * gradient,
-                )
+                term = features[row, feature] * gradient
+                store(dense_gradient, cell, load(dense_gradient, cell) + term)
             store(gradients, at, gradient * row_scales[row])
     return dense_gradient

@@ -9,6 +9,7 @@ import numpy as np
 
 from lreap.arrays import Doubles, Floats, Indices, Offsets
 from lreap.kernels.compile import ordered_kernel
+from lreap.kernels.rows import longest_row
 
 _CUT_OFF = 10
 
@@ -109,8 +110,8 @@ def ascend_dual(
     ratings: Floats,
     use_ndcg: bool,
     move_items: bool,
-    weight_freedom: float,
-    offset_freedom: float,
+    weight_variance: float,
+    offset_variance: float,
     users: Floats,
     items: Floats,
     gradients: Floats,
@@ -118,11 +119,10 @@ def ascend_dual(
 ) -> float:
     """One exact Frank-Wolfe step for each list of a span. Returns the duality gap that it met.
 
-    The side that moves must equal what `gradients` imply, and is kept so. A freedom is 1 / penalty.
+    The side that moves must equal what `gradients` imply, and is kept so.
+    A variance is 1 / penalty.
     """
-    rank, longest = users.shape[1] - 1, 0
-    for number in range(first, last):
-        longest = max(longest, indptr[number + 1] - indptr[number])
+    rank, longest = users.shape[1] - 1, longest_row(first, last, indptr)
     scores, change, user_change = np.empty(longest), np.empty(longest), np.empty(rank)
     total_gap = 0.0
     for number in range(first, last):
@@ -146,9 +146,9 @@ def ascend_dual(
 
         curvature = 0.0
         if move_items:
-            reach = offset_freedom
+            reach = offset_variance
             for a in range(rank):
-                reach += weight_freedom * user[a] * user[a]
+                reach += weight_variance * user[a] * user[a]
             for j in range(size):
                 curvature += reach * change[j] * change[j]
         else:
@@ -157,7 +157,7 @@ def ascend_dual(
                 for j in range(size):
                     total += change[j] * items[indices[start + j], a]
                 user_change[a] = total
-                curvature += weight_freedom * total * total
+                curvature += weight_variance * total * total
         step = gap / max(curvature, gap)
 
         intercepts[number] += step * (intercept - intercepts[number])
@@ -166,11 +166,11 @@ def ascend_dual(
         if move_items:
             for j in range(size):
                 item = items[indices[start + j]]
-                pull = np.float32(step * change[j] * weight_freedom)
+                pull = np.float32(step * change[j] * weight_variance)
                 for a in range(rank):
                     item[a] -= pull * user[a]
-                item[rank] -= step * change[j] * offset_freedom
+                item[rank] -= step * change[j] * offset_variance
         else:
             for a in range(rank):
-                user[a] -= step * weight_freedom * user_change[a]
+                user[a] -= step * weight_variance * user_change[a]
     return total_gap

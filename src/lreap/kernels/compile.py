@@ -2,13 +2,19 @@
 
 import hashlib
 import logging
+import re
+import sys
+import time
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial, wraps
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import event
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,37 +23,30 @@ log = logging.getLogger(__name__)
 # Sums may be reordered to fill vector lanes. NaN and infinity keep their meaning, so that a fit
 # that diverges is noticed.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-# Modules whose functions are compiled into kernels in other files.
-_SHARED_MODULES = ("compile.py", "simd.py", "pairs.py", "rows.py", "sampling.py")
+# What numba raises when its cache has no folder, cannot be read or written, or is cut short.
+_CACHE_ERRORS = RuntimeError, OSError, EOFError, UnpicklingError
 
 
-@cache
-def _shared_code_digest() -> str:
-    sources = (Path(__file__).with_name(name) for name in _SHARED_MODULES)
-    return hashlib.sha256(b"".join(p.read_bytes() for p in sources if p.exists())).hexdigest()
-
-
-@cache
-def _announce_compiling() -> None:
-    log.info("Compiling kernels for this machine. This happens once; later runs use the cache.")
-
-
-class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's disk cache, which by itself misses a change to a helper in another file."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _shared_code_digest())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
-        if compiled is None:
-            _announce_compiling()
-        return compiled
-
-
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **changes: Any) -> Function:
     """Compile on first call, as serial code that releases the GIL, and cache it on disk."""
-    return _cached(function, _OPTIONS)
+    jit, compiled = partial(numba.njit, function, **_OPTIONS | changes), None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        try:
+            compiled = compiled or jit(cache=True)
+            return compiled(*arguments)
+        except _CACHE_ERRORS:
+            with suppress(*_CACHE_ERRORS):
+                jit(cache=True).recompile()  # empties the cache, which the next run fills again
+            compiled = jit()
+            return compiled(*arguments)
+
+    # numba misses a change to a helper in another file, but it keeps a cache for each name.
+    function.__qualname__ += "_" + _source_digest(function.__module__)
+    overload(call, _OPTIONS | changes, strict=False)(lambda *types: function)  # for other kernels
+    return cast(Function, call)
 
 
 def ordered_kernel(function: Function) -> Function:
@@ -56,20 +55,38 @@ def ordered_kernel(function: Function) -> Function:
     Such a loop is compiled in a vector and a scalar form, and the distance between its arrays
     picks one. If sums could be reordered, the result would depend on the allocator.
     """
-    return _cached(function, {**_OPTIONS, "fastmath": False})
-
-
-def _cached(function: Function, options: dict[str, Any]) -> Function:
-    dispatcher = numba.njit(**options)(function)
-    try:
-        dispatcher._cache = _KernelCache(function)
-    except RuntimeError:
-        log.debug("No writable folder for the kernel cache; %s compiles on every run.", function)
-    return cast(Function, dispatcher)
+    return kernel(function, fastmath=False)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    helper = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, helper)
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A hash of a module, and of the kernel modules that it imports."""
+    source = Path(str(sys.modules[module].__file__)).read_text("utf-8")
+    helpers = map(_source_digest, re.findall(r"(?m)^from (lreap\.kernels\.\w+) import", source))
+    return hashlib.sha256("".join([source, *helpers]).encode()).hexdigest()[:12]
+
+
+class _CompileNotes(event.Listener):  # type: ignore[misc]
+    """Says that kernels are being compiled, and every few seconds that it goes on."""
+
+    due = 0.0
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("lreap.") and time.monotonic() > self.due:
+            first = (
+                "Compiling kernels for this machine. This happens once; later runs use the cache."
+            )
+            log.info("Compiling more kernels..." if self.due else first)
+            self.due = time.monotonic() + 6
+
+    def on_end(self, ended: Any) -> None: ...
+
+
+event.register("numba:compile", _CompileNotes())

@@ -1,4 +1,4 @@
-"""Updates of flat parameter arrays. Each adds the gradient of `penalty` |values|² itself."""
+"""Updates of flat parameter arrays. Each accumulate the gradient of `penalty` |values|² itself."""
 
 import numpy as np
 
@@ -23,15 +23,15 @@ def adam(
     """Adam (Kingma and Ba 2015), for step number `step`, counted from 1."""
     values, gradient = values[first:last], gradient[first:last]
     momentum, variance = momentum[first:last], variance[first:last]
-    pull, epsilon = np.float32(2 * penalty), np.float32(EPSILON)
+    decay, epsilon = np.float32(2 * penalty), np.float32(EPSILON)
     momentum_share, variance_share = np.float32(1 - MOMENTUM_DECAY), np.float32(1 - VARIANCE_DECAY)
-    stride = np.float32(rate / (1 - MOMENTUM_DECAY**step))
+    step_size = np.float32(rate / (1 - MOMENTUM_DECAY**step))
     unbias = np.float32(1 / (1 - VARIANCE_DECAY**step))
     for n in range(len(values)):
-        total = gradient[n] + pull * values[n]
+        total = gradient[n] + decay * values[n]
         momentum[n] += momentum_share * (total - momentum[n])
         variance[n] += variance_share * (total * total - variance[n])
-        values[n] -= stride * momentum[n] / (np.sqrt(variance[n] * unbias) + epsilon)
+        values[n] -= step_size * momentum[n] / (np.sqrt(variance[n] * unbias) + epsilon)
 
 
 @kernel
@@ -40,11 +40,3 @@ def blend(first: int, last: int, target: Floats, keep: float, source: Floats, ad
     target, source = target[first:last], source[first:last]
     for n in range(len(target)):
         target[n] = np.float32(keep) * target[n] + np.float32(add) * source[n]
-
-
-@kernel
-def squared_norm(first: int, last: int, values: Floats) -> float:
-    norm = 0.0
-    for value in values[first:last]:
-        norm += np.float64(value) * value
-    return norm

@@ -1,8 +1,8 @@
 """One small least-squares problem a row: the step that most factor models alternate.
 
 A row of factors holds k weights and then an offset. A rating is modelled as the dot product of
-two rows' weights, plus both offsets. A row's Gaussian prior is given as `precision` and `pull`
-(precision times mean), both in units of one rating's precision.
+two rows' weights, plus both offsets. A row's Gaussian prior is given as `precision` and
+`prior_term` (precision times mean), both in units of one rating's precision.
 """
 
 import numpy as np
@@ -20,14 +20,14 @@ def _normal_equations(
     values: Floats,
     others: Floats,
     precision: Doubles,
-    pull: Doubles,
+    prior_term: Doubles,
     block: Doubles,
     system: Doubles,
 ) -> None:
     """Fill `system` with the Gram matrix's lower triangle and, as its last row, the right side."""
-    size = len(pull)
+    size = len(prior_term)
     for a in range(size):
-        system[size, a] = pull[a]
+        system[size, a] = prior_term[a]
         for b in range(a + 1):
             system[a, b] = precision[a, b]
     for start in range(0, len(indices), _BLOCK):
@@ -76,7 +76,7 @@ def solve_rows(
     values: Floats,
     others: Floats,
     precision: Doubles,
-    pull: Doubles,
+    prior_term: Doubles,
     means: Floats,
     draws: Floats,
 ) -> None:
@@ -85,11 +85,11 @@ def solve_rows(
     Unless `draws` is empty, it comes in as normal noise at the ratings' standard deviation, and
     leaves as a draw from each row's posterior.
     """
-    size = len(pull)
+    size = len(prior_term)
     block, system, vector = np.empty((size + 1, _BLOCK)), np.empty((size + 1, size)), np.empty(size)
     for row in range(first, last):
         own = slice(indptr[row], indptr[row + 1])
-        _normal_equations(indices[own], values[own], others, precision, pull, block, system)
+        _normal_equations(indices[own], values[own], others, precision, prior_term, block, system)
         _factorise(system)
         for a in range(size):
             vector[a] = system[size, a]
@@ -113,18 +113,18 @@ def multiply_rows(
     values: Floats,
     others: Floats,
     precision: Doubles,
-    pull: Doubles,
+    prior_term: Doubles,
     repeats: int,
     rows: Floats,
 ) -> None:
     """Apply Lee and Seung's update to each row's weights, `repeats` times. Offsets stay at zero."""
-    size = len(pull)
+    size = len(prior_term)
     rank = size - 1
     block, system = np.empty((size + 1, _BLOCK)), np.empty((size + 1, size))
     weights, fitted = np.empty(rank), np.empty(rank)
     for row in range(first, last):
         own = slice(indptr[row], indptr[row + 1])
-        _normal_equations(indices[own], values[own], others, precision, pull, block, system)
+        _normal_equations(indices[own], values[own], others, precision, prior_term, block, system)
         for a in range(rank):
             weights[a] = rows[row, a]
             for b in range(a):

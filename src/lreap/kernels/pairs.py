@@ -14,10 +14,10 @@ from lreap.kernels.simd import LANES, at_least, at_most, exp, load, log, splat, 
 # From this many ratings on, interpolation is quicker than visiting every pair.
 LONG_ROW = 256
 # Scores further than this from their row's middle are clipped, so that ratios of exp stay finite.
-_REACH = 36.0
+_CLIP = 36.0
 # The range of scores over which `LANES` Chebyshev nodes give float32 accuracy.
 _RANGE_PER_VECTOR = 10.0
-_MOST_NODES = LANES * (int(2 * _REACH / _RANGE_PER_VECTOR) + 1)
+_MOST_NODES = LANES * (int(2 * _CLIP / _RANGE_PER_VECTOR) + 1)
 
 
 @inline
@@ -45,11 +45,11 @@ def pair_gradients(
     store(scores, count, splat(middle))
     store(gains, count, splat(gains[count - 1]))
     for n in range(0, count, LANES):
-        centred = at_most(at_least(load(scores, n) - middle, -_REACH), _REACH)
+        centred = at_most(at_least(load(scores, n) - middle, -_CLIP), _CLIP)
         store(scores, n, centred)
         store(scratch, n, exp(centred))
         store(gradients, n, splat(0))
-    radius = min((high - low) / 2, _REACH)
+    radius = min((high - low) / 2, _CLIP)
     if count >= LONG_ROW and radius >= 0:  # not NaN, since it sizes the work
         return _interpolated(scores, gains, count, radius, margin, measure, gradients, scratch)
     return _every_pair(gains, count, margin, measure, gradients, scratch)
@@ -60,24 +60,24 @@ def _every_pair(
     gains: Floats, count: int, margin: float, measure: bool, gradients: Floats, scratch: Floats
 ) -> float:
     """With e = exp(f) in `scratch[0]`, a pair's sigmoid is one division."""
-    handicap = np.float32(np.exp(-margin))
+    exp_margin = np.float32(np.exp(-margin))
     loss, below = 0.0, 0
     for a in range(count):
         if gains[a] > gains[below]:
             below = a
-        gain, strength = gains[a], scratch[0, a] * handicap
-        pull = splat(0)
+        gain, exp_a = gains[a], scratch[0, a] * exp_margin
+        winner_gradient = splat(0)
         for b in range(0, below, LANES):
-            rival = load(scratch, b)
-            push = at_least(gain - load(gains, b), 0) * rival / (rival + strength)
-            store(gradients, b, load(gradients, b) + push)
-            pull += push
-        scratch[1, a] = total(pull)
+            exp_b = load(scratch, b)
+            term = at_least(gain - load(gains, b), 0) * exp_b / (exp_b + exp_a)
+            store(gradients, b, load(gradients, b) + term)
+            winner_gradient += term
+        scratch[1, a] = total(winner_gradient)
         if measure:
             losses = splat(0)
             for b in range(0, below, LANES):
                 gap = at_least(gain - load(gains, b), 0)
-                losses += gap * log(1 + load(scratch, b) * (1 / strength))
+                losses += gap * log(1 + load(scratch, b) * (1 / exp_a))
             loss += total(losses)
     for a in range(count):
         gradients[a] -= scratch[1, a]
@@ -103,7 +103,13 @@ def _interpolated(
     radius = max(radius, 0.5)
     size = LANES * (int(2 * radius / _RANGE_PER_VECTOR) + 1)
     stride = scratch.shape[1]
-    nodes, weights, rivals, passed, gapped = stride, 2 * stride, 3 * stride, 4 * stride, 5 * stride
+    nodes, weights, exp_nodes, passed, gapped = (
+        stride,
+        2 * stride,
+        3 * stride,
+        4 * stride,
+        5 * stride,
+    )
     for p in range(size):
         angle = np.pi * (p + 0.5) / size
         scratch[1, p] = radius * np.cos(angle)
@@ -125,13 +131,13 @@ def _interpolated(
             gradient = splat(0)
             for p in range(0, size, LANES):
                 term = load(scratch, weights + p) / (scores[a] - load(scratch, nodes + p) + 1e-20)
-                rival, seen = load(scratch, rivals + p), load(scratch, passed + p)
-                basis, upset = term * norm, rival / (rival + scratch[0, a])
+                exp_b, seen = load(scratch, exp_nodes + p), load(scratch, passed + p)
+                basis, inversion = term * norm, exp_b / (exp_b + scratch[0, a])
                 gaps = load(scratch, gapped + p) + rise * seen
                 store(scratch, gapped + p, gaps)
-                store(scratch, passed + p, seen + (basis if upward else upset))
-                gradient += gaps * (0 - upset if upward else basis)
+                store(scratch, passed + p, seen + (basis if upward else inversion))
+                gradient += gaps * (0 - inversion if upward else basis)
                 if measure and upward:
-                    loss += total(gaps * log(1 + rival / scratch[0, a]))
+                    loss += total(gaps * log(1 + exp_b / scratch[0, a]))
             gradients[a] += total(gradient)
     return loss

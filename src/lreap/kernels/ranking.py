@@ -35,7 +35,7 @@ def rank_users(
     """
     width = users.shape[1]
     longest = longest_row(first, last, indptr)
-    places = np.empty(longest, np.int64)
+    row_starts = np.empty(longest, np.int64)
     scores, row_gains = np.empty(longest + LANES, np.float32), np.empty(longest + LANES, np.float32)
     pair, level = np.empty(longest + LANES, np.float32), np.empty(longest, np.float32)
     scratch = pair_scratch(longest)
@@ -44,11 +44,11 @@ def rank_users(
         start, count = indptr[user], indptr[user + 1] - indptr[user]
         for n in range(count):
             entry = np.uint64(start + n)
-            places[n], row_gains[n] = indices[entry] * width, gains[entry]
+            row_starts[n], row_gains[n] = indices[entry] * width, gains[entry]
             scores[n] = offsets[np.uint32(indices[entry])]
         for n in range(count):
-            prefetch_row(items, places[np.uint64(min(n + AHEAD, count - 1))])
-            match = dot(users, user * width, items, places[n])
+            prefetch_row(items, row_starts[np.uint64(min(n + AHEAD, count - 1))])
+            match = dot(users, user * width, items, row_starts[n])
             scores[n] += multipliers[np.uint64(start + n)] * match
         if count:
             misfit = _level_gradients(scores, row_gains, count, shrinkage, level)
@@ -58,7 +58,7 @@ def rank_users(
             entry = np.uint64(start + n)
             gradients[entry] = pair_weights[user] * pair[n] + np.float32(level_weight) * level[n]
             pair[n] = gradients[entry] * multipliers[entry]
-        sum_rows(items, places, pair, count, False, user_gradient, user * width)
+        sum_rows(items, row_starts, pair, count, False, user_gradient, user * width)
     return loss
 
 
@@ -84,29 +84,26 @@ def rank_items(
     first: int,
     last: int,
     indptr: Offsets,
+    accumulate: bool,
     indices: Indices,
-    twins: Indices,
+    item_order: Indices,
     multipliers: Floats,
     gradients: Floats,
     users: Floats,
-    adds: bool,
     item_gradient: Floats,
     offset_gradient: Floats,
 ) -> None:
-    """Finish `rank_users` on the transposed matrix. `twins` finds each entry among `gradients`.
-
-    The gradients are set, or with `adds` they are added to.
-    """
+    """Set, or add to, the items' gradients. `item_order` finds each entry among `gradients`."""
     width = users.shape[1]
     longest = longest_row(first, last, indptr)
-    places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
+    row_starts, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for item in range(first, last):
         start, count = indptr[item], indptr[item + 1] - indptr[item]
-        offset_sum = offset_gradient[item] if adds else np.float32(0)
+        offset_sum = offset_gradient[item] if accumulate else np.float32(0)
         for n in range(count):
             entry = np.uint64(start + n)
-            gradient = gradients[np.uint32(twins[entry])]
-            places[n], weights[n] = indices[entry] * width, gradient * multipliers[entry]
+            gradient = gradients[np.uint32(item_order[entry])]
+            row_starts[n], weights[n] = indices[entry] * width, gradient * multipliers[entry]
             offset_sum += gradient
         offset_gradient[item] = offset_sum
-        sum_rows(users, places, weights, count, adds, item_gradient, item * width)
+        sum_rows(users, row_starts, weights, count, accumulate, item_gradient, item * width)

@@ -5,7 +5,7 @@ import numpy as np
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import kernel
 from lreap.kernels.rows import longest_row
-from lreap.kernels.sampling import Draw, Tickets, pick
+from lreap.kernels.sampling import Hashes, Sample, append_sampled
 from lreap.kernels.simd import LANES, load, prefetch, sigmoid, splat, store, total
 
 # Ratings pass through each stage this many at a time. One rating's work is a long chain of
@@ -19,30 +19,30 @@ def reconstruct(
     last: int,
     indptr: Offsets,
     indices: Indices,
-    tickets: Tickets,
-    draw: Draw,
+    hashes: Hashes,
+    sample: Sample,
     targets: Floats,
     weight: float,
     own: tuple[Floats, Floats, Floats, Floats],
     other: tuple[Floats, Floats, Floats, Floats],
     gradients: tuple[Floats, Floats, Floats],
 ) -> float:
-    """The term's gradient for one side, over the drawn ratings. `indptr` has a row for each band.
+    """The term's gradient for one side, over the sampled ratings. `indptr` has a row for each band.
 
     `own` and `other` are each side's (closeness, codes, decoder, decoder bias). A rating is
-    rebuilt twice: outward from this side's code, and inward through this side's decoder. Of
-    `gradients`, this adds to the codes' and sets the decoder's and its bias's. It returns the
+    reconstructed twice: outward from this side's code, and inward through this side's decoder. Of
+    `gradients`, this accumulate to the codes' and sets the decoder's and its bias's. It returns the
     outward loss; the other side's call returns the rest.
     """
     closeness, codes, decoder, bias = own
-    far_closeness, far_codes, far_decoder, far_bias = other
+    other_closeness, other_codes, other_decoder, other_bias = other
     code_gradient, decoder_gradient, bias_gradient = gradients
     width, models = codes.shape[1], closeness.shape[1]
     hidden = width // models
     longest = 0
     for band in range(len(indptr)):
         longest += longest_row(first, last, indptr[band])
-    partners, wanted = np.empty(longest, np.int64), np.empty(longest, np.float32)
+    columns, row_targets = np.empty(longest, np.int64), np.empty(longest, np.float32)
     shares = np.empty(_BATCH, np.float32)
     outward, inward = np.empty(_BATCH * LANES, np.float32), np.empty(_BATCH * LANES, np.float32)
     loss = 0.0
@@ -54,50 +54,59 @@ def reconstruct(
             store(bias_gradient, own_models + group, splat(0))
         count = 0
         for band in range(len(indptr)):
-            count = pick(indptr[band, row], indptr[band, row + 1], tickets, draw, partners, count)
+            count = append_sampled(
+                indptr[band, row], indptr[band, row + 1], hashes, sample, columns, count
+            )
         for n in range(count):
-            entry = np.uint64(partners[n])
-            partners[n], wanted[n] = indices[entry], targets[entry]
+            entry = np.uint64(columns[n])
+            columns[n], row_targets[n] = indices[entry], targets[entry]
         losses = splat(0)
         for start in range(0, count, _BATCH):
             size = min(_BATCH, count - start)
             for n in range(size):
-                far_models = partners[np.uint64(start + n)] * models
-                prefetch(far_bias, far_models)
-                reach = splat(0)
+                other_models = columns[np.uint64(start + n)] * models
+                prefetch(other_bias, other_models)
+                kernel_sum = splat(0)
                 for group in range(0, models, LANES):
                     near = load(closeness, own_models + group)
-                    reach += near * load(far_closeness, far_models + group)
-                shares[n] = np.float32(weight) / total(reach)
+                    kernel_sum += near * load(other_closeness, other_models + group)
+                shares[n] = np.float32(weight) / total(kernel_sum)
             for group in range(0, models, LANES):
                 for n in range(size):
-                    partner = partners[np.uint64(start + n)]
-                    ahead = partners[np.uint64(min(start + n + 3, count - 1))] * width
-                    out_drive = load(far_bias, partner * models + group)
-                    in_drive = load(bias, own_models + group)
+                    column = columns[np.uint64(start + n)]
+                    ahead = columns[np.uint64(min(start + n + 3, count - 1))] * width
+                    out_logit = load(other_bias, column * models + group)
+                    in_logit = load(bias, own_models + group)
                     for unit in range(hidden):
                         lane = unit * models + group
-                        prefetch(far_decoder, ahead + lane)
-                        prefetch(far_codes, ahead + lane)
-                        there = partner * width + lane
-                        out_drive += load(codes, here + lane) * load(far_decoder, there)
-                        in_drive += load(decoder, here + lane) * load(far_codes, there)
-                    store(outward, n * LANES, out_drive)
-                    store(inward, n * LANES, in_drive)
+                        prefetch(other_decoder, ahead + lane)
+                        prefetch(other_codes, ahead + lane)
+                        there = column * width + lane
+                        out_logit += load(codes, here + lane) * load(other_decoder, there)
+                        in_logit += load(decoder, here + lane) * load(other_codes, there)
+                    store(outward, n * LANES, out_logit)
+                    store(inward, n * LANES, in_logit)
                 for n in range(size):
                     store(outward, n * LANES, sigmoid(load(outward, n * LANES)))
                     store(inward, n * LANES, sigmoid(load(inward, n * LANES)))
                 near = load(closeness, own_models + group)
                 to_bias = load(bias_gradient, own_models + group)
                 for n in range(size):
-                    partner, target = partners[np.uint64(start + n)], wanted[np.uint64(start + n)]
-                    local = shares[n] * near * load(far_closeness, partner * models + group)
-                    rebuilt = load(outward, n * LANES)
-                    error = rebuilt - target
+                    column, target = (
+                        columns[np.uint64(start + n)],
+                        row_targets[np.uint64(start + n)],
+                    )
+                    local = shares[n] * near * load(other_closeness, column * models + group)
+                    reconstructed = load(outward, n * LANES)
+                    error = reconstructed - target
                     losses += local * error * error
-                    store(outward, n * LANES, 2 * local * error * rebuilt * (1 - rebuilt))
-                    rebuilt = load(inward, n * LANES)
-                    gradient = 2 * local * (rebuilt - target) * rebuilt * (1 - rebuilt)
+                    store(
+                        outward, n * LANES, 2 * local * error * reconstructed * (1 - reconstructed)
+                    )
+                    reconstructed = load(inward, n * LANES)
+                    gradient = (
+                        2 * local * (reconstructed - target) * reconstructed * (1 - reconstructed)
+                    )
                     store(inward, n * LANES, gradient)
                     to_bias += gradient
                 store(bias_gradient, own_models + group, to_bias)
@@ -106,9 +115,9 @@ def reconstruct(
                     to_code = load(code_gradient, here + lane)
                     to_decoder = load(decoder_gradient, here + lane)
                     for n in range(size):
-                        there = partners[np.uint64(start + n)] * width + lane
-                        to_code += load(outward, n * LANES) * load(far_decoder, there)
-                        to_decoder += load(inward, n * LANES) * load(far_codes, there)
+                        there = columns[np.uint64(start + n)] * width + lane
+                        to_code += load(outward, n * LANES) * load(other_decoder, there)
+                        to_decoder += load(inward, n * LANES) * load(other_codes, there)
                     store(code_gradient, here + lane, to_code)
                     store(decoder_gradient, here + lane, to_decoder)
         loss += total(losses)

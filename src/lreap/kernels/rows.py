@@ -29,32 +29,38 @@ def longest_row(first: int, last: int, indptr: Offsets) -> int:
 
 
 @inline
-def prefetch_row(table: Floats, place: int) -> None:
+def prefetch_row(table: Floats, row_start: int) -> None:
     for lane in range(0, table.shape[1], LANES):
-        prefetch(table, place + lane)
+        prefetch(table, row_start + lane)
 
 
 @inline
 def sum_rows(
-    table: Floats, places: Offsets, weights: Floats, count: int, adds: bool, out: Floats, at: int
+    table: Floats,
+    row_starts: Offsets,
+    weights: Floats,
+    count: int,
+    accumulate: bool,
+    out: Floats,
+    at: int,
 ) -> None:
-    """Write, or add, at flat index `at` the weighted sum of rows that start at flat `places`."""
-    if adds and not count:
+    """Write, or add, at flat index `at` the weighted sum of the rows at flat `row_starts`."""
+    if accumulate and not count:
         return
     width = table.shape[1]
     blocked = width - width % BLOCK
     for lane in range(0, blocked, BLOCK):
-        block = load_block(out, at + lane) if adds else splat_block(0)
+        block = load_block(out, at + lane) if accumulate else splat_block(0)
         for n in range(count):
-            ahead = places[np.uint64(min(n + 2 * AHEAD, count - 1))] + lane
+            ahead = row_starts[np.uint64(min(n + 2 * AHEAD, count - 1))] + lane
             for line in range(0, BLOCK, LANES):
                 prefetch(table, ahead + line)
-            block += weights[n] * load_block(table, places[n] + lane)
+            block += weights[n] * load_block(table, row_starts[n] + lane)
         store(out, at + lane, block)
     for lane in range(blocked, width, LANES):
-        vector = load(out, at + lane) if adds else splat(0)
+        vector = load(out, at + lane) if accumulate else splat(0)
         for n in range(count):
-            vector += weights[n] * load(table, places[n] + lane)
+            vector += weights[n] * load(table, row_starts[n] + lane)
         store(out, at + lane, vector)
 
 

@@ -1,6 +1,6 @@
 """Explicit float32 vectors for kernels.
 
-LLVM does not vectorise a loop that holds a sigmoid, so kernels say what they want. A `Lanes`
+LLVM does not vectorise a loop that holds a sigmoid, so kernels say what they want. A `Vector`
 value is one LLVM vector, which becomes whatever registers the host has. It takes `+ - * /` with
 another of its width or with a number. Loads and stores index an array's flat C-order data.
 """
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from lreap.arrays import Floats
@@ -47,18 +46,16 @@ def aligned(array: Floats) -> Floats:
     return copy
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
         self.width = width
-        super().__init__(f"Lanes{width}")
+        super().__init__(f"Vector{width}")
 
 
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Lanes) -> None:
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(manager, kind, ir.VectorType(_FLOAT, kind.width))
-
-
-register_model(Lanes)(_LanesModel)
 
 
 def _operation(result: Callable[..., Any], arity: int, emit: Callable[..., Any]) -> Any:
@@ -85,12 +82,11 @@ def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
-    if isinstance(kind, Lanes):
+    if isinstance(kind, Vector):
         return value
     empty = ir.VectorType(_FLOAT, width)(ir.Undefined)
-    first = builder.insert_element(
-        empty, context.cast(builder, value, kind, types.float32), _INT(0)
-    )
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(empty, number, _INT(0))
     return builder.shuffle_vector(first, empty, ir.VectorType(_INT, width)(None))
 
 
@@ -107,11 +103,10 @@ def _store(context: Any, builder: Any, signature: Any, array: Any, index: Any, v
 
 
 def _prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    address = builder.bitcast(
-        _address(context, builder, signature, array, index), cgutils.voidptr_t
-    )
+    address = _address(context, builder, signature, array, index)
+    address = builder.bitcast(address, ir.IntType(8).as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
     builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
     return context.get_dummy_value()
 
@@ -136,7 +131,7 @@ def _lanewise(combine: Callable[..., Any]) -> Any:
         pairs = zip(values, signature.args, strict=True)
         return combine(builder, *(_as_vector(context, builder, *pair, width) for pair in pairs))
 
-    return _operation(lambda a, b: a if isinstance(a, Lanes) else b, 2, emit)
+    return _operation(lambda a, b: a if isinstance(a, Vector) else b, 2, emit)
 
 
 def _on_bits(change: Callable[..., Any]) -> Any:
@@ -155,7 +150,7 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
         return apply(a, b)
 
     def choose(a: Any, b: Any) -> Any:
-        return implementation if isinstance(a, Lanes) or isinstance(b, Lanes) else None
+        return implementation if isinstance(a, Vector) or isinstance(b, Vector) else None
 
     overload(symbol, jit_options={"forceinline": True})(choose)
 
@@ -169,12 +164,12 @@ for _symbol, _instruction in (
 ):
     _define(_symbol, _instruction)
 
-load = _operation(lambda *_: Lanes(LANES), 2, _load)
-load_block = _operation(lambda *_: Lanes(BLOCK), 2, _load)
+load = _operation(lambda *_: Vector(LANES), 2, _load)
+load_block = _operation(lambda *_: Vector(BLOCK), 2, _load)
 store = _operation(lambda *_: types.void, 3, _store)
 prefetch = _operation(lambda *_: types.void, 2, _prefetch)
-splat = _operation(lambda _: Lanes(LANES), 1, _splat)
-splat_block = _operation(lambda _: Lanes(BLOCK), 1, _splat)
+splat = _operation(lambda _: Vector(LANES), 1, _splat)
+splat_block = _operation(lambda _: Vector(BLOCK), 1, _splat)
 total = _operation(lambda _: types.float32, 1, _total)
 # NaN in the first argument passes through both.
 at_least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))

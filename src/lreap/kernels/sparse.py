@@ -5,7 +5,7 @@ import numpy as np
 from lreap.arrays import Doubles, Floats, Indices, Offsets
 from lreap.kernels.compile import kernel
 from lreap.kernels.rows import dot, longest_row, sum_rows
-from lreap.kernels.sampling import Draw, Tickets, pick
+from lreap.kernels.sampling import Hashes, Sample, append_sampled
 
 
 @kernel
@@ -13,29 +13,29 @@ def sampled_product(
     first: int,
     last: int,
     indptr: Offsets,
+    accumulate: bool,
     indices: Indices,
-    tickets: Tickets,
-    draw: Draw,
+    hashes: Hashes,
+    sample: Sample,
     values: Floats,
     table: Floats,
-    adds: bool,
     out: Floats,
 ) -> None:
-    """Write, or add, in rows `first` to `last` of `out` the drawn entries times `table`."""
+    """Write, or add, in rows `first` to `last` of `out` the sampled entries times `table`."""
     width = table.shape[1]
     longest = longest_row(first, last, indptr)
-    places, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
+    row_starts, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
     for row in range(first, last):
-        count = pick(indptr[row], indptr[row + 1], tickets, draw, places, 0)
+        count = append_sampled(indptr[row], indptr[row + 1], hashes, sample, row_starts, 0)
         for n in range(count):
-            entry = np.uint64(places[n])
-            places[n], weights[n] = indices[entry] * width, values[entry]
-        sum_rows(table, places, weights, count, adds, out, row * width)
+            entry = np.uint64(row_starts[n])
+            row_starts[n], weights[n] = indices[entry] * width, values[entry]
+        sum_rows(table, row_starts, weights, count, accumulate, out, row * width)
 
 
 @kernel
 def pair_dots(left: Floats, rows: Indices, right: Floats, indices: Indices) -> Floats:
-    """`left[rows[n]] @ right[columns[n]]` for each n. As in NumPy, -1 is the last row."""
+    """`left[rows[n]] @ right[indices[n]]` for each n. As in NumPy, -1 is the last row."""
     width = left.shape[1]
     out = np.empty(len(rows), np.float32)
     for n in range(len(rows)):

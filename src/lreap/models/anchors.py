@@ -8,8 +8,9 @@ from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.simd import aligned_zeros, padded
 from lreap.kernels.sparse import narrow_product, pair_dots
-from lreap.models.svd import item_scales, spectrum
+from lreap.models.svd import item_scales, normalised_svd
 from lreap.storage import StoredArrays
+from lreap.training.scorer import Scorer
 
 KERNELS = ("gaussian", "triangular")
 
@@ -69,7 +70,7 @@ class Anchors:
         random: np.random.Generator,
     ) -> "Anchors":
         """Embed users and items by a truncated SVD, and take `count` rated pairs as anchors."""
-        values, vectors = spectrum(matrix, matrix.values, _RANK, random)
+        values, vectors = normalised_svd(matrix, matrix.values, _RANK, random)
         projection = vectors * item_scales(matrix)[:, None]
         user_points = _user_points(matrix, projection)
         item_points = np.vstack([vectors * values, np.zeros(len(values))])
@@ -94,19 +95,15 @@ class Anchors:
         directions = _directions(np.vstack([points, np.zeros(points.shape[1])]), self.least_norm)
         return kernel_values(directions, self.user_anchors, self.kernel, self.width)
 
-    def for_items(self, old_items: Indices) -> "Anchors":
+    def reindexed(self, old_items: Indices) -> "Anchors":
         """The same neighbourhoods for another list of items. New ones are near none."""
         projection = np.where(old_items[:, None] == UNKNOWN, 0, self.projection[old_items])
         closeness = self.item_closeness[np.append(old_items, UNKNOWN)]
         return replace(self, projection=projection, item_closeness=closeness)
 
     def arrays(self) -> dict[str, Array]:
-        return {
-            "projection": self.projection,
-            "user_anchors": self.user_anchors,
-            "least_norm": np.array([self.least_norm]),
-            "item_closeness": self.item_closeness,
-        }
+        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return arrays | {"least_norm": np.array([self.least_norm])}
 
     @classmethod
     def load(
@@ -121,6 +118,33 @@ class Anchors:
             float(stored.take("least_norm", np.float64, 1)[0]),
             stored.take("item_closeness", np.float32, n_items + 1, padded(count)),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureScorer(Scorer):
+    """f = <user row, item row> / <user closeness, item closeness> + item offset.
+
+    The kernel is separable, so a row holds each local model's factors times its closeness to that
+    model's anchor. Every table ends with a row for an unknown id.
+    """
+
+    anchors: Anchors
+    user_table: Floats
+    user_closeness: Floats
+    item_table: Floats
+    item_offsets: Floats
+
+    def score_pairs(self, users: Indices, items: Indices) -> Floats:
+        scores = pair_dots(self.user_table, users, self.item_table, items)
+        scores /= pair_dots(self.user_closeness, users, self.anchors.item_closeness, items)
+        scores += self.item_offsets[items]
+        return scores
+
+    def score_users(self, users: Indices) -> Floats:
+        scores: Floats = self.user_table[users] @ self.item_table[:-1].T
+        scores /= self.user_closeness[users] @ self.anchors.item_closeness[:-1].T
+        scores += self.item_offsets[:-1]
+        return scores
 
 
 def _user_points(matrix: RatingMatrix, projection: Doubles) -> Doubles:

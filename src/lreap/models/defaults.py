@@ -26,7 +26,7 @@ def mean_rating(matrix: RatingMatrix) -> float:
     return float(matrix.values.mean(dtype=np.float64))
 
 
-def spread(matrix: RatingMatrix) -> float:
+def rating_std(matrix: RatingMatrix) -> float:
     """The ratings' standard deviation, which the noise that a penalty must hold back follows."""
     return max(float(matrix.values.std(dtype=np.float64)), 0.1)
 

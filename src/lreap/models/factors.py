@@ -112,12 +112,8 @@ class FactorTrainer(Trainer, Generic[Settings]):
     """Ends by folding in the training users, so that their own ratings give their own scores."""
 
     def __init__(self, algorithm: Settings, matrix: RatingMatrix, run: Run, steps: int) -> None:
-        self.algorithm, self.matrix, self.threads, self.steps = (
-            algorithm,
-            matrix,
-            run.threads,
-            steps,
-        )
+        self.algorithm, self.matrix = algorithm, matrix
+        self.threads, self.steps = run.threads, steps
         self.users = starting_factors(matrix.n_rows, algorithm.width - 1, run.random(0))
         self.items = starting_factors(matrix.n_columns, algorithm.width - 1, run.random(1))
 

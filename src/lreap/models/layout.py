@@ -1,14 +1,15 @@
 """A rating matrix arranged for the training kernels."""
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lreap.arrays import Indices, Offsets
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.sampling import Draw, Tickets, new_tickets
-from lreap.training.threads import Span, spans
+from lreap.kernels.sampling import Hashes, entry_hashes
+from lreap.training.threads import Threads, spans
 
 # So many users' rows of a table, and their ratings' gradients, stay in a processor's cache.
 BAND_USERS = 8192
@@ -16,40 +17,34 @@ BAND_USERS = 8192
 BAND_RATINGS = 16
 
 
-class Band(NamedTuple):
-    """Each row's entries within a range of columns. The first band sets sums, and the rest add."""
-
-    indptr: Offsets
-    spans: list[Span]
-    adds: bool
-
-
 class View:
     """Where the ratings lie, seen from one side: band after band, and in each by row.
 
-    `indptr` has a row for each band, and `spans` cuts the work of all bands together.
+    A band is a range of columns that fits the cache. `indptr` has a row for each, and `spans` cuts
+    the work of all of them together.
     """
 
-    def __init__(self, indptr: Offsets, indices: Indices, tickets: Tickets) -> None:
-        self.indptr, self.indices, self.tickets = indptr, indices, tickets
+    def __init__(self, indptr: Offsets, indices: Indices, hashes: Hashes) -> None:
+        self.indptr, self.indices, self.hashes = indptr, indices, hashes
         self.spans = spans((indptr - indptr[:, :1]).sum(axis=0))
-        self.bands = [Band(row, spans(row - row[0]), at > 0) for at, row in enumerate(indptr)]
+        self._band_spans = [spans(row - row[0]) for row in indptr]
 
-    def drawn(self, draw: Draw) -> tuple[Indices, Tickets, Draw]:
-        """The arguments with which a kernel finds the drawn ratings, given where they start."""
-        return self.indices, self.tickets, draw
+    def map(self, threads: Threads, kernel: Callable[..., None], *arguments: Any) -> None:
+        """Run a kernel on each band in turn. The first band sets its sums, and the rest add."""
+        for band, cuts in enumerate(self._band_spans):
+            threads.map(kernel, cuts, self.indptr[band], band > 0, self.indices, *arguments)
 
 
 class Layout:
     """The ratings by user, in ascending order and one band, and by item, in bands of users.
 
     `matrix` holds the entries in the first order, which every per-rating array follows.
-    Indexing such an array by `twins` gives the second order.
+    Indexing such an array by `item_order` gives the second order.
     """
 
     def __init__(self, matrix: RatingMatrix, first_entry: int = 0) -> None:
         bounds = _band_bounds(matrix)
-        indices, raters, twins = (np.empty(len(matrix), np.int32) for _ in range(3))
+        indices, raters, item_order = (np.empty(len(matrix), np.int32) for _ in range(3))
         values = np.empty_like(matrix.values)
         item_indptr = np.empty((len(bounds) - 1, matrix.n_columns + 1), np.int64)
         for indptr, (first, last) in zip(item_indptr, pairwise(bounds), strict=True):
@@ -57,13 +52,13 @@ class Layout:
             band = _ascending(matrix.slice_rows(first, last))
             indices[start:end], values[start:end] = band.indices, band.values
             transposed = band.csr(np.arange(start, end, dtype=np.int32)).tocsc()
-            raters[start:end], twins[start:end] = transposed.indices + first, transposed.data
+            raters[start:end], item_order[start:end] = transposed.indices + first, transposed.data
             indptr[:] = transposed.indptr + start
         self.matrix = RatingMatrix(matrix.indptr, indices, values, matrix.n_columns)
-        self.twins: Indices = twins
-        tickets = new_tickets(first_entry, len(matrix))
-        self.by_user = View(matrix.indptr[None], indices, tickets)
-        self.by_item = View(item_indptr, raters, tickets[twins])
+        self.item_order: Indices = item_order
+        hashes = entry_hashes(first_entry, len(matrix))
+        self.by_user = View(matrix.indptr[None], indices, hashes)
+        self.by_item = View(item_indptr, raters, hashes[item_order])
 
     def pair_counts(self) -> Offsets:
         """How many pairs of items each user rated differently."""

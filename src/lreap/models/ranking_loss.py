@@ -31,7 +31,7 @@ class RankingTerm:
         self._layout, self._threads, self._gains = layout, threads, gains
         self._margin, self._level, self._shrinkage = float(margin), float(level), float(shrinkage)
         self._multipliers = np.ones_like(gains) if multipliers is None else multipliers
-        self._item_multipliers = self._multipliers[layout.twins]
+        self._item_multipliers = self._multipliers[layout.item_order]
         self._pair_weights = (user_weights / np.maximum(layout.pair_counts(), 1)).astype(np.float32)
         self._gradients = np.zeros_like(gains)
 
@@ -63,17 +63,13 @@ class RankingTerm:
             self._gradients,
             gradients[0],
         )
-        for band in by_item.bands:
-            self._threads.map(
-                rank_items,
-                band.spans,
-                band.indptr,
-                by_item.indices,
-                self._layout.twins,
-                self._item_multipliers,
-                self._gradients,
-                tables[0],
-                band.adds,
-                *gradients[1:],
-            )
+        by_item.map(
+            self._threads,
+            rank_items,
+            self._layout.item_order,
+            self._item_multipliers,
+            self._gradients,
+            tables[0],
+            *gradients[1:],
+        )
         return sum(losses)

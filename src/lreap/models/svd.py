@@ -1,4 +1,4 @@
-"""A truncated SVD of the rating matrix, from which a new user's point follows with no training."""
+"""The truncated SVD, and the scalings of a rating matrix that it is taken of."""
 
 import numpy as np
 from scipy import sparse
@@ -8,40 +8,14 @@ from lreap.data.matrix import RatingMatrix
 
 # Added to an item's count, so that one stray rating does not shape the embedding.
 _DAMPING = 5
-_SWEEPS = 8
-_SPARE_VECTORS = 7
+_ROUNDS, _OVERSAMPLING = 8, 7
 
 
 def item_scales(matrix: RatingMatrix) -> Doubles:
     return np.asarray((matrix.column_counts + _DAMPING) ** -0.5, np.float64)
 
 
-def spectrum(
-    matrix: RatingMatrix, values: Array | float, rank: int, random: np.random.Generator
-) -> tuple[Doubles, Doubles]:
-    """Σ and Q of the SVD PΣQᵀ of values / sqrt(n_u (n_i + 5)), up to `rank` or the matrix's size.
-
-    Found by subspace iteration: SciPy's `svds` refuses tiny matrices, and restarts from an unseeded
-    vector on those of low rank.
-    """
-    entries = item_scales(matrix).astype(np.float32)[matrix.indices]
-    user_scales = (np.maximum(matrix.row_counts, 1) ** -0.5).astype(np.float32)
-    entries *= np.repeat(user_scales, matrix.row_counts) * values
-    scaled: sparse.csr_array = matrix.csr(entries)
-    size = min(rank + _SPARE_VECTORS, *matrix.shape)
-    basis = random.standard_normal((matrix.n_columns, size), np.float32)
-    for _ in range(_SWEEPS):
-        basis = np.linalg.qr(scaled.T @ (scaled @ basis)).Q
-    image = (scaled @ basis).astype(np.float64)
-    squares, rotation = np.linalg.eigh(image.T @ image)
-    leading = np.argsort(-squares)[:rank]
-    vectors = basis @ rotation[:, leading]
-    # Signs are LAPACK's choice, and a checkpoint's weights must mean the same on every machine.
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(leading))]
-    return np.sqrt(np.maximum(squares[leading], 0)), vectors * np.sign(largest)
-
-
-def principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
+def principal_axes(vectors: Array) -> tuple[Floats, Floats]:
     """The eigenvalues of the Gram matrix, largest first, and its eigenvectors as columns."""
     powers, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
     return powers[::-1].astype(np.float32), axes[:, ::-1].astype(np.float32, order="C")
@@ -50,9 +24,10 @@ def principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
 def leading_vectors(
     matrix: sparse.csr_array, width: int, rounds: int, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """About the `width` largest singular values and their right vectors, by power iteration.
+    """About the `width` largest singular values and their right vectors, by subspace iteration.
 
-    Any beyond the matrix's rank come out near zero.
+    Any beyond the matrix's rank come out near zero. SciPy's `svds` refuses tiny matrices, and
+    restarts from an unseeded vector on those of low rank.
     """
     vectors = random.standard_normal((matrix.shape[1], width), np.float32)
     for _ in range(rounds):
@@ -68,3 +43,20 @@ def balanced(matrix: RatingMatrix, values: Array) -> sparse.csr_array:
     lengths = (matrix.row_counts + 5.0).repeat(matrix.row_counts)
     lengths *= matrix.column_counts[matrix.indices] + 5
     return matrix.csr((values / np.sqrt(lengths)).astype(np.float32))
+
+
+def normalised_svd(
+    matrix: RatingMatrix, values: Array | float, rank: int, random: np.random.Generator
+) -> tuple[Doubles, Doubles]:
+    """Σ and Q of the SVD PΣQᵀ of values / sqrt(n_u (n_i + 5)), of at most `rank`."""
+    entries = item_scales(matrix).astype(np.float32)[matrix.indices]
+    user_scales = (np.maximum(matrix.row_counts, 1) ** -0.5).astype(np.float32)
+    scaled = matrix.csr(entries * (user_scales.repeat(matrix.row_counts) * values))
+    basis = leading_vectors(scaled, min(rank + _OVERSAMPLING, *matrix.shape), _ROUNDS, random)[1]
+    # The Rayleigh-Ritz step, which finds the best vectors within the subspace.
+    basis = np.linalg.qr(basis).Q
+    squares, rotation = principal_axes((scaled @ basis).astype(np.float64))
+    vectors = (basis @ rotation[:, :rank]).astype(np.float64)
+    # Signs are LAPACK's choice, and a checkpoint's weights must mean the same on every machine.
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.sqrt(np.maximum(squares[:rank], 0), dtype=np.float64), vectors * np.sign(largest)

@@ -43,11 +43,19 @@ class Algorithm(ABC):
         """Each hyperparameter's value, by name."""
         return {name: getattr(self, name) for name in self.declared()}
 
+    def unused(self) -> set[str]:
+        """The settings that have no effect, given the others. They are still accepted."""
+        return set()
+
+    def offered(self) -> dict[str, Setting]:
+        """The declarations that help, messages and the tuner show."""
+        return {name: each for name, each in self.declared().items() if name not in self.unused()}
+
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         """A copy with some values changed. They may be text, as typed on a command line."""
-        known = self.declared()
+        known = self.offered()
         for name in settings:
-            if name not in known:
+            if name not in self.declared():
                 close = get_close_matches(name, known, n=1)
                 hint = f"Did you mean {close[0]}? " if close else ""
                 raise LreapError(

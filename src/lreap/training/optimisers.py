@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from lreap.arrays import Array, Floats
-from lreap.kernels.descent import adam, blend, squared_norm
+from lreap.kernels.descent import adam, blend
 from lreap.kernels.simd import aligned, aligned_zeros
 from lreap.training.threads import Span, Threads
 
@@ -73,7 +73,7 @@ class Optimiser:
     def penalty(self) -> float:
         """The sum of the parameters' penalties."""
         return sum(
-            each.penalty * sum(self._threads.map(squared_norm, each.spans, each.values.ravel()))
+            each.penalty * float(np.einsum("i,i", *[each.values.ravel()] * 2, dtype=np.float64))
             for each in self.parameters.values()
             if each.penalty
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.sampling import new_tickets
+from lreap.kernels.sampling import entry_hashes
 from lreap.models import layout
 from lreap.models.anchors import Anchors
 from lreap.recommender.estimators import LREAP, REAP, PaperLREAP
@@ -14,7 +14,7 @@ from lreap.training.shards import LocalShards
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 from tests.reference.lreap import Problem, closeness
-from tests.reference.sampling import is_drawn
+from tests.reference.sampling import is_sampled
 
 EVERY_CHANGE = {
     "anchors": 19,
@@ -93,12 +93,12 @@ def read_off(settings, trainer, of):
     return in_paper_form(settings, users, items)
 
 
-def dense_problem(settings, r, network, draws=None):
+def dense_problem(settings, r, network, samples=None):
     matrix, q = as_matrix(r), settings.anchors
     ordered = layout.Layout(matrix).matrix
     masks = np.zeros((2, *r.shape), bool)
-    for mask, draw in zip(masks, draws or [(1, 0, 2**32)] * 2, strict=True):
-        mask[ordered.rows(), ordered.indices] = is_drawn(new_tickets(0, len(matrix)), draw)
+    for mask, sample in zip(masks, samples or [(1, 0, 2**32)] * 2, strict=True):
+        mask[ordered.rows(), ordered.indices] = is_sampled(entry_hashes(0, len(matrix)), sample)
     features = network.context.user_features(matrix)[:-1], network.context.item_features[:-1]
     return Problem(
         settings,
@@ -107,7 +107,7 @@ def dense_problem(settings, r, network, draws=None):
         network.anchors.item_closeness[:-1, :q].astype(float),
         np.vstack(features).astype(float),
         *masks,
-        training=draws is not None,
+        training=samples is not None,
     )
 
 
@@ -120,13 +120,13 @@ def test_loss_and_gradient_match_the_dense_equations_and_finite_differences(
     monkeypatch.setattr(layout, "BAND_USERS", len(r) // bands)
     monkeypatch.setattr(layout, "BAND_RATINGS", 1)
     settings, trainer = start(CASES[case], r, shards)
-    assert len(trainer.shards.members[0]._layout.by_item.bands) == bands
-    draws = trainer.draws(7)
-    loss, sum_gradients = trainer.gradient(draws, measure=True)
-    trainer.shards.call("update", draws, sum_gradients, 7, 0.0, ())
+    assert len(trainer.shards.members[0]._layout.by_item.indptr) == bands
+    samples = trainer.samples(7)
+    loss, sum_gradients = trainer.gradient(samples, measure=True)
+    trainer.shards.call("update", samples, sum_gradients, 7, 0.0, ())
     weights = read_off(settings, trainer, lambda p: p.values)
     gradient = read_off(settings, trainer, lambda p: p.gradient + 2 * p.penalty * p.values)
-    problem = dense_problem(settings, r, trainer.scorer().network, draws)
+    problem = dense_problem(settings, r, trainer.scorer().network, samples)
 
     dense_loss, dense_gradient = problem.loss_and_gradient(weights)
     assert loss == pytest.approx(dense_loss, rel=1e-5)
@@ -180,7 +180,7 @@ def test_the_papers_descent_steps_one_block_after_another():
     r = small_ratings()
     settings, trainer = start(PaperLREAP(optimiser="descent", rate=0.3), r)
     weights = read_off(settings, trainer, lambda p: p.values)
-    problem = dense_problem(settings, r, trainer.scorer().network, trainer.draws(4))
+    problem = dense_problem(settings, r, trainer.scorer().network, trainer.samples(4))
     before = problem.loss_and_gradient(weights)[0]
     for block in (["W"], ["user_bias", "item_bias"], ["W'"], ["b'"]):
         gradient = problem.loss_and_gradient(weights)[1]

@@ -9,7 +9,7 @@ import numpy as np
 from lreap.arrays import Array, Doubles, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.least_squares import score_factor_pairs
-from lreap.models.defaults import by_density, filled, mean_rating, spread
+from lreap.models.defaults import by_density, filled, mean_rating, rating_std
 from lreap.models.explicit.ridge import Prior, posterior_means
 from lreap.models.factors import (
     FactorScorer,
@@ -54,7 +54,7 @@ class BPMF(Algorithm):
         return filled(
             self,
             rank=by_density(matrix, 5, 12),
-            prior_scale=by_density(matrix, 0.2, 0.5) * spread(matrix),
+            prior_scale=by_density(matrix, 0.2, 0.5) * rating_std(matrix),
         )
 
     def memory(self, matrix: RatingMatrix) -> int:
@@ -78,7 +78,7 @@ class BPMF(Algorithm):
 
 @dataclass(frozen=True)
 class _Samples:
-    """Draws of the items and of the users' prior. Users are integrated out, draw by draw.
+    """StepSamples of the items and of the users' prior. Users are integrated out, draw by draw.
 
     `items` has the draws' weights side by side, so that one dot product sums over them, and then
     the expected offset. `offsets` are the offsets as they were drawn.
@@ -155,7 +155,7 @@ class _Sampler(Trainer):
 
     def _start_from_pmf(self) -> None:
         """As the paper does. A chain that starts from noise takes long to find the factors."""
-        prior = Prior.ridge(self._algorithm.rank, 5 * spread(self._matrix), 5.0)
+        prior = Prior.ridge(self._algorithm.rank, 5 * rating_std(self._matrix), 5.0)
         item_prior, threads = prior.around(self._item_centre[-1]), self._run.threads
         for _ in range(6):
             self._items = posterior_means(self._by_item, self._users, item_prior, threads)

@@ -8,7 +8,7 @@ import numpy as np
 from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.kernels.cofirank import ascend_dual
-from lreap.models.defaults import by_density, filled, mean_rating, spread
+from lreap.models.defaults import by_density, filled, mean_rating, rating_std
 from lreap.models.explicit.ridge import Prior, RidgeAlgorithm, RidgeTrainer
 from lreap.models.factors import FactorTrainer
 from lreap.training.settings import setting
@@ -55,7 +55,7 @@ class CofiRank(RidgeAlgorithm):
         return self.rank + 1
 
     @property
-    def offset_freedom(self) -> float:
+    def offset_variance(self) -> float:
         return 1 / self.offset_penalty if self.offsets else 0.0
 
     def priors(self) -> tuple[Prior, Prior]:
@@ -66,9 +66,9 @@ class CofiRank(RidgeAlgorithm):
         # A ranking loss is a mean over a list, so each rating weighs more when lists are short.
         shortness = float(np.clip(20 * matrix.n_rows / len(matrix), 1, 4))
         penalty, offset_penalty = {
-            "ordinal": (by_density(matrix, 1, 1.5) * spread(matrix) * shortness**1.5, 1.3),
+            "ordinal": (by_density(matrix, 1, 1.5) * rating_std(matrix) * shortness**1.5, 1.3),
             "ndcg": (by_density(matrix, 7, 10), 30),
-            "regression": (by_density(matrix, 9.5, 13) * spread(matrix), 8),
+            "regression": (by_density(matrix, 9.5, 13) * rating_std(matrix), 8),
         }[self.loss]
         # A pass of the NDCG loss costs ten of the ordinal's, and its larger penalty needs fewer.
         steps, passes = (5, 2) if self.loss == "ndcg" else (10, 4)
@@ -80,6 +80,10 @@ class CofiRank(RidgeAlgorithm):
             steps=steps,
             passes=passes,
         )
+
+    def unused(self) -> set[str]:
+        solver = {"list_size", "passes"} if self.loss == "regression" else set()
+        return solver if self.offsets else solver | {"offset_penalty"}
 
     def memory(self, matrix: RatingMatrix) -> int:
         return super().memory(matrix) + 48 * len(matrix)
@@ -98,7 +102,7 @@ class CofiRank(RidgeAlgorithm):
         return _RankingTrainer(self, matrix, run)
 
 
-def dealt_lists(matrix: RatingMatrix, size: int) -> tuple[Array, RatingMatrix]:
+def split_lists(matrix: RatingMatrix, size: int) -> tuple[Array, RatingMatrix]:
     """How many lists each user has, and the lists, as rows in order of rating, best first.
 
     A history is dealt like cards, so that each of its lists spans its whole range.
@@ -124,7 +128,7 @@ class DualSolver:
 
     def __init__(self, algorithm: CofiRank, matrix: RatingMatrix, threads: Threads) -> None:
         self._algorithm, self._threads = algorithm, threads
-        counts, self._lists = dealt_lists(matrix, algorithm.list_size)
+        counts, self._lists = split_lists(matrix, algorithm.list_size)
         self._owners = np.repeat(np.arange(matrix.n_rows, dtype=np.int32), counts)
         self._by_user = RatingMatrix(
             matrix.indptr, self._lists.indices, self._lists.values, matrix.n_columns
@@ -145,7 +149,7 @@ class DualSolver:
         """Take `items` towards their optimum for these users. One thread, since lists overlap."""
         by_item = self._by_user.csr(self.gradients).T
         items[:-1, :-1] = by_item @ users[:-1, :-1] / -self._algorithm.penalty
-        items[:-1, -1] = by_item.sum(axis=1) * -self._algorithm.offset_freedom
+        items[:-1, -1] = by_item.sum(axis=1) * -self._algorithm.offset_variance
         self._ascend([(0, self._lists.n_rows)], True, users, items, passes)
 
     def _ascend(
@@ -163,7 +167,7 @@ class DualSolver:
                 parts,
                 *(self._owners, lists.indptr, lists.indices, lists.values),
                 *(algorithm.loss == "ndcg", move_items),
-                *(1 / algorithm.penalty, algorithm.offset_freedom),
+                *(1 / algorithm.penalty, algorithm.offset_variance),
                 *(users, items, self.gradients, self.intercepts),
             )
 
@@ -181,5 +185,5 @@ class _RankingTrainer(FactorTrainer[CofiRank]):
     def state(self) -> dict[str, Array]:
         state = super().state()
         for side, solver in enumerate(self._solvers):
-            state |= {f"gradients{side}": solver.gradients, f"intercepts{side}": solver.intercepts}
+            state |= {f"slopes{side}": solver.gradients, f"intercepts{side}": solver.intercepts}
         return state

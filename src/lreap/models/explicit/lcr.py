@@ -1,26 +1,16 @@
 """Local collaborative ranking (Lee, Bengio, Kim, Lebanon and Singer 2014)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices
+from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.least_squares import score_factor_pairs
 from lreap.kernels.simd import padded
-from lreap.kernels.sparse import pair_dots
-from lreap.models.anchors import KERNELS, Anchors
+from lreap.models.anchors import KERNELS, Anchors, MixtureScorer
 from lreap.models.defaults import filled
-from lreap.models.explicit.pairwise import (
-    Mixture,
-    PairwiseAlgorithm,
-    PairwiseTrainer,
-    default_penalty,
-    descend_users,
-    pairwise_memory,
-)
+from lreap.models.explicit.pairwise import Mixture, PairwiseAlgorithm, PairwiseTrainer, widened
 from lreap.models.factors import stored_factors
 from lreap.storage import StoredArrays, nested
 from lreap.training.scorer import Scorer
@@ -43,10 +33,10 @@ class LCR(PairwiseAlgorithm):
     )
 
     def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
-        return filled(self, penalty=default_penalty(matrix))
+        return filled(self, penalty=self.default_penalty(matrix))
 
     def memory(self, matrix: RatingMatrix) -> int:
-        return pairwise_memory(matrix, self.anchors * (self.rank + 1))
+        return self.factor_memory(matrix, self.anchors * (self.rank + 1))
 
     def mixture(self, user_closeness: Floats, anchors: Anchors) -> Mixture:
         return Mixture(user_closeness[:, : self.anchors], anchors.item_closeness[:, : self.anchors])
@@ -56,8 +46,8 @@ class LCR(PairwiseAlgorithm):
     ) -> "LCRScorer":
         """A scorer whose users are solved from `histories`."""
         closeness = anchors.user_closeness(histories)
-        users = descend_users(self, histories, self.mixture(closeness, anchors), items, threads)
-        return LCRScorer(self, anchors, closeness, users, items)
+        users = self.descend_users(histories, self.mixture(closeness, anchors), items, threads)
+        return LCRScorer.build(self, anchors, closeness, users, items)
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
         anchors = Anchors.draw(matrix, self.anchors, self.kernel, self.width, run.random(2))
@@ -73,50 +63,35 @@ class LCR(PairwiseAlgorithm):
         )
         closeness = stored.take("closeness", np.float32, matrix.n_rows + 1, padded(self.anchors))
         factors = stored_factors(stored, matrix, self.anchors * self.rank + 1)
-        return LCRScorer(self, anchors, closeness, *factors)
+        return LCRScorer.build(self, anchors, closeness, *factors)
 
 
 @dataclass(frozen=True, eq=False)
-class LCRScorer(Scorer):
-    """The weights are separable, so a score is one dot product over another, plus an offset."""
-
+class LCRScorer(MixtureScorer):
     algorithm: LCR
-    anchors: Anchors
-    closeness: Floats
     users: Floats
     items: Floats
 
-    def _weighted(self, factors: Floats, closeness: Floats) -> Floats:
-        """Each local model's factors times its closeness, and no offset."""
-        scale = np.tile(closeness[:, : self.algorithm.anchors], self.algorithm.rank)
-        return factors * np.pad(scale, [(0, 0), (0, 1)])
-
-    @cached_property
-    def _user_table(self) -> Floats:
-        return self._weighted(self.users, self.closeness)
-
-    @cached_property
-    def _item_table(self) -> Floats:
-        return self._weighted(self.items, self.anchors.item_closeness)
-
-    def score_pairs(self, users: Indices, items: Indices) -> Floats:
-        scores = score_factor_pairs(self._user_table, self._item_table, users, items)
-        scores /= pair_dots(self.closeness, users, self.anchors.item_closeness, items)
-        scores += self.items[items, -1]
-        return scores
-
-    def score_users(self, users: Indices) -> Floats:
-        scores: Floats = self._user_table[users] @ self._item_table[:-1].T
-        scores /= self.closeness[users] @ self.anchors.item_closeness[:-1].T
-        scores += self.items[:-1, -1]
-        return scores
+    @classmethod
+    def build(
+        cls, algorithm: LCR, anchors: Anchors, closeness: Floats, users: Floats, items: Floats
+    ) -> "LCRScorer":
+        user_table, item_table = (
+            widened(factors[:, :-1] * np.tile(weights, algorithm.rank))
+            for factors, weights in zip(
+                (users, items), algorithm.mixture(closeness, anchors), strict=True
+            )
+        )
+        return cls(
+            anchors, user_table, closeness, item_table, items[:, -1], algorithm, users, items
+        )
 
     def fold_in(self, histories: RatingMatrix) -> Scorer:
         return self.algorithm.scorer(self.anchors, self.items, histories, Threads())
 
     def arrays(self) -> dict[str, Array]:
-        own = {"users": self.users, "items": self.items, "closeness": self.closeness}
+        own = {"users": self.users, "items": self.items, "closeness": self.user_closeness}
         return own | nested("anchors", self.anchors.arrays())
 
     def item_vectors(self) -> Floats | None:
-        return self._item_table[:-1, :-1]
+        return self.item_table[:-1, : self.items.shape[1] - 1]

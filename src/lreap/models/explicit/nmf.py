@@ -8,7 +8,7 @@ import numpy as np
 from lreap.arrays import Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.least_squares import multiply_rows
-from lreap.models.defaults import by_density, filled, mean_rating, spread
+from lreap.models.defaults import by_density, filled, mean_rating, rating_std
 from lreap.models.factors import FactorAlgorithm, FactorTrainer
 from lreap.training.settings import setting
 from lreap.training.threads import Threads, spans
@@ -47,7 +47,7 @@ class NMF(FactorAlgorithm):
         return filled(
             self,
             rank=by_density(matrix, 6, 16),
-            penalty=by_density(matrix, 14, 12) * spread(matrix),
+            penalty=by_density(matrix, 14, 12) * rating_std(matrix),
             steps=by_density(matrix, 25, 40),
         )
 

@@ -10,7 +10,7 @@ from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.simd import aligned_zeros, padded
 from lreap.models.anchors import normalisers
-from lreap.models.defaults import by_density, spread
+from lreap.models.defaults import by_density, rating_std
 from lreap.models.factors import rated_part, starting_factors
 from lreap.models.layout import Layout
 from lreap.models.ranking_loss import RankingTerm
@@ -23,6 +23,18 @@ from lreap.training.trainer import Run, Trainer
 
 # Adam's steps and rate for users alone, whose problem is convex.
 _USER_STEPS, _USER_RATE = 30, 0.15
+
+
+class Mixture(NamedTuple):
+    """How local models are joined: by each user's and each item's closeness to each of them."""
+
+    users: Floats
+    items: Floats
+
+    @classmethod
+    def single(cls, matrix: RatingMatrix) -> "Mixture":
+        """One model for everyone."""
+        return cls(*(np.ones((count + 1, 1), np.float32) for count in matrix.shape))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,21 +58,26 @@ class PairwiseAlgorithm(Algorithm):
     )
     steps: int = setting(int, 50, "Full-batch steps.", bounds=(1, 100_000))
 
+    def default_penalty(self, matrix: RatingMatrix) -> float:
+        return by_density(matrix, 0.55, 0.7) * rating_std(matrix)
 
-def default_penalty(matrix: RatingMatrix) -> float:
-    return by_density(matrix, 0.55, 0.7) * spread(matrix)
+    def factor_memory(self, matrix: RatingMatrix, size: int) -> int:
+        """About the bytes that training takes, with `size` weights a row."""
+        return 64 * len(matrix) + 48 * padded(size) * sum(matrix.shape)
 
-
-class Mixture(NamedTuple):
-    """How local models are joined: by each user's and each item's closeness to each of them."""
-
-    users: Floats
-    items: Floats
-
-    @classmethod
-    def single(cls, matrix: RatingMatrix) -> "Mixture":
-        """One model for everyone."""
-        return cls(*(np.ones((count + 1, 1), np.float32) for count in matrix.shape))
+    def descend_users(
+        self, histories: RatingMatrix, mixture: Mixture, items: Floats, threads: Threads
+    ) -> Floats:
+        """The factors of each history, and of an empty one, with the items held fixed."""
+        users = np.zeros((histories.n_rows + 1, items.shape[1]), np.float32)
+        rated, histories = rated_part(histories)
+        mixture = Mixture(mixture.users, mixture.items[rated])
+        objective = PairwiseObjective(self, histories, mixture, users, items[rated], threads)
+        optimiser = Optimiser({"users": objective.parameters["users"]}, threads)
+        for number in range(_USER_STEPS):
+            objective.differentiate()
+            optimiser.update(number, _USER_RATE * (1 - number / _USER_STEPS))
+        return objective.factors()[0]
 
 
 class PairwiseObjective:
@@ -80,11 +97,11 @@ class PairwiseObjective:
     ) -> None:
         count, self._size = mixture.users.shape[1], users.shape[1] - 1
         self.parameters = {
-            "users": Parameter(_widened(users[:, :-1]), algorithm.penalty / count),
-            "items": Parameter(_widened(items[:, :-1]), algorithm.penalty / count),
+            "users": Parameter(widened(users[:, :-1]), algorithm.penalty / count),
+            "items": Parameter(widened(items[:, :-1]), algorithm.penalty / count),
             "offsets": Parameter(items[:, -1], algorithm.offset_penalty),
         }
-        self._scales = [_widened(np.tile(side, self._size // count)) for side in mixture]
+        self._scales = [widened(np.tile(side, self._size // count)) for side in mixture]
         self._scaled = [aligned_zeros(*scale.shape) for scale in self._scales]
         layout = Layout(matrix)
         ordered = layout.matrix
@@ -92,7 +109,7 @@ class PairwiseObjective:
             layout,
             threads,
             ordered.values,
-            multipliers=normalisers(_widened(mixture.users), _widened(mixture.items), ordered),
+            multipliers=normalisers(widened(mixture.users), widened(mixture.items), ordered),
             user_weights=((matrix.row_counts / 10) ** algorithm.user_weight).astype(np.float32),
         )
 
@@ -119,29 +136,11 @@ class PairwiseObjective:
         )
 
 
-def _widened(table: Floats) -> Floats:
+def widened(table: Floats) -> Floats:
+    """A copy with zero columns up to a multiple of `LANES`, as the kernels take it."""
     wide = aligned_zeros(len(table), padded(table.shape[1]))
     wide[:, : table.shape[1]] = table
     return wide
-
-
-def descend_users(
-    algorithm: PairwiseAlgorithm,
-    histories: RatingMatrix,
-    mixture: Mixture,
-    items: Floats,
-    threads: Threads,
-) -> Floats:
-    """The factors of each history, and of an empty one, with the items held fixed."""
-    users = np.zeros((histories.n_rows + 1, items.shape[1]), np.float32)
-    rated, histories = rated_part(histories)
-    mixture = Mixture(mixture.users, mixture.items[rated])
-    objective = PairwiseObjective(algorithm, histories, mixture, users, items[rated], threads)
-    optimiser = Optimiser({"users": objective.parameters["users"]}, threads)
-    for number in range(_USER_STEPS):
-        objective.differentiate()
-        optimiser.update(number, _USER_RATE * (1 - number / _USER_STEPS))
-    return objective.factors()[0]
 
 
 class PairwiseTrainer(Trainer):
@@ -172,8 +171,3 @@ class PairwiseTrainer(Trainer):
 
     def scorer(self) -> Scorer:
         return self._finish(self._objective.factors()[1])
-
-
-def pairwise_memory(matrix: RatingMatrix, size: int) -> int:
-    """About the bytes that training takes, with `size` weights a row."""
-    return 64 * len(matrix) + 48 * padded(size) * sum(matrix.shape)

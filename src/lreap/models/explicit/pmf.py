@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lreap.data.matrix import RatingMatrix
-from lreap.models.defaults import by_density, filled, mean_rating, spread
+from lreap.models.defaults import by_density, filled, mean_rating, rating_std
 from lreap.models.explicit.ridge import Prior, RidgeAlgorithm, RidgeTrainer
 from lreap.training.settings import setting
 from lreap.training.trainer import Run, Trainer
@@ -38,7 +38,7 @@ class PMF(RidgeAlgorithm):
         return filled(
             self,
             rank=by_density(matrix, 12, 24),
-            penalty=by_density(matrix, 9.5, 13) * spread(matrix),
+            penalty=by_density(matrix, 9.5, 13) * rating_std(matrix),
         )
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:

@@ -58,7 +58,7 @@ class RankDensity(Algorithm):
         return 64 * len(matrix)
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
-        return _Memoriser(self._scorer(matrix))
+        return _NoTraining(self._scorer(matrix))
 
     def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
         return self._scorer(matrix)
@@ -82,7 +82,7 @@ def _places(matrix: RatingMatrix) -> RatingMatrix:
     return replace(matrix, values=places.astype(np.float32))
 
 
-def _lanes(ratings: Floats) -> tuple[Floats, Floats, Floats]:
+def _history_vectors(ratings: Floats) -> tuple[Floats, Floats, Floats]:
     """A history as the kernels take it: its places, a new item's, and its habit, φ + 1."""
     ascending, count = np.sort(ratings), len(ratings)
     places = np.zeros((count, LANES), np.float32)
@@ -109,7 +109,7 @@ class _VoteScorer(Scorer):
     def _score(self, user: int, items: Indices) -> Floats:
         algorithm, histories, raters = self.algorithm, self.histories, self.raters
         own = slice(0) if user == UNKNOWN else slice(*histories.indptr[user : user + 2])
-        places, new_places, habit = _lanes(histories.values[own])
+        places, new_places, habit = _history_vectors(histories.values[own])
         by_item = raters.indptr, raters.indices, raters.values
         sums = agreements(histories.indices[own], places, *by_item, raters.n_columns)
         return expected_levels(
@@ -152,7 +152,7 @@ class _VoteScorer(Scorer):
         return {}
 
 
-class _Memoriser(Trainer):
+class _NoTraining(Trainer):
     """There is nothing to learn: the ratings are the model."""
 
     steps = 1

@@ -69,7 +69,5 @@ class RidgeTrainer(FactorTrainer[RidgeAlgorithm]):
         self.items[:, -1] = centre
 
     def step(self, number: int) -> None:
-        self.users = RidgeAlgorithm.solve_users(
-            self.algorithm, self.items, self.matrix, self.threads
-        )
+        self.users = self.algorithm.solve_users(self.items, self.matrix, self.threads)
         self.items = posterior_means(self._by_item, self.users, self._item_prior, self.threads)

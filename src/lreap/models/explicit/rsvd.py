@@ -6,14 +6,7 @@ from typing import Self
 from lreap.arrays import Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.models.defaults import by_density, filled
-from lreap.models.explicit.pairwise import (
-    Mixture,
-    PairwiseAlgorithm,
-    PairwiseTrainer,
-    default_penalty,
-    descend_users,
-    pairwise_memory,
-)
+from lreap.models.explicit.pairwise import Mixture, PairwiseAlgorithm, PairwiseTrainer
 from lreap.models.factors import FactorAlgorithm
 from lreap.training.scorer import Scorer
 from lreap.training.settings import setting
@@ -34,13 +27,13 @@ class RSVD(PairwiseAlgorithm, FactorAlgorithm):
         return self.rank + 1
 
     def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
-        return filled(self, rank=by_density(matrix, 16, 32), penalty=default_penalty(matrix))
+        return filled(self, rank=by_density(matrix, 16, 32), penalty=self.default_penalty(matrix))
 
     def memory(self, matrix: RatingMatrix) -> int:
-        return pairwise_memory(matrix, self.rank)
+        return self.factor_memory(matrix, self.rank)
 
     def solve_users(self, items: Floats, histories: RatingMatrix, threads: Threads) -> Floats:
-        return descend_users(self, histories, Mixture.single(histories), items, threads)
+        return self.descend_users(histories, Mixture.single(histories), items, threads)
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
         def finish(items: Floats) -> Scorer:

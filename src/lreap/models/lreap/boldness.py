@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lreap.data.matrix import RatingMatrix
+from lreap.data.splitters import Holdout
 from lreap.models.defaults import mean_rating
 from lreap.training.scorer import Scorer
 
@@ -101,11 +102,12 @@ def by_validation(
 ) -> float:
     """The best of three quick fits, each `fit(boldness, ratings)`, on ratings hidden from them."""
     share = max(_USER_SHARE, _LEAST_RATINGS / len(matrix))
+    users = np.arange(matrix.n_rows, dtype=np.int32)
     if share < 1:
-        users = random.permutation(matrix.n_rows)[: int(np.ceil(share * matrix.n_rows))]
-        matrix = matrix.take_rows(np.sort(users))
-    hide = random.random(len(matrix)) < _HIDDEN_SHARE
-    shown, hidden = matrix.select(~hide), matrix.select(hide)
+        users = np.sort(random.permutation(users)[: int(np.ceil(share * matrix.n_rows))])
+    hide = random.random(matrix.row_counts[users].sum()) < _HIDDEN_SHARE
+    holdout = Holdout.of(matrix, users, hide)
+    shown, hidden = holdout.shown, holdout.hidden
     if not len(shown) or not len(hidden):
         return 1.0
     agreement = {level: _agreement(fit(level, shown), hidden) for level in (1.0, 1.5)}

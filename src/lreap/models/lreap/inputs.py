@@ -1,16 +1,10 @@
 """What the encoders and the loss make of a rating. Training and folding in share these."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lreap.arrays import Array, Floats, Offsets
 from lreap.data.matrix import RatingMatrix
-
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
+from lreap.models.lreap.settings import Settings
 
 # The number of ratings at which row scaling and user weights are 1.
 TYPICAL_COUNT = 10
@@ -18,7 +12,7 @@ TYPICAL_COUNT = 10
 _MEAN_SHRINKAGE, LEVEL_SHRINKAGE = 2, 4
 
 
-def encoder_inputs(settings: LREAP, matrix: RatingMatrix, mean: float) -> Floats:
+def encoder_inputs(settings: Settings, matrix: RatingMatrix, mean: float) -> Floats:
     """a(u,i) for each rating."""
     deviations = matrix.values - np.float32(mean)
     sums = np.bincount(matrix.rows(), deviations, matrix.n_rows)
@@ -28,20 +22,20 @@ def encoder_inputs(settings: LREAP, matrix: RatingMatrix, mean: float) -> Floats
     return np.asarray(inputs, np.float32)
 
 
-def row_scales(settings: LREAP, counts: Offsets) -> Floats:
+def row_scales(settings: Settings, counts: Offsets) -> Floats:
     """What each row's sum of inputs is multiplied by."""
     scales = (np.maximum(counts, 1) / TYPICAL_COUNT) ** -settings.row_scaling
     return np.asarray(scales, np.float32)
 
 
-def gains(settings: LREAP, stars: Array) -> Floats:
+def gains(settings: Settings, stars: Array) -> Floats:
     """The value of a rating: itself, NDCG's gain on the same span of 4, or a blend of the two."""
     curved = 1 + 4 * (np.exp2(stars) - 2) / 30
     return np.asarray(stars + settings.gain * (curved - stars), np.float32)
 
 
 def fame(matrix: RatingMatrix, others: Offsets) -> Floats:
-    """Popularity as a feature, given how many *others* rated each item. It is 0 for the typical."""
+    """Item popularity as a feature, given how many *others* rated each item. Typically 0."""
     counts = matrix.column_counts
     typical = counts @ np.sqrt(counts) / len(matrix)
     return np.asarray(2 * (np.sqrt(np.maximum(others, 0) + 1) / typical - 1), np.float32)

@@ -1,9 +1,7 @@
 """Everything that an LREAP fit learns: how it starts, is stored and is carried into an update."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,13 +10,10 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.simd import padded
 from lreap.models.anchors import Anchors
 from lreap.models.defaults import mean_rating
+from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
-from lreap.models.lreap.streams import Stream
 from lreap.storage import StoredArrays, nested
 from lreap.training.trainer import Run
-
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
 
 # Rows that share a random stream, so that a row starts the same in whichever shard it falls.
 _STREAM_ROWS = 1024
@@ -35,7 +30,7 @@ class Weights(NamedTuple):
     decoder: Floats
     decoder_bias: Floats
 
-    def carried_over(self, old_rows: Indices, mean: float) -> Weights:
+    def reindexed(self, old_rows: Indices, mean: float) -> "Weights":
         """The given rows. An `UNKNOWN` one is new, and starts with no effect."""
         carried = Weights(*(array[old_rows] for array in self))
         for array, blank in zip(carried, (0, 0, _neutral_bias(mean)), strict=True):
@@ -67,7 +62,7 @@ class Network:
     shared: Shared
 
     @classmethod
-    def initial(cls, settings: LREAP, matrix: RatingMatrix, run: Run) -> Network:
+    def initial(cls, settings: Settings, matrix: RatingMatrix, run: Run) -> "Network":
         """The network before training, with no rows for the users: those belong to the shards."""
         mean, n_items = mean_rating(matrix), matrix.n_columns
         neighbourhoods = settings.anchors, settings.kernel, settings.width
@@ -80,32 +75,32 @@ class Network:
             Shared(*(np.zeros(shape, np.float32) for shape in _shared_shapes(settings, n_items))),
         )
 
-    def carried_over(self, old_users: Indices, old_items: Indices, mean: float) -> Network:
+    def reindexed(self, old_users: Indices, old_items: Indices, mean: float) -> "Network":
         """This network for other users and items, given their positions in it or `UNKNOWN`."""
         offsets = np.append(self.shared.offsets, np.float32(0))[old_items]
         return Network(
-            self.anchors.for_items(old_items),
-            self.context.for_items(old_items),
-            self.users.carried_over(old_users, mean),
-            self.items.carried_over(old_items, mean),
+            self.anchors.reindexed(old_items),
+            self.context.reindexed(old_items),
+            self.users.reindexed(old_users, mean),
+            self.items.reindexed(old_items, mean),
             self.shared._replace(offsets=offsets),
         )
 
     def arrays(self) -> dict[str, Array]:
         return (
             nested("anchors", self.anchors.arrays())
-            | nested("context", self.context.arrays())
+            | nested("context", vars(self.context))
             | nested("users", self.users._asdict())
             | nested("items", self.items._asdict())
             | self.shared._asdict()
         )
 
     @classmethod
-    def load(cls, settings: LREAP, stored: StoredArrays, matrix: RatingMatrix) -> Network:
+    def load(cls, settings: Settings, stored: StoredArrays, matrix: RatingMatrix) -> "Network":
         models, n_items = padded(settings.anchors), matrix.n_columns
         widths = settings.hidden * models, settings.hidden * models, models
 
-        def weights(folder: str, rows: int) -> Weights:
+        def weights(folder: str, rows: int) -> "Weights":
             take, shapes = stored.under(folder).take, zip(Weights._fields, widths, strict=True)
             return Weights(*(take(name, np.float32, rows, width) for name, width in shapes))
 
@@ -121,7 +116,7 @@ class Network:
 
 
 def random_weights(
-    settings: LREAP, run: Run, stream: Stream, first: int, last: int, mean: float
+    settings: Settings, run: Run, stream: Stream, first: int, last: int, mean: float
 ) -> Weights:
     """Starting weights for rows `first` to `last`."""
     models = padded(settings.anchors)
@@ -143,7 +138,7 @@ def _neutral_bias(mean: float) -> float:
     return float(np.log(target / (1 - target)))
 
 
-def _shared_shapes(settings: LREAP, n_items: int) -> list[tuple[int, ...]]:
+def _shared_shapes(settings: Settings, n_items: int) -> list[tuple[int, ...]]:
     width = settings.hidden * padded(settings.anchors)
     context = (settings.context, width)
     return [(width,), (width,), context, context, (n_items,), (1,)]

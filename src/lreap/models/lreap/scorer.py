@@ -1,9 +1,6 @@
 """A trained LREAP: its network, and the vectors that score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,40 +9,30 @@ from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.kernels.autoencoder import activate
 from lreap.kernels.sampling import EVERYTHING
 from lreap.kernels.simd import aligned_zeros
-from lreap.kernels.sparse import pair_dots, sampled_product
+from lreap.kernels.sparse import sampled_product
+from lreap.models.anchors import MixtureScorer
 from lreap.models.defaults import mean_rating
 from lreap.models.lreap import inputs
 from lreap.models.lreap.network import Network
-from lreap.training.scorer import Scorer
+from lreap.models.lreap.settings import Settings
 from lreap.training.threads import Threads, spans
-
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
 
 # The most entries that `contributions` lays out at once.
 _ENTRIES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class LocalScorer(Scorer):
-    """f = <user vector, item vector> / <user closeness, item closeness> + item offset.
+class LocalScorer(MixtureScorer):
+    """The tables hold the encoders' codes, so a new user needs no training."""
 
-    The kernel is separable, so a vector is a row's codes times its closeness. Each of these
-    arrays ends with a row for an unknown id.
-    """
-
-    settings: LREAP
+    settings: Settings
     network: Network
     mean: float
-    user_vectors: Floats
-    user_closeness: Floats
-    vectors_of_items: Floats
-    item_offsets: Floats
 
     @classmethod
     def build(
-        cls, settings: LREAP, network: Network, matrix: RatingMatrix, threads: Threads
-    ) -> LocalScorer:
+        cls, settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
+    ) -> "LocalScorer":
         mean, shared = mean_rating(matrix), network.shared
         signal = replace(matrix, values=inputs.encoder_inputs(settings, matrix, mean))
         items = _encode(
@@ -61,29 +48,17 @@ class LocalScorer(Scorer):
         fame = inputs.fame(matrix, np.append(matrix.column_counts, 0))
         offsets = np.append(shared.offsets, np.float32(0)) + shared.fame_weight * fame
         users = _encode_users(settings, network, mean, matrix, threads)
-        return cls(settings, network, mean, *users, items, offsets)
+        return cls(network.anchors, *users, items, offsets, settings, network, mean)
 
-    def score_pairs(self, users: Indices, items: Indices) -> Floats:
-        matches = pair_dots(self.user_vectors, users, self.vectors_of_items, items)
-        matches /= pair_dots(self.user_closeness, users, self.network.anchors.item_closeness, items)
-        matches += self.item_offsets[items]
-        return matches
-
-    def score_users(self, users: Indices) -> Floats:
-        scores: Floats = self.user_vectors[users] @ self.vectors_of_items[:-1].T
-        scores /= self.user_closeness[users] @ self.network.anchors.item_closeness[:-1].T
-        scores += self.item_offsets[:-1]
-        return scores
-
-    def fold_in(self, histories: RatingMatrix) -> LocalScorer:
+    def fold_in(self, histories: RatingMatrix) -> "LocalScorer":
         vectors, closeness = _encode_users(
             self.settings, self.network, self.mean, histories, Threads()
         )
-        return replace(self, user_vectors=vectors, user_closeness=closeness)
+        return replace(self, user_table=vectors, user_closeness=closeness)
 
     def item_vectors(self) -> Floats:
         """The items' codes, less their mean, which every item would otherwise have in common."""
-        codes = self._local(self.vectors_of_items[:-1]) / self.item_closeness()[:, None]
+        codes = self._local(self.item_table[:-1]) / self.item_closeness()[:, None]
         centred: Floats = (codes - codes.mean(axis=0)).reshape(len(codes), -1)
         return centred
 
@@ -113,13 +88,13 @@ class LocalScorer(Scorer):
 
     def item_closeness(self) -> Floats:
         """Each item's kernel value in each neighbourhood, shaped (items, anchors)."""
-        return self.network.anchors.item_closeness[:-1, : self.settings.anchors]
+        return self.anchors.item_closeness[:-1, : self.settings.anchors]
 
     def local_scores(self, users: Indices) -> Floats:
         """Each local model's score for every item, averaged over `users` by their closeness."""
         closeness = self.user_closeness[users, : self.settings.anchors]
-        member = self._local(self.user_vectors[users]).sum(axis=0) / closeness.sum(axis=0)
-        matches = np.einsum("kt,ikt->ti", member, self._local(self.vectors_of_items[:-1]))
+        member = self._local(self.user_table[users]).sum(axis=0) / closeness.sum(axis=0)
+        matches = np.einsum("kt,ikt->ti", member, self._local(self.item_table[:-1]))
         scores: Floats = matches / self.item_closeness().T + self.item_offsets[:-1]
         return scores
 
@@ -132,7 +107,7 @@ class LocalScorer(Scorer):
 
 
 def _encode_users(
-    settings: LREAP, network: Network, mean: float, histories: RatingMatrix, threads: Threads
+    settings: Settings, network: Network, mean: float, histories: RatingMatrix, threads: Threads
 ) -> tuple[Floats, Floats]:
     """Vectors and closeness. Trained and new users take this one path, so they agree to the bit."""
     signal = replace(histories, values=inputs.encoder_inputs(settings, histories, mean))
@@ -143,7 +118,7 @@ def _encode_users(
 
 
 def _encode(
-    settings: LREAP,
+    settings: Settings,
     signal: RatingMatrix,
     encoder: Floats,
     features: Floats,
@@ -154,19 +129,10 @@ def _encode(
     """The vector of each row of encoder inputs, and then that of an empty row."""
     rows = signal.n_rows + 1
     vectors = aligned_zeros(rows, dense.shape[1])
-    drawn = signal.indptr, signal.indices, np.zeros(len(signal), np.uint32), EVERYTHING
+    drawn = signal.indptr, False, signal.indices, np.zeros(len(signal), np.uint32), EVERYTHING
     cuts = spans(signal.indptr) if threads.count > 1 else [(0, signal.n_rows)]
-    threads.map(sampled_product, cuts, *drawn, signal.values, encoder, False, vectors)
+    threads.map(sampled_product, cuts, *drawn, signal.values, encoder, vectors)
     scales = inputs.row_scales(settings, np.append(signal.row_counts, 0))
-    activate(
-        0,
-        rows,
-        scales,
-        inputs.with_one(features),
-        dense,
-        closeness,
-        settings.centre,
-        vectors,
-        vectors,
-    )
+    features = inputs.with_one(features)
+    activate(0, rows, scales, features, dense, closeness, settings.centre, vectors, vectors)
     return vectors

@@ -3,41 +3,36 @@
 Their ratings, weights and optimiser state stay here. Only item-side arrays come in and go out.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.autoencoder import weigh
+from lreap.kernels.autoencoder import scale_by_closeness
 from lreap.kernels.reconstruction import reconstruct
-from lreap.kernels.sampling import Draw
+from lreap.kernels.sampling import Sample
 from lreap.kernels.simd import aligned, aligned_zeros
 from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import Anchors, normalisers
 from lreap.models.layout import Layout, View
 from lreap.models.lreap import inputs
 from lreap.models.lreap.network import Weights, random_weights
+from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
-from lreap.models.lreap.streams import Stream
 from lreap.models.lreap.tower import Tower
 from lreap.models.ranking_loss import RankingTerm
 from lreap.training.optimisers import Optimiser
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
 
-
-class Draws(NamedTuple):
+class StepSamples(NamedTuple):
     """The ratings that a step's encoders see, and those that it reconstructs."""
 
-    seen: Draw
-    rebuilt: Draw
+    seen: Sample
+    reconstructed: Sample
 
 
 class ItemTables(NamedTuple):
@@ -68,7 +63,7 @@ class ItemGradients(NamedTuple):
 class ShardPlan:
     """All that it takes to build a shard. `weights` are given only for a warm start."""
 
-    settings: LREAP
+    settings: Settings
     matrix: RatingMatrix
     first_user: int
     first_entry: int
@@ -79,7 +74,7 @@ class ShardPlan:
     seed: int
     weights: Weights | None = None
 
-    def __call__(self, threads: Threads) -> Shard:
+    def __call__(self, threads: Threads) -> "Shard":
         return Shard(self, threads)
 
 
@@ -98,9 +93,9 @@ class Shard:
         self._item_closeness = aligned(plan.anchors.item_closeness[:-1])
 
         self._inputs = inputs.encoder_inputs(settings, matrix, plan.mean)
-        self._item_inputs = self._inputs[layout.twins]
+        self._item_inputs = self._inputs[layout.item_order]
         self._targets = matrix.values / 5
-        self._item_targets = self._targets[layout.twins]
+        self._item_targets = self._targets[layout.item_order]
         user_weights = (matrix.row_counts / inputs.TYPICAL_COUNT) ** settings.user_weight
         self._ranking = RankingTerm(
             layout,
@@ -137,39 +132,50 @@ class Shard:
             user_dense=aligned_zeros(settings.context + 1, width),
         )
 
-    def item_sums(self, draws: Draws) -> Floats:
+    def item_sums(self, samples: StepSamples) -> Floats:
         """These users' part of each item's encoder sum."""
         encoder = self.users.encoder.values
-        self._spread(self._layout.by_item, draws.seen, self._item_inputs, encoder, self._item_sums)
+        self._product(
+            self._layout.by_item, samples.seen, self._item_inputs, encoder, self._item_sums
+        )
         return self._item_sums
 
-    def gradient(self, draws: Draws, items: ItemTables, measure: bool) -> ItemGradients:
+    def gradient(self, samples: StepSamples, items: ItemTables, measure: bool) -> ItemGradients:
         """Every gradient but that of the users' encoder, which waits for the other shards."""
         users, gradients, layout = self.users, self._gradients, self._layout
-        self._spread(layout.by_user, draws.seen, self._inputs, items.encoder, users.codes)
+        self._product(layout.by_user, samples.seen, self._inputs, items.encoder, users.codes)
         users.activate(items.user_dense)
         loss = self._ranking.gradient(
             (users.vectors, items.vectors, items.offsets),
             (users.gradients, gradients.codes, gradients.offsets),
             measure=measure,
         )
-        users.weigh(users.gradients)
-        self._threads.map(weigh, layout.by_item.spans, self._item_closeness, gradients.codes)
+        self._threads.map(
+            scale_by_closeness, layout.by_user.spans, users.closeness, users.gradients
+        )
+        self._threads.map(
+            scale_by_closeness, layout.by_item.spans, self._item_closeness, gradients.codes
+        )
         if self._settings.reconstruction:
-            loss += self._reconstruct(draws.rebuilt, items)
-        gradients.user_dense[:] = users.deactivate(users.gradients)
-        self._spread(
-            layout.by_item, draws.seen, self._item_inputs, users.gradients, gradients.encoder
+            loss += self._reconstruct(samples.reconstructed, items)
+        gradients.user_dense[:] = users.backpropagate(users.gradients)
+        self._product(
+            layout.by_item, samples.seen, self._item_inputs, users.gradients, gradients.encoder
         )
         gradients.loss[...] = loss + self._optimiser.penalty() if measure else 0
         return gradients
 
     def update(
-        self, draws: Draws, sum_gradients: Floats, number: int, rate: float, names: tuple[str, ...]
+        self,
+        samples: StepSamples,
+        sum_gradients: Floats,
+        number: int,
+        rate: float,
+        names: tuple[str, ...],
     ) -> None:
         """Finish the gradient, given that of the items' encoder sums, and step `names`."""
         gradient = self.users.encoder.gradient
-        self._spread(self._layout.by_user, draws.seen, self._inputs, sum_gradients, gradient)
+        self._product(self._layout.by_user, samples.seen, self._inputs, sum_gradients, gradient)
         self._optimiser.update(number, rate, names)
 
     def weights(self) -> Weights:
@@ -183,14 +189,14 @@ class Shard:
         for name, array in self.state().items():
             array[...] = state[name]
 
-    def _spread(self, view: View, draw: Draw, values: Floats, table: Floats, out: Floats) -> None:
-        for band in view.bands:
-            arguments = band.indptr, *view.drawn(draw), values, table, band.adds, out
-            self._threads.map(sampled_product, band.spans, *arguments)
+    def _product(
+        self, view: View, sample: Sample, values: Floats, table: Floats, out: Floats
+    ) -> None:
+        view.map(self._threads, sampled_product, view.hashes, sample, values, table, out)
 
-    def _reconstruct(self, draw: Draw, tables: ItemTables) -> float:
+    def _reconstruct(self, sample: Sample, tables: ItemTables) -> float:
         users, gradients = self.users, self._gradients
-        # Dividing by the chance that a rating is drawn keeps the estimate unbiased.
+        # Dividing by the chance that a rating is sampled keeps the estimate unbiased.
         weight = self._settings.reconstruction / self._settings.reconstruction_share
         user_side = users.for_reconstruction()
         item_side = self._item_closeness, tables.codes, tables.decoder, tables.decoder_bias
@@ -201,6 +207,6 @@ class Shard:
             (self._layout.by_user, self._targets, user_side, item_side, user_gradients),
             (self._layout.by_item, self._item_targets, item_side, user_side, item_gradients),
         ):
-            arguments = view.indptr, *view.drawn(draw), targets, weight, *arrays
+            arguments = view.indptr, view.indices, view.hashes, sample, targets, weight, *arrays
             loss += sum(self._threads.map(reconstruct, view.spans, *arguments))
         return loss

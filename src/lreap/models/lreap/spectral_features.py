@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.sparse import narrow_product
-from lreap.models.svd import item_scales, spectrum
+from lreap.models.svd import item_scales, normalised_svd
 from lreap.storage import StoredArrays
 
 
@@ -37,10 +37,10 @@ class SpectralFeatures:
         points = np.zeros((matrix.n_columns + 1, size))
         if size:
             # The first direction is little but popularity.
-            vectors = spectrum(matrix, 1.0, size + 1, random)[1][:, 1:]
+            vectors = normalised_svd(matrix, 1.0, size + 1, random)[1][:, 1:]
             points[:-1, : vectors.shape[1]] = vectors * item_scales(matrix)[:, None]
-        unscaled = cls(points[:-1], _softened(points))
-        # Softening takes a square root, so the factor on the projection is squared.
+        unscaled = cls(points[:-1], _sqrt_length(points))
+        # Lengths pass through a square root, so the factor on the projection is squared.
         return cls(
             unscaled.projection * _factor(unscaled.user_features(matrix), lengths[0]) ** 2,
             unscaled.item_features * _factor(unscaled.item_features, lengths[1]),
@@ -52,15 +52,12 @@ class SpectralFeatures:
         ones = np.ones_like(histories.values)
         sums = narrow_product(histories.indptr, histories.indices, ones, self.projection)
         points[:-1] = sums / np.maximum(histories.row_counts, 1)[:, None]
-        return _softened(points)
+        return _sqrt_length(points)
 
-    def for_items(self, old_items: Indices) -> "SpectralFeatures":
-        """The same context for another list of items. New ones have none."""
+    def reindexed(self, old_items: Indices) -> "SpectralFeatures":
+        """The same features for another list of items. New ones have none."""
         projection = np.where(old_items[:, None] == UNKNOWN, 0, self.projection[old_items])
         return SpectralFeatures(projection, self.item_features[np.append(old_items, UNKNOWN)])
-
-    def arrays(self) -> dict[str, Array]:
-        return {"projection": self.projection, "item_features": self.item_features}
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int, size: int) -> "SpectralFeatures":
@@ -70,7 +67,7 @@ class SpectralFeatures:
         )
 
 
-def _softened(points: Doubles) -> Floats:
+def _sqrt_length(points: Doubles) -> Floats:
     """Each row at the square root of its length, so that a few outliers do not dominate."""
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     return np.asarray(points / np.sqrt(lengths + 1e-12), np.float32)

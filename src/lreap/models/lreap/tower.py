@@ -1,31 +1,25 @@
 """One side of the local autoencoders: the users of a shard, or the items."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lreap.arrays import Floats, Offsets
-from lreap.kernels.autoencoder import activate, deactivate, weigh
+from lreap.kernels.autoencoder import activate, backpropagate
 from lreap.kernels.simd import aligned_zeros
 from lreap.models.lreap.inputs import row_scales, with_one
 from lreap.models.lreap.network import Weights
+from lreap.models.lreap.settings import Settings
 from lreap.training.optimisers import Parameter
 from lreap.training.threads import Threads
-
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
 
 _SPAN_ROWS = 512
 
 
 class Tower:
-    """A side's weights, and its codes and their gradients within the present step."""
+    """A tower's weights, and its codes and their gradients within the present step."""
 
     def __init__(
         self,
-        settings: LREAP,
+        settings: Settings,
         weights: Weights,
         closeness: Floats,
         features: Floats,
@@ -58,13 +52,9 @@ class Tower:
         arrays = self._scales, self._features, dense, self.closeness, self._centre
         self._threads.map(activate, self._spans, *arrays, self.codes, self.vectors)
 
-    def weigh(self, gradients: Floats) -> None:
-        """Turn gradients of the vectors into gradients of the codes, in place."""
-        self._threads.map(weigh, self._spans, self.closeness, gradients)
-
-    def deactivate(self, gradients: Floats) -> Floats:
+    def backpropagate(self, gradients: Floats) -> Floats:
         """Turn gradients of the codes into those of the encoder's sums. Returns `dense`'s."""
         parts = self._threads.map(
-            deactivate, self._spans, self._scales, self._features, self.codes, gradients
+            backpropagate, self._spans, self._scales, self._features, self.codes, gradients
         )
         return sum(parts, start=np.zeros((self._features.shape[1], gradients.shape[1]), np.float32))

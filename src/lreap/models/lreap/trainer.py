@@ -1,29 +1,23 @@
-"""LREAP's trainer. It holds the item side, and adds up what the shards of users send."""
-
-from __future__ import annotations
+"""LREAP's trainer. It holds the item side, and accumulate up what the shards of users send."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.sampling import new_draw
+from lreap.kernels.sampling import new_sample
 from lreap.models.defaults import mean_rating
 from lreap.models.lreap import inputs
 from lreap.models.lreap.network import Network, Shared, Weights
 from lreap.models.lreap.scorer import LocalScorer
-from lreap.models.lreap.shard import Draws, ItemGradients, ItemTables, ShardPlan
-from lreap.models.lreap.streams import Stream
+from lreap.models.lreap.settings import Settings, Stream
+from lreap.models.lreap.shard import ItemGradients, ItemTables, ShardPlan, StepSamples
 from lreap.models.lreap.tower import Tower
 from lreap.storage import StoredArrays, nested
 from lreap.training.optimisers import Optimiser, Parameter
 from lreap.training.trainer import Run, Trainer
-
-if TYPE_CHECKING:
-    from lreap.models.lreap.algorithm import LREAP
 
 # The paper's descent takes W, b, W' and b' in turn, each from a fresh gradient.
 _BLOCKS = (
@@ -33,13 +27,13 @@ _BLOCKS = (
     ("decoder_bias",),
 )
 # The loss costs a logarithm a pair, so only some steps measure it.
-_MEASURE_EVERY = 25
+MEASURE_EVERY = 25
 
 
 class LocalTrainer(Trainer):
     """Trains the network `start`. If that has no users yet, each shard draws its own."""
 
-    def __init__(self, settings: LREAP, matrix: RatingMatrix, run: Run, start: Network) -> None:
+    def __init__(self, settings: Settings, matrix: RatingMatrix, run: Run, start: Network) -> None:
         self._settings, self._matrix, self._run = settings, matrix, run
         self.steps, self.tolerance = settings.steps, settings.tolerance
         self._anchors, self._context = start.anchors, start.context
@@ -68,20 +62,20 @@ class LocalTrainer(Trainer):
 
     def step(self, number: int) -> float | None:
         settings = self._settings
-        draws = self.draws(number)
-        measure = number % _MEASURE_EVERY == _MEASURE_EVERY - 1
+        samples = self.samples(number)
+        measure = number % MEASURE_EVERY == MEASURE_EVERY - 1
         blocks = [sum(_BLOCKS, ())] if settings.optimiser == "adam" else _BLOCKS
         for names in blocks:
-            loss, sum_gradients = self.gradient(draws, measure)
+            loss, sum_gradients = self.gradient(samples, measure)
             of_users = tuple(name for name in names if name in Weights._fields)
-            self.shards.call("update", draws, sum_gradients, number, settings.rate, of_users)
+            self.shards.call("update", samples, sum_gradients, number, settings.rate, of_users)
             self._optimiser.update(number, settings.rate, names)
         return loss if measure else None
 
-    def gradient(self, draws: Draws, measure: bool) -> tuple[float, Floats]:
+    def gradient(self, samples: StepSamples, measure: bool) -> tuple[float, Floats]:
         """Set the item side's gradients. Returns the loss, and the gradients that shards await."""
         items, parameters = self.items, self.parameters
-        items.codes = self.shards.total("item_sums", draws)
+        items.codes = self.shards.total("item_sums", samples)
         shared = Shared(*(parameters[name].values for name in Shared._fields))
         items.activate(shared.dense("item"))
         tables = ItemTables(
@@ -93,12 +87,12 @@ class LocalTrainer(Trainer):
             items.decoder_bias.values,
             shared.dense("user"),
         )
-        gradients: ItemGradients = self.shards.total("gradient", draws, tables, measure)
+        gradients: ItemGradients = self.shards.total("gradient", samples, tables, measure)
         for name in Weights._fields:
             parameters[name].gradient = getattr(gradients, name)
         for side, dense in (
             ("user", gradients.user_dense),
-            ("item", items.deactivate(gradients.codes)),
+            ("item", items.backpropagate(gradients.codes)),
         ):
             parameters[f"{side}_bias"].gradient = dense[0]
             parameters[f"{side}_context"].gradient = dense[1:]
@@ -106,9 +100,8 @@ class LocalTrainer(Trainer):
             parameters["offsets"].gradient = gradients.offsets
         if self._settings.fame:
             parameters["fame_weight"].gradient[0] = gradients.offsets @ self._fame
-        return float(
-            gradients.loss
-        ) + self._optimiser.penalty() if measure else 0.0, gradients.codes
+        loss = float(gradients.loss) + self._optimiser.penalty() if measure else 0.0
+        return loss, gradients.codes
 
     def state(self) -> dict[str, Array]:
         """The same arrays however the users are sharded."""
@@ -138,10 +131,10 @@ class LocalTrainer(Trainer):
         network = Network(self._anchors, self._context, users, items, shared)
         return LocalScorer.build(self._settings, network, self._matrix, self._run.threads)
 
-    def draws(self, number: int) -> Draws:
+    def samples(self, number: int) -> StepSamples:
         settings, random = self._settings, self._run.random(Stream.STEPS, number)
-        seen = new_draw(random, 1 - settings.dropout)
-        return Draws(seen, new_draw(random, settings.reconstruction_share))
+        seen = new_sample(random, 1 - settings.dropout)
+        return StepSamples(seen, new_sample(random, settings.reconstruction_share))
 
     def _start_shards(self, weights: Weights | None) -> None:
         matrix, settings = self._matrix, self._settings

@@ -1,0 +1,51 @@
+"""The kernel cache, on a small package of kernels in a new process each time."""
+
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import logging, lreap.kernels
+logging.basicConfig(level=logging.INFO)
+lreap.kernels.__path__.append(".")
+from lreap.kernels.outer import answer
+print(answer(1))
+"""
+HELPER = """
+from lreap.kernels.compile import kernel
+@kernel
+def helper(x):
+    return x + {}
+"""
+OUTER = """
+from lreap.kernels.compile import kernel
+from lreap.kernels.helper import helper
+@kernel
+def answer(x):
+    return helper(x)
+"""
+
+
+def test_a_changed_helper_or_a_damaged_cache_only_costs_a_compilation(tmp_path):
+    def run():
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-c", PROGRAM]
+        done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return int(done.stdout), "Compiling kernels" in done.stderr
+
+    (tmp_path / "outer.py").write_text(OUTER)
+    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    assert run() == (2, True)
+    (tmp_path / "helper.py").write_text(HELPER.format(20))
+    assert run() == (21, True)
+
+    for file in tmp_path.glob("cache/**/*.nb?"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert [run(), run(), run()] == [(21, True), (21, True), (21, False)]
+
+    # A folder in a file's place can be neither read nor replaced, even by root.
+    for file in tmp_path.glob("cache/**/*.nbi"):
+        file.unlink()
+        file.mkdir()
+    assert run() == (21, True)
