@@ -3,16 +3,16 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
+from lreap.server.access import KEY_VARIABLE, Access
 from lreap.server.app import create_app
-from lreap.server.gate import KEY_VARIABLE, Access
-from lreap.server.live import LiveModel
+from lreap.server.watcher import ModelWatcher
 from tests.films import film_model
 from tests.processes import wait_for
 
 
 def client_of(path, access):
     """A client that calls the app in this process, with no socket."""
-    return TestClient(create_app(LiveModel(path), access), "http://127.0.0.1")
+    return TestClient(create_app(ModelWatcher(path), access), "http://127.0.0.1")
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from lreap.cli.main import main
-from lreap.server import live, running
-from lreap.server.gate import KEY_VARIABLE
+from lreap.server import running, watcher
+from lreap.server.access import KEY_VARIABLE
 from lreap.server.served import Served
 from tests.films import USER, film_model, plain_model
 from tests.processes import running_server, wait_for
@@ -21,7 +21,7 @@ LIST = f"/recommend?user={USER}"
 
 @pytest.fixture(autouse=True)
 def _look_often(monkeypatch):
-    monkeypatch.setattr(live, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.01)
 
 
 def test_ready_only_once_warm_and_early_questions_wait(start, monkeypatch):

@@ -17,11 +17,11 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from lreap.errors import LreapError
+from lreap.server.access import KEY_VARIABLE, Access, is_loopback
 from lreap.server.app import create_app
-from lreap.server.gate import KEY_VARIABLE, Access, is_loopback
-from lreap.server.live import LiveModel
 from lreap.server.metrics import SHARED_FOLDER_VARIABLE
 from lreap.server.served import Served
+from lreap.server.watcher import ModelWatcher
 
 log = logging.getLogger(__name__)
 
@@ -97,10 +97,10 @@ def worker_app() -> ASGIApp:
 def _app(path: Path, access: Access, on_ready: Callable[[], object] | None = None) -> ASGIApp:
     # Or each full collection would stall requests while it walks every imported module.
     gc.freeze()
-    live = LiveModel(path, on_ready)
+    watcher = ModelWatcher(path, on_ready)
     # One list is too small a job to share out. More cores are used by more workers.
     threadpool_limits(1, "blas")
-    return create_app(live, access)
+    return create_app(watcher, access)
 
 
 def _run(app: ASGIApp | str, address: Address, workers: int = 1, **options: Any) -> None:

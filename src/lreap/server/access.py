@@ -9,11 +9,11 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-from pydantic_core import to_json
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lreap.server.metrics import Metrics
+from lreap.server.routing import refusal
 
 KEY_VARIABLE = "LREAP_API_KEY"
 # Paths that begin so tell nothing about the model. Every other one is guarded.
@@ -44,11 +44,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def answer(content: object, status: int = 200) -> Response:
-    return Response(to_json(content), status, media_type="application/json")
-
-
-class Gate:
+class AccessMiddleware:
     """Plain ASGI middleware. Requests are counted under their path if it is one of `routes`."""
 
     def __init__(
@@ -81,16 +77,14 @@ class Gate:
     def _refusal(self, headers: dict[bytes, bytes]) -> Response | None:
         if self._key and not hmac.compare_digest(_digest(_offered_key(headers)), self._key):
             detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
-            refusal = answer({"detail": detail}, 401)
-            refusal.headers["WWW-Authenticate"] = "Bearer"
-            return refusal
+            return refusal(401, detail, {"WWW-Authenticate": "Bearer"})
         # Any web site could point a name of its own at 127.0.0.1, and read users' ratings.
         if self._local_only and not is_loopback(_host_name(headers)):
             detail = (
                 f"This server answers only to localhost. Behind a proxy, set {KEY_VARIABLE} or "
                 "pass --allow-anonymous."
             )
-            return answer({"detail": detail}, 403)
+            return refusal(403, detail)
         return None
 
 

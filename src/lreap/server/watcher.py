@@ -14,17 +14,18 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 
 
-class LiveModel:
+class ModelWatcher:
     """Holds the `current` model. A new one is loaded and warmed aside, then put in its place."""
 
     def __init__(self, path: Path, on_ready: Callable[[], object] | None = None) -> None:
         self.ready = asyncio.Event()
+        self.metrics = Metrics()
         self._path = path
         self._on_ready = on_ready
-        self._tried = self._edition()
+        self._tried = self._signature()
         self.current = Served.read(path)
 
-    async def follow(self, metrics: Metrics) -> None:
+    async def watch(self) -> None:
         """Warm the first model, and then watch the file until cancelled."""
         try:
             await asyncio.to_thread(self.current.warm)
@@ -32,18 +33,18 @@ class LiveModel:
             # Requests wait for `ready`, and should get an answer or an error, not silence.
             log.exception("The model failed a trial request.")
         self.ready.set()
-        metrics.model_loaded.set_to_current_time()
+        self.metrics.model_loaded.set_to_current_time()
         log.info("Ready, with %s.", self._named())
         if self._on_ready:
             await asyncio.to_thread(self._on_ready)
         seen = self._tried
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            before, seen = seen, self._edition()
+            before, seen = seen, self._signature()
             # A file that changed since the last look may still be being copied.
             if seen == before != self._tried:
                 self._tried = seen
-                metrics.count_swap(await asyncio.to_thread(self._swap))
+                self.metrics.count_swap(await asyncio.to_thread(self._swap))
 
     def _swap(self) -> bool:
         try:
@@ -57,7 +58,7 @@ class LiveModel:
         log.info("Switched to %s.", self._named())
         return True
 
-    def _edition(self) -> tuple[int, ...]:
+    def _signature(self) -> tuple[int, ...]:
         try:
             status = self._path.stat()
         except OSError:
