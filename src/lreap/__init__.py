@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from lreap.evaluation.outcome import Evaluation as Evaluation
     from lreap.evaluation.tuning import tune as tune
     from lreap.io.reading import read_ratings as read_ratings
+    from lreap.recommender.estimators import ALS as ALS
     from lreap.recommender.estimators import BPMF as BPMF
+    from lreap.recommender.estimators import EASE as EASE
     from lreap.recommender.estimators import LCR as LCR
     from lreap.recommender.estimators import LREAP as LREAP
     from lreap.recommender.estimators import NMF as NMF
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from lreap.recommender.estimators import RSVD as RSVD
     from lreap.recommender.estimators import Bias as Bias
     from lreap.recommender.estimators import CofiRank as CofiRank
+    from lreap.recommender.estimators import ItemKNN as ItemKNN
     from lreap.recommender.estimators import Popularity as Popularity
     from lreap.recommender.estimators import RankDensity as RankDensity
     from lreap.recommender.estimators import load as load
@@ -31,6 +34,7 @@ _HOMES = {
     "read_ratings": "io.reading",
     **dict.fromkeys(("LREAP", "NMF", "PMF", "BPMF", "RSVD", "CofiRank"), "recommender.estimators"),
     **dict.fromkeys(("RankDensity", "LCR", "Bias", "Popularity", "load"), "recommender.estimators"),
+    **dict.fromkeys(("ALS", "EASE", "ItemKNN"), "recommender.estimators"),
     "Recommender": "recommender.recommender",
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.outcome",

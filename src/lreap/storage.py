@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import stat
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from lreap.arrays import Array
 from lreap.errors import LreapError, ModelFileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @contextmanager
@@ -62,8 +65,8 @@ class StoredArrays:
         """The arrays that `nested(folder, ...)` stored."""
         return StoredArrays(self.arrays, f"{self.prefix}{folder}/")
 
-    def take(self, name: str, dtype: DTypeLike, *shape: int | None) -> Array:
-        """The named array, if it is finite and as described. `None` allows any length."""
+    def take(self, name: str, dtype: DTypeLike, *shape: int | None, gaps: bool = False) -> Array:
+        """The named array, if as described and finite but for `gaps`. `None` is any length."""
         name = self.prefix + name
         array = self.arrays.get(name)
         if array is None:
@@ -73,9 +76,36 @@ class StoredArrays:
         )
         if array.dtype != dtype or not fits:
             raise ModelFileError(f"the array {name!r} has the wrong type or shape")
-        if not np.isfinite(array).all():
+        if array.dtype.kind == "f" and (np.isinf(array) if gaps else ~np.isfinite(array)).any():
             raise ModelFileError(f"the array {name!r} holds values that are not finite")
         return array
+
+    def take_json(self, name: str) -> Any:
+        """What `as_json` stored."""
+        return json.loads(self.take(name, np.uint8, None).tobytes())
+
+    def take_texts(self, name: str, length: int | None = None) -> list[str]:
+        texts = self.take_json(name)
+        is_text = isinstance(texts, list) and all(isinstance(text, str) for text in texts)
+        if not is_text or length not in (None, len(texts)):
+            raise ModelFileError(
+                f"{self.prefix + name!r} is not a list of text of the right length"
+            )
+        return list(texts)
+
+
+def as_json(value: object) -> Array:
+    """Text, or anything else that JSON can hold, as an array of bytes."""
+    return np.frombuffer(json.dumps(value, sort_keys=True).encode(), np.uint8)
+
+
+def crc32(facts: list[object], arrays: Mapping[str, Array]) -> int:
+    """The checksum of some facts, and of each array's name, type, shape and bytes."""
+    layout = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
+    total = zlib.crc32(as_json([*facts, layout]).data)
+    for name in sorted(arrays):
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+    return total
 
 
 def nested(folder: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -87,9 +117,10 @@ def write_arrays(
     path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> None:
     """Store arrays and a JSON header as one safetensors file, atomically."""
-    # One key, since safetensors writes several in no fixed order.
-    metadata = {"lreap": json.dumps({"kind": kind, "version": version, **header}, sort_keys=True)}
     packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = {"kind": kind, "version": version, **header}
+    # One key, since safetensors writes several in no fixed order.
+    metadata = {"lreap": json.dumps({**header, "crc32": crc32([header], packed)}, sort_keys=True)}
     with replacing(path) as draft:
         save_file(packed, draft, metadata)
 
@@ -111,11 +142,16 @@ def reading_arrays(
                 raise ModelFileError(f"it holds a {header['kind']!r}")
             if header["version"] <= newest_version:
                 names = file.keys()
-                yield header, StoredArrays({name: file.get_tensor(name) for name in names})
+                arrays = {name: file.get_tensor(name) for name in names}
+                # Files of format 1 may lack the checksum.
+                checked = "crc32" in header or header["version"] != 1
+                if checked and header.pop("crc32") != crc32([header], arrays):
+                    raise ModelFileError("its checksum does not match")
+                yield header, StoredArrays(arrays)
                 return
     except OSError as error:
         raise ModelFileError(f"Cannot read {path}: {error}.") from error
-    except (SafetensorError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except _DAMAGE as error:
         raise ModelFileError(
             f"{path} is damaged, or is not an lreap {kind} file ({error}). "
             "Restore it from a copy, or fit again."

@@ -21,7 +21,7 @@ ALGORITHM = lreap.LREAP(anchors=16, hidden=8, steps=6, validation=False)
 
 def fitted(ratings, client, algorithm=ALGORITHM, **options):
     model = algorithm.fit(ratings, client=client, interest=False, threads=1, **options)
-    return parts_of(model).scorer
+    return parts_of(model).ranker.taste.scorer
 
 
 def at_step(number, action):

@@ -11,7 +11,10 @@ ALGORITHMS = MODELS | {
 }
 # A test whose name starts in one of these ways runs on only some of them.
 SUBSETS = {
-    "test_personalised_models": lambda algorithm: algorithm.name not in ("bias", "popularity"),
+    "test_personalised_models": lambda algorithm: (
+        not algorithm.implicit and algorithm.name != "bias"
+    ),
+    "test_implicit_models": lambda algorithm: algorithm.name in ("als", "ease", "item-knn"),
     "test_rating_models": lambda algorithm: algorithm.predicts_ratings,
 }
 

@@ -41,6 +41,20 @@ def test_personalised_models_give_each_camp_its_own_list(algorithm):
         assert [camp_of(item) for item in model.recommend_for(newcomer, n=4).item] == [camp] * 4
 
 
+def test_implicit_models_keep_each_camp_to_its_own_items(algorithm):
+    random = np.random.default_rng(0)
+    events = [
+        (f"u{user}", f"i{2 * item + user % 2}")
+        for user in range(200)
+        for item in random.choice(30, 12, replace=False)
+    ]
+    model = algorithm.fit(events, implicit=True, threads=1)
+    lists = model.recommend(model.users, n=5)
+    assert lists.user.map(camp_of).tolist() == lists.item.map(camp_of).tolist()
+    newcomer = model.recommend_for({"i1": None, "i3": None}, n=5)
+    assert newcomer.item.map(camp_of).tolist() == [1] * 5
+
+
 def test_one_rave_does_not_beat_fifty_good_ratings(algorithm):
     model = algorithm.fit(obscure_items(), threads=1)
     assert model.recommend("ann", allow=["rare", "solid"]).item.tolist() == ["solid", "rare"]
@@ -55,8 +69,8 @@ def test_unknown_ids_score_sensibly(algorithm):
     for user in ("u1", "stranger"):
         solid, new, panned = model.predict([user] * 3, ["solid", "new", "i0"])
         assert solid > new
-        # In these three, being rated at all raises a score, whatever the ratings say.
-        assert new > panned or algorithm.name in ("popularity", "lreap-paper", "reap")
+        # In these, being rated at all raises a score, whatever the ratings say.
+        assert new > panned or algorithm.implicit or algorithm.name in ("lreap-paper", "reap")
 
 
 def test_rating_models_beat_the_mean(model, planted):

@@ -46,8 +46,10 @@ def test_folding_in_a_users_own_ratings_gives_that_users_list(model):
 def test_folding_in_no_ratings_gives_the_unknown_user(model):
     parts = parts_of(model)
     nothing = parts.matrix.select(np.zeros(len(parts.matrix), bool)).take_rows(np.arange(2))
-    folded = parts.scorer.fold_in(nothing).score_users(np.array([0, UNKNOWN], np.int32))
-    unknown = parts.scorer.score_users(np.array([UNKNOWN, UNKNOWN], np.int32))
+    folded = parts.ranker.taste.scorer.fold_in(nothing).score_users(
+        np.array([0, UNKNOWN], np.int32)
+    )
+    unknown = parts.ranker.taste.scorer.score_users(np.array([UNKNOWN, UNKNOWN], np.int32))
     assert_allclose(folded, unknown, atol=1e-5, equal_nan=False)
 
 

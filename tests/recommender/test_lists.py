@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from lreap import LREAP, LreapError, UnknownIdError
-from lreap.ranking import pipeline, recommender
+from lreap.ranking import pipeline
+from lreap.recommender import recommender
 from lreap.recommender.estimators import MODELS
 from lreap.recommender.recommender import parts_of, single_list
 
@@ -81,13 +82,13 @@ def test_allow_block_and_min_ratings(lreap_model, films, diversity, caplog):
 
 
 def test_diversity_keeps_the_best_item_and_spreads_the_rest(lreap_model):
-    def lists_and_likeness(diversity):
+    def lists_and_similarity(diversity):
         items = lreap_model.recommend(lreap_model.users, diversity=diversity)["item"]
         places = lreap_model.items.positions(items).reshape(-1, 10)
-        vectors = parts_of(lreap_model).likeness[places]
+        vectors = parts_of(lreap_model).ranker.item_similarity[places]
         return places, np.triu(vectors @ vectors.transpose(0, 2, 1), 1).mean()
 
-    (plain, alike), (varied, less_alike) = lists_and_likeness(0), lists_and_likeness(0.7)
+    (plain, alike), (varied, less_alike) = lists_and_similarity(0), lists_and_similarity(0.7)
     assert (plain[:, 0] == varied[:, 0]).all()
     assert less_alike < 0.7 * alike
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from lreap import LREAP, LreapError, ModelFileError, load
 from lreap.recommender.estimators import MODELS
-from lreap.recommender.model_file import FORMAT, KIND, checksum
+from lreap.recommender.model_file import FORMAT, KIND
 from lreap.storage import write_arrays
 
 ROWS = [(user, (user + item) % 9, 1 + user * item % 5) for user in range(12) for item in range(4)]
@@ -24,13 +24,24 @@ def opened(path):
 
 def rewrite(path, header, arrays):
     """Save as someone would who edits a file by hand and knows about the checksum."""
-    write_arrays(path, KIND, FORMAT, header | {"checksum": checksum(header, arrays)}, arrays)
+    write_arrays(path, KIND, FORMAT, {k: v for k, v in header.items() if k != "crc32"}, arrays)
 
 
 def test_a_new_process_gives_the_same_lists(lreap_model, saved):
     code = "import lreap, sys; m = lreap.load(sys.argv[1]); print(m.recommend(m.users).to_json())"
     printed = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
     assert printed.strip() == lreap_model.recommend(lreap_model.users).to_json()
+
+
+def test_a_first_list_imports_no_reader_tuner_or_plotting_library(saved):
+    code = (
+        "import lreap, sys; m = lreap.load(sys.argv[1]); m.recommend(m.users.names[0]); "
+        "m.recommend_for({m.items.names[0]: 5}); print(*sys.modules)"
+    )
+    modules = set(subprocess.check_output([sys.executable, "-c", code, saved], text=True).split())
+    unwanted = {"lreap.io", "duckdb", "arff", "python_calamine", "optuna", "matplotlib"}
+    assert "lreap.ranking" in modules
+    assert not modules & unwanted
 
 
 def test_equal_fits_and_a_loaded_copy_give_equal_bytes(tmp_path):
@@ -116,7 +127,7 @@ def test_an_edited_file_with_a_fresh_checksum_never_crashes(name, tmp_path):
     assert sum(outcomes) > len(outcomes) / 3
 
 
-@pytest.mark.parametrize("key", ["ratings/items", "ratings/starts", "interest/head"])
+@pytest.mark.parametrize("key", ["ratings/items", "ratings/indptr", "interest/head"])
 def test_an_index_out_of_range_is_refused(saved, key):
     header, arrays = opened(saved)
     arrays[key][1] = 10**6

@@ -43,3 +43,10 @@ def test_mistakes_are_refused(lreap_model):
         lreap_model.update()
     with pytest.raises(LreapError, match="outside the model's scale"):
         lreap_model.update([("a", "x", 10), ("a", "y", 2)])
+
+
+def test_a_model_with_no_warm_start_is_fitted_again(bias_model, films):
+    gone = bias_model.users.names[0]
+    updated = bias_model.update(forget=gone, threads=1)
+    refitted = bias_model.algorithm.fit(films[0][films[0].user != gone], threads=1)
+    assert (updated.predict_matrix(updated.users) == refitted.predict_matrix(updated.users)).all()

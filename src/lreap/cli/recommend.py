@@ -92,6 +92,7 @@ def command(
     options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
 
     from lreap.recommender.estimators import load
+    from lreap.recommender.recommender import parts_of
     from lreap.recommender.requests import known_positions
 
     model = load(model_file)
@@ -108,6 +109,7 @@ def command(
     elif ratings is None:
         write_table([model.recommend(users, **controls)], output, raw)
     else:
+        reading["implicit"] |= parts_of(model).ratings.events is not None
         write_table([model.recommend_for(read(ratings, reading), **controls)], output, raw)
 
 

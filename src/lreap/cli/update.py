@@ -34,14 +34,16 @@ def command(
     """Take in new ratings, or forget users, without a full fit.
 
     NEW_RATINGS may hold new users and items, and a new rating of a rated pair replaces the old
-    one. The output may be MODEL itself, which a running server then switches to. LREAP only.
+    one. The output may be MODEL itself, which a running server then switches to.
     """
     options.refuse_overwriting(output, source)
     options.refuse_unwritable(output)
 
     from lreap.recommender.estimators import load
+    from lreap.recommender.recommender import parts_of
 
     old = load(model_file)
+    reading["implicit"] |= parts_of(old).ratings.events is not None
     ratings = None if source is None else read(source, reading)
     start = time.monotonic()
     with progress_bar() as progress:

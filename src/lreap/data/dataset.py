@@ -65,6 +65,11 @@ class Dataset:
             return self.declared_scale or Scale(1.0, 5.0)
         return Scale(float(np.nanmin(self.values)), float(np.nanmax(self.values)))
 
+    def with_fixed_scale(self) -> "Dataset":
+        """The data as a model keeps it: later ratings cannot stretch its scale."""
+        scale = self.scale if self.has_stars else self.declared_scale
+        return replace(self, declared_scale=scale, order=None)
+
     def to_frame(self) -> pd.DataFrame:
         """Columns `user`, `item` and `rating`, and `time`, `count` and `event` if it has those."""
         columns: dict[str, Any] = {

@@ -33,16 +33,18 @@ class RatingMatrix:
 
     @classmethod
     def from_entries(
-        cls, rows: Array, indices: Array, values: Array, shape: tuple[int, int]
+        cls,
+        rows: Array,
+        indices: Array,
+        values: Array,
+        shape: tuple[int, int],
+        **more: Array | None,
     ) -> "RatingMatrix":
-        """Build a matrix from distinct (row, column, value) entries in any order."""
+        """A matrix of distinct entries in any order. `more` may give `times` and `starred`."""
         order = np.argsort(np.asarray(rows, np.int64) * shape[1] + indices)
-        return cls(
-            indptr_of(np.bincount(rows, minlength=shape[0])),
-            np.asarray(indices, np.int32)[order],
-            np.asarray(values, np.float32)[order],
-            shape[1],
-        )
+        indptr = indptr_of(np.bincount(rows, minlength=shape[0]))
+        indices, values = np.asarray(indices, np.int32), np.asarray(values, np.float32)
+        return cls(indptr, indices, values, shape[1], **more)._entries(indptr, order)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -62,6 +64,21 @@ class RatingMatrix:
     @cached_property
     def column_counts(self) -> Offsets:
         return np.bincount(self.indices, minlength=self.n_columns)
+
+    @cached_property
+    def newest(self) -> float:
+        """The latest of the `times`, or 0 if there are none."""
+        return 0.0 if self.times is None or not len(self) else float(self.times.max())
+
+    def is_sound(self) -> bool:
+        """Whether arrays from outside are as this class describes them."""
+        indptr, indices = self.indptr, self.indices
+        if indptr[0] != 0 or indptr[-1] != len(indices) or (indptr[1:] < indptr[:-1]).any():
+            return False
+        ascending = np.ones(len(indices) + 1, np.bool_)
+        ascending[1:-1] = indices[1:] > indices[:-1]
+        ascending[indptr] = True
+        return bool(ascending.all() and ((indices >= 0) & (indices < self.n_columns)).all())
 
     def rows(self) -> Indices:
         """The row of each entry."""

@@ -56,22 +56,24 @@ def top_k(
 
 
 @kernel
-def mmr(merits: Floats, items: Indices, vectors: Floats, diversity: float, places: Indices) -> None:
+def mmr(
+    relevance: Floats, items: Indices, vectors: Floats, diversity: float, places: Indices
+) -> None:
     """Fill each row of `places` with positions in that row of `items`, by marginal relevance.
 
-    Each pick has the most (1 - diversity) merit - diversity likeness, where likeness is the
-    greatest product of its vector with an earlier pick's. UNKNOWN items come last.
+    Each pick has the most (1 - diversity) relevance - diversity similarity, where similarity is
+    the greatest product of its vector with an earlier pick's. UNKNOWN items come last.
     """
     size = items.shape[1]
-    likeness = np.empty(size, np.float32)
+    similarity = np.empty(size, np.float32)
     taken = np.empty(size, np.bool_)
     for row in range(len(items)):
-        likeness[:] = 0
+        similarity[:] = 0
         taken[:] = False
         for rank in range(places.shape[1]):
             pick, highest = -1, -np.inf
             for place in range(size):
-                value = (1 - diversity) * merits[row, place] - diversity * likeness[place]
+                value = (1 - diversity) * relevance[row, place] - diversity * similarity[place]
                 if not taken[place] and (
                     pick < 0 or (items[row, place] != UNKNOWN and value > highest)
                 ):
@@ -82,4 +84,4 @@ def mmr(merits: Floats, items: Indices, vectors: Floats, diversity: float, place
                 total = np.float32(0)
                 for k in range(vectors.shape[1]):
                     total += vectors[items[row, pick], k] * vectors[items[row, place], k]
-                likeness[place] = max(likeness[place], total)
+                similarity[place] = max(similarity[place], total)

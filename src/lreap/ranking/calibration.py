@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
 from lreap.errors import ModelFileError
 from lreap.models.svd import balanced, leading_vectors
-from lreap.ranking.query import Audience
 from lreap.storage import StoredArrays
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Run
@@ -26,6 +25,23 @@ FEWEST_HIDDEN, UNMEASURED_TRUST, LEAST_TRUST = 50, 0.7, 0.02
 # The quick model of `_explainable` finds about this share of what a full one does.
 PROBE_REACH = 0.77
 _PROBE_WIDTH, _PROBE_STREAM = 8, 7002
+
+
+class Raters(NamedTuple):
+    """Users by their `positions` in `scorer`, with a row of `histories` each."""
+
+    scorer: Scorer
+    positions: Indices
+    histories: RatingMatrix
+
+    @classmethod
+    def folded_in(cls, scorer: Scorer, histories: RatingMatrix) -> "Raters":
+        positions = np.arange(histories.n_rows, dtype=np.int32)
+        return cls(scorer.fold_in(histories), positions, histories)
+
+    def scores(self, rows: Indices, items: Indices) -> Floats:
+        """The score of each pair of one of these users and an item."""
+        return self.scorer.score_pairs(self.positions[rows], items)
 
 
 class Calibration(NamedTuple):
@@ -47,22 +63,22 @@ class Calibration(NamedTuple):
         power = LIKING_POWER * self.trust
         return round(power / (1 + power), 2)
 
-    def origins(self, audience: Audience) -> tuple[Doubles, Doubles]:
+    def origins(self, raters: Raters) -> tuple[Doubles, Doubles]:
         """Each user's mean stars and mean score."""
-        rated = audience.histories
+        rated = raters.histories
         rows, counts = rated.rows(), rated.row_counts
         stars = np.bincount(rows, rated.values, len(counts))
-        scores = np.bincount(rows, audience.taste(rows, rated.indices), len(counts))
+        scores = np.bincount(rows, raters.scores(rows, rated.indices), len(counts))
         levels = (stars + PRIOR_RATINGS * self.mean) / (counts + PRIOR_RATINGS)
         return levels, np.where(counts, scores / np.maximum(counts, 1), self.centre)
 
-    def stars(self, audience: Audience, rows: Array, scores: Array) -> Doubles:
-        """The expected stars for scores by the given rows of an audience."""
-        rated, slope = audience.histories, self.trust * self.slope
-        levels, centres = self.origins(audience)
+    def stars(self, raters: Raters, rows: Array, scores: Array) -> Doubles:
+        """The expected stars for scores by the given rows of `raters`."""
+        rated, slope = raters.histories, self.trust * self.slope
+        levels, centres = self.origins(raters)
         # The imagined ratings are of the user's own items, which may be better than most.
         strangers = np.full_like(rated.indices, UNKNOWN)
-        merits = audience.scorer.score_pairs(strangers, rated.indices) - self.centre
+        merits = raters.scorer.score_pairs(strangers, rated.indices) - self.centre
         merit = np.bincount(rated.rows(), merits, rated.n_rows) / np.maximum(rated.row_counts, 1)
         levels += slope * merit * PRIOR_RATINGS / (rated.row_counts + PRIOR_RATINGS)
         stars: Doubles = np.clip(levels[rows] + slope * (scores - centres[rows]), 1, 5)
@@ -74,9 +90,9 @@ class Calibration(NamedTuple):
         liking: Array = 1 / (1 + odds)
         return liking
 
-    def offsets(self, audience: Audience) -> Doubles:
+    def offsets(self, raters: Raters) -> Doubles:
         """Each user's log odds against liking an item of score 0."""
-        levels, centres = self.origins(audience)
+        levels, centres = self.origins(raters)
         return LIKING_STEEPNESS * (LIKING_MIDDLE - levels + self.slope * centres)
 
     def arrays(self) -> dict[str, Array]:
@@ -98,11 +114,11 @@ def calibrate(scorer: Scorer, matrix: RatingMatrix, holdout: Holdout, run: Run) 
     """
     measurable = len(holdout.hidden) >= FEWEST_HIDDEN
     shown, hidden = (holdout.shown, holdout.hidden) if measurable else (matrix, matrix)
-    users, rows = Audience.folded_in(scorer, shown), hidden.rows()
+    users, rows = Raters.folded_in(scorer, shown), hidden.rows()
     centre = float(scorer.score_pairs(np.full_like(rows, UNKNOWN), hidden.indices).mean())
     start = Calibration(float(matrix.values.mean(dtype=np.float64)), centre, 1, 1)
     levels, centres = start.origins(users)
-    tastes = users.taste(rows, hidden.indices) - centres[rows]
+    tastes = users.scores(rows, hidden.indices) - centres[rows]
     surprises = hidden.values - levels[rows]
     spread = float(tastes.std())
     if spread <= 1e-6 * np.abs(centres).max() + 1e-12:

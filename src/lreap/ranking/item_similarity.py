@@ -5,26 +5,27 @@ import numpy as np
 from lreap.arrays import Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.models.svd import balanced, leading_vectors
-from lreap.training.scorer import Scorer
+from lreap.ranking.taste import Taste
 
 WIDTH = 32
 # The number of ratings at which an item's vector is half believed.
 HALF_BELIEF = 5
-# The share of likeness that comes from the model's own item vectors, if it has any.
+# The share of similarity that comes from the model's own item vectors, if it has any.
 TASTE_SHARE = 0.3
 
 
-def likeness_vectors(matrix: RatingMatrix, scorer: Scorer) -> Floats:
+def similarity_vectors(matrix: RatingMatrix, taste: Taste | None) -> Floats:
     """A row for each item. The product of two is a cosine, shrunk if either has few ratings."""
     width = min(WIDTH, max(min(matrix.shape) // 4, 2))
     weights = balanced(matrix, matrix.values)
     sizes, vectors = leading_vectors(weights, width, 4, np.random.default_rng(0))
     vectors = _unit(vectors * sizes)
-    if (taste := scorer.item_vectors()) is not None:
-        vectors = np.hstack([vectors * (1 - TASTE_SHARE) ** 0.5, _unit(taste) * TASTE_SHARE**0.5])
+    if taste and (own := taste.scorer.item_vectors()) is not None:
+        own = np.pad(own, [(0, 1), (0, 0)])[taste.training.item_columns[:-1]]
+        vectors = np.hstack([vectors * (1 - TASTE_SHARE) ** 0.5, _unit(own) * TASTE_SHARE**0.5])
     counts = matrix.column_counts[:, None]
-    likeness: Floats = vectors * np.sqrt(counts / (counts + HALF_BELIEF), dtype=np.float32)
-    return likeness
+    similarity: Floats = vectors * np.sqrt(counts / (counts + HALF_BELIEF), dtype=np.float32)
+    return similarity
 
 
 def _unit(vectors: Floats) -> Floats:

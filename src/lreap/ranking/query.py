@@ -1,39 +1,42 @@
-"""The people whom a request is about, whether training saw them or not."""
+"""What a list is asked for with: who, their history, and the controls."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from lreap.arrays import Floats, Indices
+from lreap.arrays import Indices, Mask
 from lreap.data.matrix import RatingMatrix
-from lreap.training.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
-class Audience:
-    """Users by their `positions` in `scorer`, with a row of `histories` each.
+class QueryBatch:
+    """People, with a row of `histories` each.
 
-    Everything else that a list needs is worked out from the histories. That is why a training
-    user's own ratings, folded in, give that user's list.
+    `users` are their positions, if they are training users with their training histories. That
+    only saves folding them in: a list follows from the history, whoever has it.
     """
 
-    scorer: Scorer
-    positions: Indices
     histories: RatingMatrix
-
-    @classmethod
-    def folded_in(cls, scorer: Scorer, histories: RatingMatrix) -> "Audience":
-        """New users, who have these histories."""
-        positions = np.arange(histories.n_rows, dtype=np.int32)
-        return cls(scorer.fold_in(histories), positions, histories)
+    users: Indices | None = None
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return self.histories.n_rows
 
-    def part(self, rows: Indices) -> "Audience":
-        """Some of these users."""
-        return Audience(self.scorer, self.positions[rows], self.histories.take_rows(rows))
+    def between(self, first: int, last: int) -> "QueryBatch":
+        users = None if self.users is None else self.users[first:last]
+        return QueryBatch(self.histories.slice_rows(first, min(last, len(self))), users)
 
-    def taste(self, rows: Indices, items: Indices) -> Floats:
-        """The model's score for each pair of a row of this audience and an item."""
-        return self.scorer.score_pairs(self.positions[rows], items)
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    """The choices that shape a list, checked. `allowed` marks the items that may be listed."""
+
+    n: int
+    love: float
+    allowed: Mask
+    include_seen: bool = False
+    diversity: float = 0.0
+
+
+class Query(NamedTuple):
+    people: QueryBatch
+    controls: Controls

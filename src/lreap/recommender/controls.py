@@ -1,7 +1,6 @@
-"""The choices that shape a list."""
+"""The choices that shape a list, from what callers give to `Controls`."""
 
 import logging
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,67 +8,47 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Mask
 from lreap.checks import share, whole_number
 from lreap.errors import LreapError
+from lreap.ranking.query import Controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import id_list
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Controls:
-    """Checked choices. `allowed` marks the items that may be listed."""
-
-    n: int
-    love: float
-    allowed: Mask
-    include_seen: bool
-    diversity: float
-
-    @classmethod
-    def checked(
-        cls,
-        fitted: Fitted,
-        n: int,
-        love: float | None = None,
-        allow: Any = None,
-        block: Any = None,
-        include_seen: bool = False,
-        min_ratings: int = 0,
-        diversity: float = 0.0,
-    ) -> "Controls":
-        allowed = fitted.every_item if allow is None else _marked(fitted, allow, "allow")
-        if block is not None:
-            allowed = allowed & ~_marked(fitted, block, "block")
-        if whole_number("min_ratings", min_ratings, 0):
-            allowed = allowed & (fitted.matrix.column_counts >= min_ratings)
-        return cls(
-            min(whole_number("n", n, 1), len(allowed)),
-            checked_love(fitted, love),
-            allowed,
-            bool(include_seen),
-            share("diversity", diversity),
-        )
+def checked_controls(
+    fitted: Fitted,
+    n: int = 10,
+    love: float | None = None,
+    allow: Any = None,
+    block: Any = None,
+    include_seen: bool = False,
+    min_ratings: int = 0,
+    diversity: float = 0.0,
+) -> Controls:
+    allowed = fitted.ranker.every_item if allow is None else _marked(fitted, allow, "allow")
+    if block is not None:
+        allowed = allowed & ~_marked(fitted, block, "block")
+    if whole_number("min_ratings", min_ratings, 0):
+        allowed = allowed & (fitted.matrix.column_counts >= min_ratings)
+    return Controls(
+        min(whole_number("n", n, 1), len(allowed)),
+        checked_love(fitted, love),
+        allowed,
+        bool(include_seen),
+        share("diversity", diversity),
+    )
 
 
 def checked_love(fitted: Fitted, love: float | None) -> float:
     """The balance asked for, or else the model's own."""
     if love is None:
-        return fitted.calibration.love if fitted.interest else 1.0
-    love = share("love", love)
-    if fitted.interest:
-        return love
-    if love < 1 and fitted.algorithm.personalised:
+        return fitted.ranker.default_love
+    if share("love", love) < 1 and not (fitted.ranker.interest or fitted.algorithm.implicit):
         raise LreapError(
             "This model was fitted without the interest model, so its lists follow taste alone. "
             "Leave love unset, or fit again with interest."
         )
-    return 1.0
-
-
-def wants_fallback(unknown: str) -> bool:
-    if unknown not in ("error", "fallback"):
-        raise LreapError(f"unknown must be 'error' or 'fallback', not {unknown!r}.")
-    return unknown == "fallback"
+    return float(love)
 
 
 def _marked(fitted: Fitted, items: Any, purpose: str) -> Mask:

@@ -7,9 +7,8 @@ from typing import Any
 
 from lreap.errors import LreapError
 from lreap.models.explicit import bias, bpmf, cofirank, lcr, nmf, pmf, rank_density, rsvd
-from lreap.models.implicit import popularity
+from lreap.models.implicit import als, ease, item_knn, popularity
 from lreap.models.lreap import algorithm as lreap
-from lreap.recommender.fitting import fit
 from lreap.recommender.model_file import read_model
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
@@ -31,6 +30,7 @@ class Estimator(Algorithm):
         self,
         ratings: Any,
         *,
+        implicit: bool = False,
         seed: int = 0,
         threads: int | None = None,
         interest: bool = True,
@@ -41,15 +41,19 @@ class Estimator(Algorithm):
     ) -> Recommender:
         """Train on `ratings`, which may be anything that `read_ratings` takes.
 
+        With `implicit`, they may be events without stars.
         The same `seed` gives the same bits at any number of `threads`, which defaults to the
         cores allowed. `interest=False` leaves out the model of what people are likely to try.
         `titles` maps item ids to names, or is a file of them. With a `checkpoint` file, a killed
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
         A `distributed.Client` as `client` spreads LREAP's training over a Dask cluster.
         """
+        from lreap.recommender.fitting import fit  # a loaded model does without the readers
+
         model = fit(
             self,
             ratings,
+            implicit=implicit,
             seed=seed,
             threads=threads,
             interest=interest,
@@ -63,8 +67,11 @@ class Estimator(Algorithm):
         return model
 
 
+class LREAP(Estimator, lreap.LREAP):
+    needs_stars = False
+
+
 # fmt: off
-class LREAP(Estimator, lreap.LREAP): ...
 class FastLREAP(LREAP, lreap.FastLREAP): ...
 class PaperLREAP(LREAP, lreap.PaperLREAP): ...
 class REAP(LREAP, lreap.REAP): ...
@@ -77,6 +84,9 @@ class RankDensity(Estimator, rank_density.RankDensity): ...
 class LCR(Estimator, lcr.LCR): ...
 class Bias(Estimator, bias.Bias): ...
 class Popularity(Estimator, popularity.Popularity): ...
+class ALS(Estimator, als.ALS): ...
+class EASE(Estimator, ease.EASE): ...
+class ItemKNN(Estimator, item_knn.ItemKNN): ...
 # fmt: on
 
 

@@ -5,30 +5,27 @@ import pandas as pd
 
 from lreap.arrays import Array
 from lreap.errors import LreapError
-from lreap.models.lreap.scorer import LocalScorer
-from lreap.ranking.query import Audience
+from lreap.ranking.query import QueryBatch
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.tables import item_table
-from lreap.training.scorer import Scorer
+from lreap.training.abilities import Explains, HasNeighbourhoods
 
 # The most users whose scores are averaged to find a neighbourhood's favourites.
 SAMPLED_USERS = 1_000
 
 
-def local_scorer(fitted: Fitted, scorer: Scorer, feature: str) -> LocalScorer:
-    """The scorer, if it is LREAP's, or else an error that names the feature that needs it."""
-    if not isinstance(scorer, LocalScorer):
-        raise LreapError(
-            f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}. "
-            "Fit again with --model lreap."
-        )
-    return scorer
+def can_explain(fitted: Fitted) -> bool:
+    taste = fitted.ranker.taste
+    return taste is not None and isinstance(taste.scorer, Explains)
 
 
-def explain(fitted: Fitted, person: Audience, item: int, n: int) -> pd.DataFrame:
+def explain(fitted: Fitted, person: QueryBatch, item: int, n: int) -> pd.DataFrame:
     """The `n` ratings that move the item's score most, from the best reason for it down."""
-    history = person.histories
-    effects = local_scorer(fitted, fitted.scorer, "explain").contributions(history, item)
+    taste = fitted.ranker.taste
+    if not (taste and isinstance(taste.scorer, Explains)):
+        raise _unable(fitted, "explain")
+    history = taste.training.like(person.histories)
+    effects = taste.scorer.contributions(history, taste.training.item_columns[item])
     sizes = np.abs(effects)
     # The best reason in favour is never crowded out by reasons against.
     sizes[effects == effects.max(initial=np.finfo(np.float32).tiny)] = np.inf
@@ -36,7 +33,7 @@ def explain(fitted: Fitted, person: Audience, item: int, n: int) -> pd.DataFrame
     chosen = chosen[highest(effects[chosen], n)]
     return item_table(
         fitted,
-        item=history.indices[chosen],
+        item=taste.training.items[history.indices[chosen]],
         rating=_own_scale(fitted, history.values[chosen]),
         effect=effects[chosen].astype(np.float64),
     )
@@ -44,8 +41,10 @@ def explain(fitted: Fitted, person: Audience, item: int, n: int) -> pd.DataFrame
 
 def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
     """The items most at home in each neighbourhood, and those that its users like most."""
-    scorer = local_scorer(fitted, fitted.scorer, "neighbourhoods")
-    counts, n_users = fitted.matrix.column_counts, fitted.matrix.n_rows
+    taste = fitted.ranker.taste
+    if not (taste and isinstance(scorer := taste.scorer, HasNeighbourhoods)):
+        raise _unable(fitted, "neighbourhoods")
+    counts, n_users = taste.training.matrix.column_counts, taste.training.matrix.n_rows
     # Items with few ratings land anywhere, and tell a reader nothing.
     familiar = highest(counts, max(n, len(counts) // 4))
     users = np.arange(0, n_users, -(-n_users // SAMPLED_USERS), dtype=np.int32)
@@ -56,14 +55,26 @@ def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
         for kind, values in kinds.items()
         for rank, item in enumerate(familiar[highest(values[number, familiar], n)], 1)
     ]
-    number, kind, rank, item = map(np.array, zip(*rows, strict=True))
+    number, kind, rank, column = map(np.array, zip(*rows, strict=True))
+    item = taste.training.items[column]
     return item_table(fitted, neighbourhood=number, kind=kind, rank=rank, item=item)
 
 
-def neighbourhood_weights(fitted: Fitted, person: Audience) -> pd.DataFrame:
-    scorer = local_scorer(fitted, person.scorer, "neighbourhoods")
-    weights = scorer.neighbourhood_weights(person.positions)[0].astype(np.float64)
+def neighbourhood_weights(fitted: Fitted, person: QueryBatch) -> pd.DataFrame:
+    raters = fitted.ranker.taste and fitted.ranker.taste.of(person).raters
+    if not (raters and isinstance(raters.scorer, HasNeighbourhoods)):
+        raise _unable(fitted, "neighbourhoods")
+    weights = raters.scorer.neighbourhood_weights(raters.positions)[0].astype(np.float64)
     return pd.DataFrame({"neighbourhood": np.arange(1, len(weights) + 1), "weight": weights})
+
+
+def _unable(fitted: Fitted, feature: str) -> LreapError:
+    if not fitted.ranker.taste:
+        return LreapError(f"{feature} needs ratings, and this model learnt from events alone.")
+    return LreapError(
+        f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}. "
+        "Fit again with --model lreap."
+    )
 
 
 def highest(values: Array, n: int) -> Array:

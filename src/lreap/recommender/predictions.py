@@ -7,13 +7,15 @@ import pandas as pd
 
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
 from lreap.errors import LreapError
-from lreap.ranking.pipeline import list_scores
-from lreap.ranking.query import Audience
+from lreap.ranking.scoring import list_scores
 from lreap.recommender.explanations import highest
 from lreap.recommender.fitted import Fitted
+from lreap.recommender.requests import People
 from lreap.recommender.tables import item_table
 
 log = logging.getLogger(__name__)
+
+_PAIRS_AT_ONCE = 2_048
 
 
 def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> Doubles:
@@ -24,41 +26,58 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
         )
     positions = fitted.ratings.users.positions(users), fitted.ratings.items.positions(items)
     rows, columns = (side.copy() for side in np.broadcast_arrays(*positions))
-    scores = fitted.scorer.score_pairs(rows, columns).astype(np.float64)
+    taste, scale = fitted.ranker.taste, fitted.ratings.scale
+    if stars and not (taste and taste.calibration):
+        raise LreapError(
+            "There is no expected rating, since this model learnt from events without stars. Ask "
+            "for the plain scores, or fit the default model on a table that has ratings."
+        )
+    if not taste:
+        return _interest(fitted, rows, columns)
+    training = taste.training
+    scores = taste.scorer.score_pairs(training.user_rows[rows], training.item_columns[columns])
     if fitted.algorithm.predicts_ratings:
-        return fitted.ratings.scale.from_stars(np.clip(scores, 1, 5) if stars else scores)
-    return _expected_ratings(fitted, rows, scores) if stars else scores
+        return scale.from_stars(np.clip(scores, 1, 5) if stars else scores)
+    if not (stars and taste.calibration):
+        return scores.astype(np.float64)
+    distinct, places = np.unique(rows, return_inverse=True)
+    raters = taste.of(fitted.batch(distinct)).raters
+    return scale.from_stars(taste.calibration.stars(raters, places, scores.astype(np.float64)))
+
+
+def _interest(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
+    """Without a model of taste, the score of a pair is the user's interest."""
+    scores, order = np.empty(len(users)), np.argsort(users, kind="stable")
+    for first in range(0, len(order), _PAIRS_AT_ONCE):
+        pairs = order[first : first + _PAIRS_AT_ONCE]
+        distinct, rows = np.unique(users[pairs], return_inverse=True)
+        interests = list_scores(fitted.ranker, fitted.batch(distinct), 1)
+        scores[pairs] = interests.of_pairs(rows.astype(np.int32), items[pairs])
+    return scores
 
 
 def predict_matrix(fitted: Fitted, users: list[str]) -> Floats:
-    scores = fitted.scorer.score_users(fitted.ratings.users.positions(users))
+    people = fitted.batch(fitted.ratings.users.positions(users))
+    scores = list_scores(fitted.ranker, people, 1).of_rows(np.arange(len(people), dtype=np.int32))
     if fitted.algorithm.predicts_ratings:
         return fitted.ratings.scale.from_stars(scores).astype(np.float32)
     return scores
 
 
-def _expected_ratings(fitted: Fitted, users: Indices, scores: Doubles) -> Doubles:
-    distinct, rows = np.unique(users, return_inverse=True)
-    stars = fitted.calibration.stars(fitted.audience(distinct), rows, scores)
-    return fitted.ratings.scale.from_stars(stars)
-
-
-def rank(
-    fitted: Fitted, name: str, person: Audience, items: list[str], love: float
-) -> pd.DataFrame:
+def rank(fitted: Fitted, person: People, items: list[str], love: float) -> pd.DataFrame:
     names = np.array([*dict.fromkeys(items)], dtype=object)
     columns = fitted.ratings.items.positions(names)
     rows = np.zeros_like(columns)
-    scores = list_scores(fitted, person, love).of_pairs(rows, columns).astype(np.float64)
+    scores = list_scores(fitted.ranker, person.batch, love).of_pairs(rows, columns)
     if unknown := int((columns == UNKNOWN).sum()):
         log.warning("The model has never seen %d of the items to rank.", unknown)
     order = highest(scores, len(scores))
     table = item_table(
         fitted,
-        user=name,
+        user=person.names[0],
         rank=np.arange(1, len(order) + 1),
         item=columns[order],
-        score=scores[order],
+        score=scores[order].astype(np.float64),
     )
     table["item"] = names[order]
     if fitted.titles:

@@ -13,16 +13,16 @@ from lreap.arrays import UNKNOWN, Array, Doubles, Floats
 from lreap.checks import whole_number
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.ranking.pipeline import top_lists
-from lreap.ranking.query import Audience
+from lreap.ranking.query import Controls, Query
 from lreap.recommender import explanations, predictions, requests, updating
-from lreap.recommender.controls import Controls, checked_love, wants_fallback
+from lreap.recommender.controls import checked_controls, checked_love
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
-from lreap.recommender.requests import id_list, known_positions, one_person
+from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
 from lreap.recommender.tables import item_table, list_table
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
-from lreap.training.loop import Progress
+from lreap.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,6 @@ Unknown = Literal["error", "fallback"]
 
 # About how many rows each of `recommend_all`'s frames has.
 _FRAME_ROWS = 100_000
-_UNKNOWN_USER_REMEDY = 'For the default list, give --unknown fallback or unknown="fallback".'
 
 
 class Recommender:
@@ -99,21 +98,12 @@ class Recommender:
         1, trades score for variety. `unknown="fallback"` gives unknown users the default list,
         and adds a `fallback` column that marks them.
         """
-        fitted, names = self._fitted, id_list(users)
-        controls = Controls.checked(
+        fitted = self._fitted
+        controls = checked_controls(
             fitted, n, love, allow, block, include_seen, min_ratings, diversity
         )
-        if fallback := wants_fallback(unknown):
-            positions = self.users.positions(names)
-        else:
-            positions = known_positions(self.users, names, "user", _UNKNOWN_USER_REMEDY)
-        return list_table(
-            fitted,
-            np.array(names, dtype=object),
-            lambda rows: fitted.audience(positions[rows]),
-            controls,
-            fallback,
-        )
+        people = requests.training_users(fitted, users, unknown)
+        return list_table(fitted, people, controls, wants_fallback(unknown))
 
     def recommend_for(
         self,
@@ -131,24 +121,19 @@ class Recommender:
         """Like `recommend`, for people whom the model has never seen. There is no training.
 
         `ratings` is one person's {item: rating}, or a table of ratings by any number of people.
-        Unknown items are skipped, and counted in the frame's `attrs["skipped"]`. Anyone left with
+        In a model of events, a rating may be `None`. Unknown items are skipped,
+        and counted in the frame's `attrs["skipped"]`. Anyone left with
         no ratings gets the default list, and a `fallback` column then marks them.
         """
         fitted = self._fitted
-        controls = Controls.checked(
+        controls = checked_controls(
             fitted, n, love, allow, block, include_seen, min_ratings, diversity
         )
-        people = requests.newcomers(fitted, ratings)
+        people = requests.strangers(fitted, ratings)
         requests.note_skipped(people)
-        if unrated := int((people.histories.row_counts == 0).sum()):
+        if unrated := int((people.batch.histories.row_counts == 0).sum()):
             log.warning("%d user(s) rated no known item, and get the default list.", unrated)
-        table = list_table(
-            fitted,
-            people.names,
-            lambda rows: people.audience(fitted, rows),
-            controls,
-            wants_fallback(unknown) or unrated > 0,
-        )
+        table = list_table(fitted, people, controls, wants_fallback(unknown) or unrated > 0)
         table.attrs["skipped"] = people.skipped
         return table
 
@@ -170,7 +155,7 @@ class Recommender:
         With a `distributed.Client` as `client`, a Dask cluster makes the same frames.
         """
         fitted, names = self._fitted, self.users.names
-        controls = Controls.checked(
+        controls = checked_controls(
             fitted, n, love, allow, block, include_seen, min_ratings, diversity
         )
         fallback, size = wants_fallback(unknown), max(_FRAME_ROWS // controls.n, 1)
@@ -184,11 +169,11 @@ class Recommender:
     def rank(self, user: Any, items: Any, *, love: float | None = None) -> pd.DataFrame:
         """All the given items, seen or not, in list order for a user id or an {item: rating}."""
         love = checked_love(self._fitted, love)
-        return predictions.rank(self._fitted, *one_person(self._fitted, user), id_list(items), love)
+        return predictions.rank(self._fitted, one_person(self._fitted, user), id_list(items), love)
 
     def similar(self, item: Any, n: int = 10) -> pd.DataFrame:
         """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""
-        position, vectors = self._item(item), self._fitted.likeness
+        position, vectors = self._item(item), self._fitted.ranker.item_similarity
         scores = (vectors @ vectors[position]).astype(np.float64)
         best = explanations.highest(scores, whole_number("n", n, 1) + 1)
         best = best[best != position][:n]
@@ -201,7 +186,7 @@ class Recommender:
         Columns are `item`, `rating` and `effect`: how far the score of `predict` would fall
         without that rating. The highest effect comes first. LREAP only.
         """
-        person = one_person(self._fitted, user)[1]
+        person = one_person(self._fitted, user).batch
         return explanations.explain(self._fitted, person, self._item(item), whole_number("n", n, 1))
 
     def neighbourhoods(self, n: int = 5) -> pd.DataFrame:
@@ -213,7 +198,9 @@ class Recommender:
 
     def neighbourhood_weights(self, user: Any) -> pd.DataFrame:
         """Columns `neighbourhood` and `weight`, which sums to 1, for an id or an {item: rating}."""
-        return explanations.neighbourhood_weights(self._fitted, one_person(self._fitted, user)[1])
+        return explanations.neighbourhood_weights(
+            self._fitted, one_person(self._fitted, user).batch
+        )
 
     def ratings_of(self, user: Any) -> pd.DataFrame:
         """A user's training ratings, highest first, as columns `item` and `rating`."""
@@ -236,8 +223,8 @@ class Recommender:
     ) -> "Recommender":
         """A new model that has also learnt `ratings`, and lacks the users in `forget`.
 
-        It starts from this one, so it takes a fraction of a fit's time. A new rating of a rated
-        pair replaces the old one. LREAP only.
+        LREAP starts from this model, and so takes a fraction of a fit's time; others are fitted
+        again. Of two ratings of a pair, the later counts.
         """
         return Recommender(updating.update(self._fitted, ratings, forget, seed, threads, progress))
 
@@ -254,7 +241,8 @@ def _range_table(
 ) -> pd.DataFrame:
     """The lists of `size` training users, from position `first`."""
     names = fitted.ratings.users.names[first : first + size]
-    return list_table(fitted, names, lambda rows: fitted.audience(first + rows), controls, fallback)
+    batch = fitted.batch(np.arange(first, first + len(names), dtype=np.int32))
+    return list_table(fitted, People(names, batch), controls, fallback)
 
 
 class SingleList(NamedTuple):
@@ -270,19 +258,15 @@ def single_list(
     model: Recommender, user: Any, n: int = 10, *, unknown: Unknown = "error", **controls: Any
 ) -> SingleList:
     """`recommend` for one id, or `recommend_for` for a dict, without the cost of a frame."""
-    fitted, skipped = model._fitted, 0
+    fitted = model._fitted
     if requests.is_history(user):
-        _, histories, skipped = requests.newcomers(fitted, user)
-        person = Audience.folded_in(fitted.scorer, histories)
-    elif wants_fallback(unknown):
-        person = fitted.audience(model.users.positions([user]))
+        _, batch, skipped = requests.strangers(fitted, user)
     else:
-        names = [as_text(user)]
-        person = fitted.audience(known_positions(model.users, names, "user", _UNKNOWN_USER_REMEDY))
-    lists = top_lists(fitted, person, Controls.checked(fitted, n, **controls))
+        _, batch, skipped = requests.training_users(fitted, [user], unknown)
+    lists = top_lists(fitted.ranker, Query(batch, checked_controls(fitted, n, **controls)))
     listed = lists.items != UNKNOWN
     items = model.items.names[lists.items[listed]]
-    return SingleList(items, lists.scores[listed], not len(person.histories), skipped)
+    return SingleList(items, lists.scores[listed], not len(batch.histories), skipped)
 
 
 def parts_of(model: Recommender) -> Fitted:

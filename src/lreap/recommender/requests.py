@@ -9,32 +9,29 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import UNKNOWN, Array, Indices
+from lreap.checks import one_of
+from lreap.data.dataset import Dataset
+from lreap.data.events import Events
 from lreap.data.matrix import RatingMatrix
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError, UnknownIdError
-from lreap.io.reading import read_ratings
-from lreap.ranking.query import Audience
+from lreap.ranking.query import QueryBatch
 from lreap.recommender.fitted import Fitted
 
 log = logging.getLogger(__name__)
 
 # What the `user` column calls someone who came as a dict of ratings.
 NEW_USER = "new"
+_UNKNOWN_USER_REMEDY = 'For the default list, give --unknown fallback or unknown="fallback".'
 
 
-class Newcomers(NamedTuple):
-    """New users' ratings of known items, and how many ratings of other items were `skipped`."""
+class People(NamedTuple):
+    """Whose lists are wanted, and how many of their ratings were `skipped` as of unknown items."""
 
     names: Array
-    histories: RatingMatrix
-    skipped: int
-
-    def audience(self, fitted: Fitted, rows: Indices) -> Audience:
-        """Those in an ascending block of rows, folded in."""
-        everyone = len(rows) == len(self.names)
-        histories = self.histories if everyone else self.histories.take_rows(rows)
-        return Audience.folded_in(fitted.scorer, histories)
+    batch: QueryBatch
+    skipped: int = 0
 
 
 def id_list(ids: Any) -> list[str]:
@@ -67,43 +64,83 @@ def check_scale(values: Array, scale: Scale) -> None:
         )
 
 
-def newcomers(fitted: Fitted, ratings: Any) -> Newcomers:
-    """One person's {item: rating}, or anything that `read_ratings` takes."""
-    items, scale = fitted.ratings.items, fitted.ratings.scale
-    if is_history(ratings):
-        given = {as_text(item): _rating(item, value) for item, value in ratings.items()}
-        names, rows = np.array([NEW_USER], dtype=object), np.zeros(len(given), np.int32)
-        columns, values = items.positions(given), np.array([*given.values()], np.float64)
+def wants_fallback(unknown: str) -> bool:
+    return one_of("unknown", unknown, ("error", "fallback")) == "fallback"
+
+
+def training_users(fitted: Fitted, users: Any, unknown: str = "error") -> People:
+    """One id or many."""
+    names, known = id_list(users), fitted.ratings.users
+    if wants_fallback(unknown):
+        positions = known.positions(names)
     else:
-        table = read_ratings(ratings)
-        names, rows = table.users.names, table.rows
-        columns, values = items.positions(table.items)[table.columns], table.values
-    if scale.low < scale.high:
-        check_scale(values, scale)
-    known = columns != UNKNOWN
+        positions = known_positions(known, names, "user", _UNKNOWN_USER_REMEDY)
+    return People(np.array(names, dtype=object), fitted.batch(positions))
+
+
+def strangers(fitted: Fitted, ratings: Any) -> People:
+    """One person's {item: rating}, or anything that `read_ratings` takes."""
+    known = fitted.ratings
+    table = _history(ratings, known) if is_history(ratings) else as_dataset(ratings, known)
+    columns = known.items.positions(table.items)[table.columns]
+    # A model of events alone has no scale to read stars on.
+    starred = table.starred & known.has_stars
+    if known.scale.low < known.scale.high:
+        check_scale(table.values[starred], known.scale)
+    values, times = known.scale.to_stars(table.values), table.times
+    if not (every_star := starred.all()):
+        values = np.where(starred, values, (table.events or Events.single(len(table))).strengths())
+    if times is None and fitted.matrix.times is not None:
+        # They come after all that the model knows, in the order given.
+        order = np.zeros(len(table)) if table.order is None else table.order
+        times = fitted.matrix.newest + 1e-3 * (order + 1)
+    kept = columns != UNKNOWN
     histories = RatingMatrix.from_entries(
-        rows[known], columns[known], scale.to_stars(values[known]), (len(names), len(items))
+        *(table.rows[kept], columns[kept], values[kept], (len(table.users), len(known.items))),
+        times=None if times is None else times[kept],
+        starred=None if every_star else starred[kept],
     )
-    return Newcomers(names, histories, len(values) - len(histories))
+    return People(table.users.names, QueryBatch(histories), len(table) - len(histories))
 
 
-def note_skipped(people: Newcomers) -> None:
+def as_dataset(source: Any, like: Dataset) -> Dataset:
+    """More data for a model, which may be events if the model's own were."""
+    if isinstance(source, Dataset):
+        return source
+    from lreap.io.reading import read_ratings  # slow to import, and a list does without it
+
+    return read_ratings(source, implicit=like.events is not None)
+
+
+def note_skipped(people: People) -> None:
     if people.skipped:
         log.warning("Skipped %d rating(s) of items that the model has never seen.", people.skipped)
 
 
-def one_person(fitted: Fitted, person: Any) -> tuple[str, Audience]:
-    """A training user's id, or anyone's {item: rating}, as a name and an audience of one."""
-    if is_history(person):
-        people = newcomers(fitted, person)
-        note_skipped(people)
-        return NEW_USER, Audience.folded_in(fitted.scorer, people.histories)
-    name = as_text(person)
-    return name, fitted.audience(known_positions(fitted.ratings.users, [name], "user"))
+def one_person(fitted: Fitted, person: Any) -> People:
+    """A training user's id, or anyone's {item: rating}."""
+    if not is_history(person):
+        names = [as_text(person)]
+        position = known_positions(fitted.ratings.users, names, "user")
+        return People(np.array(names, dtype=object), fitted.batch(position))
+    people = strangers(fitted, person)
+    note_skipped(people)
+    return people
 
 
 def is_history(person: object) -> bool:
     return isinstance(person, Mapping | pd.Series)
+
+
+def _history(ratings: Any, like: Dataset) -> Dataset:
+    """In a model of events, a rating of `None` is an event without stars."""
+    given = {
+        as_text(item): math.nan if value is None and like.events else _rating(item, value)
+        for item, value in ratings.items()
+    }
+    places, values = np.arange(len(given), dtype=np.int32), np.array([*given.values()], np.float64)
+    ids = Vocabulary([NEW_USER]), Vocabulary(given)
+    return Dataset(*ids, np.zeros_like(places), places, values, order=places.astype(np.int64))
 
 
 def _rating(item: object, value: Any) -> float:

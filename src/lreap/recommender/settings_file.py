@@ -6,12 +6,12 @@ from pathlib import Path
 import tomli_w
 
 from lreap.errors import LreapError
-from lreap.recommender.estimators import algorithm_named
+from lreap.recommender.estimators import Estimator, algorithm_named
 from lreap.storage import PathLike, replacing
 from lreap.training.algorithm import Algorithm
 
 
-def read_settings(path: PathLike, model: str | None = None) -> Algorithm:
+def read_settings(path: PathLike, model: str | None = None) -> Estimator:
     """The algorithm that a file describes. If `model` is given, the file must not name another."""
     try:
         settings = tomllib.loads(Path(path).read_text("utf-8-sig"))
@@ -29,7 +29,7 @@ def read_settings(path: PathLike, model: str | None = None) -> Algorithm:
                 f"These settings are for {algorithm.name}, not {model}. Leave out --model, or "
                 "use another file."
             )
-        return algorithm.with_settings(settings)
+        return algorithm.restored(settings)
     except LreapError as error:
         raise LreapError(f"{path}: {error}") from error
 

@@ -8,8 +8,9 @@ import asyncio
 from typing import Any, TypeAlias
 
 from lreap.arrays import UNKNOWN
-from lreap.ranking.pipeline import block_size, top_lists
-from lreap.recommender.controls import Controls
+from lreap.ranking.pipeline import top_lists
+from lreap.ranking.query import Query
+from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.recommender import SingleList
 
@@ -28,10 +29,10 @@ class Batches:
         self._waiting: dict[_Key, _Batch] = {}
 
     def list_for(self, user: str, controls: dict[str, Any]) -> "asyncio.Future[SingleList]":
-        """The list of a known user, given hashable keywords of `Controls.checked`."""
+        """The list of a known user, given hashable keywords of `checked_controls`."""
         loop, key = asyncio.get_running_loop(), tuple(controls.items())
         batch = self._waiting.get(key)
-        if batch is None or len(batch) == block_size(self._fitted):
+        if batch is None:
             batch = self._waiting[key] = []
             self._answer_after(_TURNS, key, batch)
         future = loop.create_future()
@@ -49,8 +50,8 @@ class Batches:
         batch = [(user, future) for user, future in batch if not future.cancelled()]
         fitted = self._fitted
         try:
-            audience = fitted.audience(fitted.ratings.users.positions(user for user, _ in batch))
-            lists = top_lists(fitted, audience, Controls.checked(fitted, **dict(key)))
+            people = fitted.batch(fitted.ratings.users.positions(user for user, _ in batch))
+            lists = top_lists(fitted.ranker, Query(people, checked_controls(fitted, **dict(key))))
         except Exception as error:  # each request reports it
             for _, future in batch:
                 future.set_exception(error)

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from lreap.errors import ModelFileError
-from lreap.models.lreap.algorithm import LREAP
-from lreap.recommender.controls import checked_love
 from lreap.recommender.estimators import load
+from lreap.recommender.explanations import can_explain
 from lreap.recommender.recommender import Recommender, parts_of, single_list
 from lreap.server.batches import Batches
 from lreap.server.schemas import Description, Item
@@ -27,6 +26,7 @@ class Served:
     def __init__(self, model: Recommender, sha256: str) -> None:
         self.model = model
         self.fitted = fitted = parts_of(model)
+        ranker = fitted.ranker
         self.batches = Batches(fitted)
         self.description = Description(
             model=model.algorithm.name,
@@ -36,8 +36,8 @@ class Served:
             items=len(model.items),
             ratings=len(fitted.ratings),
             scale={"low": fitted.ratings.scale.low, "high": fitted.ratings.scale.high},
-            love=checked_love(fitted, None) if fitted.interest else None,
-            reasons=isinstance(model.algorithm, LREAP),
+            love=ranker.default_love if ranker.interest and ranker.taste else None,
+            reasons=can_explain(fitted),
         )
 
     @classmethod

@@ -22,7 +22,10 @@ class Algorithm(ABC):
     name: ClassVar[str]
     # Whether scores are ratings on 1..5, so that RMSE means something.
     predicts_ratings: ClassVar[bool] = False
-    personalised: ClassVar[bool] = True
+    # Whether it learns who took what, from every event, and not how they rated it.
+    implicit: ClassVar[bool] = False
+    # Whether it is refused on events alone. If not, the interest model then makes the lists.
+    needs_stars: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
@@ -63,6 +66,13 @@ class Algorithm(ABC):
                     f"Its settings are: {', '.join(known) or 'none'}."
                 )
         return replace(self, **settings)
+
+    def restored(self, settings: Mapping[str, object]) -> Self:
+        """Like `with_settings`. A full set from an older release gives that release's model."""
+        absent = {
+            name: each.legacy for name, each in self.declared().items() if name not in settings
+        }
+        return self.with_settings({**({} if None in absent.values() else absent), **settings})
 
     def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
         """A copy in which every value left at `None` has been chosen from the data."""

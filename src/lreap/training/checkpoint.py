@@ -10,7 +10,7 @@ from lreap.storage import PathLike, reading_arrays, write_arrays
 from lreap.training.algorithm import Algorithm
 from lreap.training.trainer import Trainer
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "checkpoint"
 # Saves are at least this many seconds apart, and take at most this share of the fit's time.
 _LEAST_INTERVAL, _MOST_SHARE = 1.0, 0.05
@@ -20,7 +20,7 @@ class Checkpoint:
     """The file of one fit, which is known by its ratings, settings and seed."""
 
     def __init__(self, path: PathLike, algorithm: Algorithm, matrix: RatingMatrix, seed: int):
-        self._path = Path(path)
+        self._path, self._algorithm = Path(path), algorithm
         digest = hashlib.sha256()
         for array in (matrix.indptr, matrix.indices, matrix.values):
             digest.update(array.data)
@@ -37,6 +37,8 @@ class Checkpoint:
         if not self._path.exists():
             return []
         with reading_arrays(self._path, _KIND, FORMAT) as (header, stored):
+            if header["model"] == self._algorithm.name:
+                header["settings"] = self._algorithm.restored(header["settings"]).settings()
             differences = [name for name, value in self._fit.items() if header[name] != value]
             if not differences:
                 losses = [None if loss is None else float(loss) for loss in header["losses"]]

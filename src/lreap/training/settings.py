@@ -28,6 +28,8 @@ class Setting:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     choices: tuple[str, ...] = ()
     search: tuple[Any, ...] = ()
+    # For a setting that came after a release: the value that gives that release's model.
+    legacy: Value = None
 
     @property
     def allowed(self) -> str:
@@ -77,7 +79,8 @@ def setting(
     bounds: tuple[float, float] = (-math.inf, math.inf),
     choices: tuple[str, ...] = (),
     search: tuple[Any, ...] = (),
+    legacy: Value = None,
 ) -> Any:
     """Declare a field of an `Algorithm`."""
-    declared = Setting(kind, default, help, bounds, choices, search)
+    declared = Setting(kind, default, help, bounds, choices, search, legacy)
     return field(default=default, metadata={"setting": declared})

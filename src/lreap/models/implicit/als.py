@@ -4,14 +4,21 @@ A rated pair has target 1 and confidence a · stars / 5; any other has target 0 
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from lreap.arrays import Floats, Indices, Offsets
+from lreap.arrays import Array, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix
+from lreap.errors import ModelFileError
 from lreap.kernels.interest import refine_rows
-from lreap.kernels.simd import aligned, aligned_zeros
+from lreap.kernels.simd import LANES, aligned, aligned_zeros, padded
+from lreap.kernels.sparse import pair_dots
+from lreap.models.defaults import filled
+from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.models.svd import leading_vectors, principal_axes
+from lreap.storage import StoredArrays
+from lreap.training.settings import setting
 from lreap.training.threads import Threads, spans
 from lreap.training.trainer import Run
 
@@ -21,7 +28,7 @@ _START_STREAM = 7001
 
 
 @dataclass(frozen=True, eq=False)
-class Factors:
+class ItemFactors(ItemModel):
     """Item vectors, rotated so that their penalised Gram matrix is the diagonal `spectrum`.
 
     Users' vectors are not kept: solving for one is as quick as scoring the catalogue with it.
@@ -40,6 +47,25 @@ class Factors:
     def refine(self, side: RatingMatrix, vectors: Floats, threads: Threads) -> None:
         threads.map(refine_rows, spans(side.indptr), *self._problem(side), WARM_STEPS, vectors)
 
+    def scores(self, histories: RatingMatrix) -> Floats:
+        return self.users(histories) @ self.items.T
+
+    def pair_scores(self, histories: RatingMatrix, rows: Indices, items: Indices) -> Floats:
+        return pair_dots(self.users(histories), rows, self.items, items)
+
+    def arrays(self) -> dict[str, Array]:
+        confidence = np.array([self.confidence])
+        return {"items": self.items, "spectrum": self.spectrum, "confidence": confidence}
+
+    @classmethod
+    def load(cls, stored: StoredArrays, n_items: int) -> "ItemFactors":
+        items = stored.take("items", np.float32, n_items, None)
+        spectrum = stored.take("spectrum", np.float32, items.shape[1])
+        (confidence,) = stored.take("confidence", np.float64, 1).tolist()
+        if not len(spectrum) or len(spectrum) % LANES or min(spectrum.min(), confidence) <= 0:
+            raise ModelFileError("its item factors have the wrong width, or a weight below zero")
+        return cls(aligned(items), spectrum, confidence)
+
     def _problem(
         self, side: RatingMatrix
     ) -> tuple[Offsets, Indices, Floats, float, Floats, Floats]:
@@ -51,44 +77,93 @@ def shortness(matrix: RatingMatrix) -> float:
     return min(10 * matrix.n_rows / len(matrix), 1.0) ** 2
 
 
+def default_rank(matrix: RatingMatrix) -> int:
+    return LANES if len(matrix) < 20_000 else 64 if len(matrix) < 3_000_000 else 128
+
+
+def default_shrinkage(matrix: RatingMatrix) -> float:
+    """The usual penalty, as a multiple of the level of noise."""
+    return float(0.75 + 0.55 * shortness(matrix) ** 0.5)
+
+
+def confidence_and_noise(matrix: RatingMatrix) -> tuple[float, float]:
+    """The confidence that suits a matrix, and the penalty that would remove pure noise from it."""
+    counts = matrix.column_counts.astype(np.float64)
+    # The share of users who rated a typical rating's item. The rarer, the more a rating says.
+    reach = counts @ counts / len(matrix) / matrix.n_rows
+    plain = float(np.clip(1.3 / np.sqrt(reach), 2, 40))
+    # A short history leaves out most of what its user has tried, so its zeros say less.
+    boost = min(1 + 7 * shortness(matrix), 80 / plain)
+    # The penalty removes the components whose singular value is below it. This is about the
+    # largest singular value of a matrix with the same counts and no pattern.
+    lengths = np.sqrt(len(matrix) / np.array(matrix.shape))
+    return plain * boost, float(plain * boost**0.65 * matrix.values.mean() / 5 * lengths.sum())
+
+
 class ImplicitALS:
-    """Fits `Factors` to one matrix, with the confidence and the level of noise that suit it."""
+    """Fits `ItemFactors` to one matrix."""
 
-    def __init__(self, matrix: RatingMatrix, run: Run) -> None:
+    def __init__(self, matrix: RatingMatrix, confidence: float, run: Run) -> None:
         self._matrix, self._by_item, self._run = matrix, matrix.transposed(), run
-        counts = matrix.column_counts.astype(np.float64)
-        # The share of users who rated a typical rating's item. The rarer, the more a rating says.
-        reach = counts @ counts / len(matrix) / matrix.n_rows
-        plain = float(np.clip(1.3 / np.sqrt(reach), 2, 40))
-        # A short history leaves out most of what its user has tried, so its zeros say less.
-        boost = min(1 + 7 * shortness(matrix), 80 / plain)
-        self.confidence = plain * boost
-        # The penalty removes the components whose singular value is below it. This is about the
-        # largest singular value of a matrix with the same counts and no pattern.
-        lengths = np.sqrt(len(matrix) / np.array(matrix.shape))
-        self._noise = float(plain * boost**0.65 * matrix.values.mean() / 5 * lengths.sum())
+        self._confidence = confidence
 
-    def start(self, width: int) -> Floats:
+    def start(self, rank: int) -> Floats:
         """Item vectors near the leading singular vectors, strongest first."""
-        weights = self._matrix.csr(self._matrix.values * np.float32(self.confidence / 5))
-        sizes, vectors = leading_vectors(weights, width, 2, self._run.random(_START_STREAM))
-        start: Floats = vectors * np.sqrt(sizes / self.confidence)
+        weights = self._matrix.csr(self._matrix.values * np.float32(self._confidence / 5))
+        sizes, vectors = leading_vectors(weights, rank, 2, self._run.random(_START_STREAM))
+        start: Floats = vectors * np.sqrt(sizes / self._confidence)
         return start
 
-    def fit(self, items: Floats, shrinkage: float, sweeps: int) -> Factors:
-        """Improve item vectors, under a penalty of `shrinkage` times the level of noise."""
+    def fit(self, items: Floats, penalty: float, sweeps: int) -> ItemFactors:
+        """Improve item vectors. Zero columns fill them up to a multiple of `LANES`."""
+        items = np.pad(items, [(0, 0), (0, padded(items.shape[1]) - items.shape[1])])
         users = aligned_zeros(self._matrix.n_rows, items.shape[1])
         for _ in range(sweeps):
-            fixed, users = self._rotated(items, users, shrinkage)
+            fixed, users = self._rotated(items, users, penalty)
             fixed.refine(self._matrix, users, self._run.threads)
-            fixed, items = self._rotated(users, fixed.items, shrinkage)
+            fixed, items = self._rotated(users, fixed.items, penalty)
             fixed.refine(self._by_item, items, self._run.threads)
             users = fixed.items
-        return self._rotated(items, users[:0], shrinkage)[0]
+        return self._rotated(items, users[:0], penalty)[0]
 
-    def _rotated(self, fixed: Floats, free: Floats, shrinkage: float) -> tuple[Factors, Floats]:
+    def _rotated(self, fixed: Floats, free: Floats, penalty: float) -> tuple[ItemFactors, Floats]:
         powers, rotation = principal_axes(fixed)
         # Components that the penalty has all but removed would decay into slow subnormal numbers.
         rotation *= powers > 1e-9 * powers[0]
-        spectrum = np.maximum(powers, 0) + np.float32(shrinkage * self._noise)
-        return Factors(aligned(fixed @ rotation), spectrum, self.confidence), free @ rotation
+        spectrum = np.maximum(powers, 0) + np.float32(penalty)
+        return ItemFactors(aligned(fixed @ rotation), spectrum, self._confidence), free @ rotation
+
+
+@dataclass(frozen=True, kw_only=True)
+class ALS(ImplicitAlgorithm):
+    """Implicit alternating least squares, with more confidence in higher ratings."""
+
+    name = "als"
+
+    rank: int = setting(int, None, "Factors a user or item.", bounds=(1, 1024), search=(8, 256))
+    confidence: float = setting(
+        float,
+        None,
+        "The weight of a top rating, against 1 for an unrated pair.",
+        bounds=(1, 1e4),
+        search=(1.0, 100.0),
+    )
+    penalty: float = setting(
+        float, None, "L2 penalty on the factors.", bounds=(1e-3, 1e7), search=(1.0, 1000.0)
+    )
+    steps: int = setting(int, 12, "Rounds of alternating least squares.", bounds=(1, 10_000))
+
+    def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
+        confidence, noise = confidence_and_noise(matrix)
+        penalty = noise * default_shrinkage(matrix) * (self.confidence or confidence) / confidence
+        return filled(self, rank=default_rank(matrix), confidence=confidence, penalty=penalty)
+
+    def memory(self, matrix: RatingMatrix) -> int:
+        return 28 * padded(self.rank) * sum(matrix.shape) + 24 * len(matrix)
+
+    def learn(self, matrix: RatingMatrix, run: Run) -> ItemFactors:
+        solver = ImplicitALS(matrix, self.confidence, run)
+        return solver.fit(solver.start(self.rank), self.penalty, self.steps)
+
+    def restore(self, stored: StoredArrays, n_items: int) -> ItemFactors:
+        return ItemFactors.load(stored, n_items)

@@ -1,23 +1,26 @@
 """Item-to-item weights among the most rated items: EASE (Steck 2019), on stars / 5."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
 
-from lreap.arrays import UNKNOWN, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
+from lreap.errors import ModelFileError
 from lreap.kernels.interest import Bytes, follow_links, upper_gram
+from lreap.models.defaults import filled
+from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
+from lreap.storage import StoredArrays
+from lreap.training.settings import setting
 from lreap.training.threads import Threads, spans
-
-# The table takes this squared in space and cubed in time.
-LARGEST_HEAD = 4096
+from lreap.training.trainer import Run
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
+class ItemWeights(ItemModel):
     """Each star given to item `head[a]` adds `units[a] * table[a, b]` to item `head[b]`.
 
     A weight takes one byte, because reading them is most of the cost of a list.
@@ -29,7 +32,7 @@ class Links:
     n_items: int
 
     @classmethod
-    def none(cls, n_items: int) -> "Links":
+    def none(cls, n_items: int) -> "ItemWeights":
         return cls(
             np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 0), np.int8), n_items
         )
@@ -44,21 +47,67 @@ class Links:
         rated = histories.indptr, histories.indices, histories.values
         return follow_links(*rated, self.slots, self.units, self.table)
 
+    def scaled(self, weight: float) -> "ItemWeights":
+        return replace(self, units=self.units * np.float32(weight))
 
-def head_size(matrix: RatingMatrix) -> int:
-    """How many items get links: about 1,300 for 100,000 ratings, and 2,000 for a million."""
-    return min(64 * round(2 * math.pow(len(matrix), 0.2)), LARGEST_HEAD, matrix.n_columns)
+    def scores(self, histories: RatingMatrix) -> Floats:
+        scores = np.zeros(histories.shape, np.float32)
+        scores[:, self.head] = self.follow(histories)
+        return scores
+
+    def arrays(self) -> dict[str, Array]:
+        return {"head": self.head, "link_units": self.units, "links": self.table}
+
+    @classmethod
+    def load(cls, stored: StoredArrays, n_items: int) -> "ItemWeights":
+        head = stored.take("head", np.int32, None)
+        if ((head < 0) | (head >= n_items)).any():
+            raise ModelFileError("its links do not match its items")
+        units = stored.take("link_units", np.float32, len(head))
+        return cls(head, units, stored.take("links", np.int8, len(head), len(head)), n_items)
 
 
-def fit_links(matrix: RatingMatrix, threads: Threads, weight: float = 1.0) -> Links:
-    """Regress each item of the head on all the others. Scores come out times `weight`."""
-    size = head_size(matrix)
+@dataclass(frozen=True, kw_only=True)
+class EASE(ImplicitAlgorithm):
+    """A ridge regression of each item on all the others, in closed form."""
+
+    name = "ease"
+
+    penalty: float = setting(
+        float, None, "L2 penalty on the weights.", bounds=(1e-3, 1e9), search=(10.0, 5000.0)
+    )
+    head: int = setting(
+        int,
+        10_000,
+        "How many of the most rated items take part. Memory grows with its square, and time with "
+        "its cube.",
+        bounds=(1, 100_000),
+    )
+
+    def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
+        return filled(self, penalty=default_penalty(matrix))
+
+    def memory(self, matrix: RatingMatrix) -> int:
+        return 16 * min(self.head, matrix.n_columns) ** 2 + 48 * len(matrix)
+
+    def learn(self, matrix: RatingMatrix, run: Run) -> ItemWeights:
+        return fit_ease(matrix, min(self.head, matrix.n_columns), self.penalty, run.threads)
+
+    def restore(self, stored: StoredArrays, n_items: int) -> ItemWeights:
+        return ItemWeights.load(stored, n_items)
+
+
+def default_penalty(matrix: RatingMatrix) -> float:
+    """Accuracy is flat over a factor of four around it."""
+    return float(150 * (len(matrix) / 1e5) ** 0.3)
+
+
+def fit_ease(matrix: RatingMatrix, size: int, penalty: float, threads: Threads) -> ItemWeights:
+    """Regress each of the `size` most rated items on all the others among them."""
     head = np.sort(np.argsort(-matrix.column_counts, kind="stable")[:size]).astype(np.int32)
     gram = _gram(matrix, head, threads)
-    # Accuracy is flat over a factor of four in the penalty. Its second term keeps single
-    # precision enough for the inverse.
-    penalty = 150 * (len(matrix) / 1e5) ** 0.3 + 1e-5 * np.trace(gram)
-    gram[np.diag_indices(size)] += penalty
+    # The second term keeps single precision enough for the inverse.
+    gram[np.diag_indices(size)] += penalty + 1e-5 * np.trace(gram)
     # Transposed, the upper triangle is the lower one in the order that LAPACK changes in place.
     root, _ = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
     inverse, _ = lapack.spotri(root, lower=True, overwrite_c=True)
@@ -67,7 +116,7 @@ def fit_links(matrix: RatingMatrix, threads: Threads, weight: float = 1.0) -> Li
     np.fill_diagonal(weights, 0)
     units = np.maximum(np.abs(weights).max(axis=1) / 127, 1e-12)
     table = np.rint(weights / units[:, None]).astype(np.int8)
-    return Links(head, units * np.float32(weight / 5), table, matrix.n_columns)
+    return ItemWeights(head, units / np.float32(5), table, matrix.n_columns)
 
 
 def _slots(head: Indices, n_items: int) -> Indices:

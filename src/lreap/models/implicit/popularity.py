@@ -16,7 +16,7 @@ class Popularity(FactorAlgorithm):
     """Scores an item by how many ratings it has, whatever they say."""
 
     name = "popularity"
-    personalised = False
+    implicit = True
 
     @property
     def width(self) -> int:

@@ -1,4 +1,4 @@
-"""The interest model: a weighted sum of factors, links and popularity."""
+"""The interest model: a weighted sum of ALS, EASE, popularity and any further signals."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,101 +9,94 @@ from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.kernels.interest import add_parts, interest_of_pairs
-from lreap.kernels.simd import LANES, aligned
-from lreap.models.implicit.als import Factors
-from lreap.models.implicit.ease import Links
+from lreap.models.implicit.als import ItemFactors
+from lreap.models.implicit.base import popularity
+from lreap.models.implicit.ease import ItemWeights
+from lreap.ranking.interest.signals import Signal, load_signals
 from lreap.storage import StoredArrays
 
 
-class Recipe(NamedTuple):
-    """What validation chose: the factors' penalty, and the weight of each part.
+class Mix(NamedTuple):
+    """What validation chose: ALS's penalty as a multiple of the noise, and each part's weight.
 
-    Items outside the links' head have only factors to speak for them, so these weigh more there.
+    Items outside EASE's head have only ALS to speak for them, so it weighs more there.
     """
 
     shrinkage: float
-    head_factors: float = 0.0
-    tail_factors: float = 0.0
-    links: float = 0.0
+    head_als: float = 0.0
+    tail_als: float = 0.0
+    ease: float = 0.0
     popularity: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Interest:
-    """interest = gains · <user, item> + baseline + links. Someone's top items score about 1."""
+    """gains · ALS + baseline + EASE + signals. Someone's top items score about 1."""
 
-    recipe: Recipe
-    factors: Factors
-    links: Links
+    mix: Mix
+    als: ItemFactors
+    ease: ItemWeights
     gains: Floats
     baseline: Floats
+    signals: tuple[Signal, ...] = ()
 
     @classmethod
-    def blend(
-        cls, recipe: Recipe, factors: Factors, links: Links, matrix: RatingMatrix
+    def mixed(
+        cls, mix: Mix, als: ItemFactors, ease: ItemWeights, matrix: RatingMatrix
     ) -> "Interest":
-        """Weigh the parts by the recipe. The links come already weighted."""
-        gains = np.where(links.slots == UNKNOWN, recipe.tail_factors, recipe.head_factors)
-        popularity = np.bincount(matrix.indices, matrix.values, matrix.n_columns) / matrix.n_rows
-        baseline = recipe.popularity * popularity
-        return cls(recipe, factors, links, gains.astype(np.float32), baseline.astype(np.float32))
+        gains = np.where(ease.slots == UNKNOWN, mix.tail_als, mix.head_als).astype(np.float32)
+        baseline = np.float32(mix.popularity) * popularity(matrix)
+        return cls(mix, als, ease.scaled(mix.ease), gains, baseline)
 
     def of(self, histories: RatingMatrix) -> "UserInterests":
         """The interests of users with these histories. With no history, it is popularity."""
-        return UserInterests(self, self.factors.users(histories), self.links.follow(histories))
+        vectors, linked = self.als.users(histories), self.ease.follow(histories)
+        return UserInterests(self, histories, vectors, linked)
 
     def arrays(self) -> dict[str, Array]:
-        return {
-            "recipe": np.array(self.recipe),
-            "items": self.factors.items,
-            "spectrum": self.factors.spectrum,
-            "confidence": np.array([self.factors.confidence]),
-            "head": self.links.head,
-            "link_units": self.links.units,
-            "links": self.links.table,
-            "gains": self.gains,
-            "baseline": self.baseline,
-        }
+        arrays = {"mix": np.array(self.mix), "gains": self.gains, "baseline": self.baseline}
+        for signal in self.signals:
+            arrays |= signal.arrays()
+        return arrays | self.als.arrays() | self.ease.arrays()
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "Interest":
-        recipe = Recipe(*stored.take("recipe", np.float64, len(Recipe._fields)).tolist())
-        items = stored.take("items", np.float32, n_items, None)
-        spectrum = stored.take("spectrum", np.float32, items.shape[1])
-        (confidence,) = stored.take("confidence", np.float64, 1).tolist()
-        if not len(spectrum) or len(spectrum) % LANES:
-            raise ModelFileError("its interest factors have the wrong width")
-        if min(spectrum.min(), confidence, recipe.shrinkage) <= 0:
-            raise ModelFileError("its interest factors have a weight that is not positive")
-        head = stored.take("head", np.int32, None)
-        if ((head < 0) | (head >= n_items)).any():
-            raise ModelFileError("its links do not match its items")
-        units = stored.take("link_units", np.float32, len(head))
-        table = stored.take("links", np.int8, len(head), len(head))
+        mix = Mix(*stored.take("mix", np.float64, len(Mix._fields)).tolist())
+        if mix.shrinkage <= 0:
+            raise ModelFileError("its interest model has a penalty that is not positive")
         return cls(
-            recipe,
-            Factors(aligned(items), spectrum, confidence),
-            Links(head, units, table, n_items),
+            mix,
+            ItemFactors.load(stored, n_items),
+            ItemWeights.load(stored, n_items),
             stored.take("gains", np.float32, n_items),
             stored.take("baseline", np.float32, n_items),
+            load_signals(stored, n_items),
         )
 
 
 class UserInterests(NamedTuple):
-    """Some users' side of an interest model."""
+    """Some users' side of an interest model: their ALS `vectors`, and their scores from EASE."""
 
     model: Interest
+    histories: RatingMatrix
     vectors: Floats
     linked: Floats
 
-    def of_rows(self, rows: Indices | slice = slice(None)) -> Floats:
+    def of_rows(self, rows: Indices) -> Floats:
         """Interest in every item, shaped (rows, items). Its last bits depend on the batch."""
         model = self.model
-        scores: Floats = self.vectors[rows] @ model.factors.items.T
-        add_parts(scores, model.gains, model.baseline, model.links.head, self.linked[rows])
+        scores: Floats = self.vectors[rows] @ model.als.items.T
+        linked = self.linked if len(rows) == len(self.linked) else self.linked[rows]
+        add_parts(scores, model.gains, model.baseline, model.ease.head, linked)
+        for signal in model.signals:
+            scores += signal.weight * signal.model.scores(self.histories.take_rows(rows))
         return scores
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
         model = self.model
-        by_item = model.factors.items, model.gains, model.baseline, model.links.slots
-        return interest_of_pairs(rows, items, self.vectors, *by_item, self.linked)
+        by_item = model.als.items, model.gains, model.baseline, model.ease.slots
+        scores = interest_of_pairs(rows, items, self.vectors, *by_item, self.linked)
+        for signal in model.signals:
+            own = signal.model.pair_scores(self.histories, rows, items)
+            scores += signal.weight * own * (items != UNKNOWN)
+        return scores

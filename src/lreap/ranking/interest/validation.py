@@ -36,10 +36,11 @@ class HoldoutEvaluator:
         shown, interests = self._shown, model.of(self._shown)
         lists = np.empty((shown.n_rows, DEPTH), np.int32)
         allowed = np.ones(shown.n_columns, np.bool_)
+        rows = np.arange(shown.n_rows, dtype=np.int32)
         size = max(_BLOCK_CELLS // shown.n_columns, 16)
         for first in range(0, shown.n_rows, size):
             block = slice(first, first + size)
-            scores = interests.of_rows(block)
+            scores = interests.of_rows(rows[block])
             top_k(scores, allowed, shown.indptr[first:], shown.indices, lists[block])
         return Trial(interests, lists, self.quality(self.gains(lists)))
 

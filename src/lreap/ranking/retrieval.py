@@ -1,0 +1,66 @@
+"""The best items that a query allows.
+
+Matrix products only draw up the candidates. Their scores are then worked out pair by pair, because
+the last bits of a product depend on which other users share the batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
+from lreap.kernels.top_k import top_k
+from lreap.ranking.query import Query
+from lreap.ranking.scoring import Blend, Scores
+
+# Extra candidates, for items that rounding put on the wrong side of the cut.
+ROUNDING_MARGIN = 8
+
+
+class Lists(NamedTuple):
+    """Items and their scores, shaped (users, n). A short list ends in `UNKNOWN` items."""
+
+    items: Indices
+    scores: Doubles
+
+    def at(self, places: Array) -> "Lists":
+        rows = np.arange(len(places))[:, None]
+        return Lists(self.items[rows, places], self.scores[rows, places])
+
+
+def retrieve(scores: Scores, query: Query, n: int) -> Lists:
+    """Each person's `n` best items, of those that pass the filters."""
+    rows = np.arange(len(query.people), dtype=np.int32)
+    if not isinstance(scores, Blend):
+        return _exhaustive(scores, rows, query, n)
+    # Taste is needed only for the items of most interest, if their nth best score is one that
+    # no other item could reach however much it was liked.
+    candidates = _candidates(scores.interests.of_rows(rows), rows, query, 4 * n + ROUNDING_MARGIN)
+    lists = _rescored(scores, rows, candidates, n)
+    last = np.ascontiguousarray(candidates[:, -1])
+    unsure = rows[(last != UNKNOWN) & (lists.scores[:, -1] <= scores.upper_bound(rows, last))]
+    if len(unsure):
+        lists.items[unsure], lists.scores[unsure] = _exhaustive(scores, unsure, query, n)
+    return lists
+
+
+def _exhaustive(scores: Scores, rows: Indices, query: Query, n: int) -> Lists:
+    candidates = _candidates(scores.of_rows(rows), rows, query, n + ROUNDING_MARGIN)
+    return _rescored(scores, rows, candidates, n)
+
+
+def _candidates(values: Floats, rows: Indices, query: Query, size: int) -> Indices:
+    """The filters act here, before the cut, so that a narrow one still fills the list."""
+    seen, controls = query.people.histories, query.controls
+    seen = seen if len(rows) == seen.n_rows else seen.take_rows(rows)
+    indptr = np.zeros_like(seen.indptr) if controls.include_seen else seen.indptr
+    best = np.empty((len(values), min(size, values.shape[1] + 1)), np.int32)
+    top_k(np.ascontiguousarray(values), controls.allowed, indptr, seen.indices, best)
+    return best
+
+
+def _rescored(scores: Scores, rows: Indices, candidates: Indices, n: int) -> Lists:
+    values = scores.of_pairs(rows.repeat(candidates.shape[1]), candidates.ravel())
+    values = values.astype(np.float64, copy=False).reshape(candidates.shape)
+    values[candidates == UNKNOWN] = -np.inf
+    return Lists(candidates, values).at(np.lexsort((candidates, -values))[:, :n])

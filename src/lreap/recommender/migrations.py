@@ -1,0 +1,31 @@
+"""Model files of older formats, brought up to today's one step at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from lreap.arrays import Array
+from lreap.errors import ModelFileError
+from lreap.storage import crc32
+
+Header: TypeAlias = dict[str, Any]
+Arrays: TypeAlias = dict[str, Array]
+
+
+def _from_1(header: Header, arrays: Arrays) -> None:
+    """Format 1 has a checksum of its own kind, and no times, events, catalogue or provenance."""
+    if header.pop("checksum") != crc32([header["model"], header["settings"]], arrays):
+        raise ModelFileError("its checksum does not match")
+    header["provenance"] = {}
+    arrays["ratings/indptr"] = arrays.pop("ratings/starts")
+    if "interest/recipe" in arrays:
+        arrays["interest/mix"] = arrays.pop("interest/recipe")
+
+
+# The step at each number turns that format into the next, in place.
+MIGRATIONS: dict[int, Callable[[Header, Arrays], None]] = {1: _from_1}
+FORMAT = max(MIGRATIONS) + 1
+
+
+def migrate(header: Header, arrays: Arrays) -> None:
+    for version in range(header["version"], FORMAT):
+        MIGRATIONS[version](header, arrays)
