@@ -8,27 +8,55 @@ from typing import Any
 import click
 
 from lreap.cli.output import printable
-from lreap.cli.reading import reading_options
+from lreap.cli.reading import item_flags, items_option, reading_options
 
 
 @click.command("inspect")
-@click.argument("source", metavar="RATINGS")
+@click.argument("source", metavar="RATINGS", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print the facts as one JSON object.")
+@items_option("Also show how this catalogue is read, and how many of its ids match.")
 @reading_options
-def command(source: str, as_json: bool, reading: dict[str, Any]) -> None:
+def command(
+    source: str | None, as_json: bool, items_file: str | None, reading: dict[str, Any]
+) -> None:
     """Show how a ratings file is read, and what it holds.
 
     RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', or a data set's name.
     """
-    from lreap.io.reading import read_ratings
-    from lreap.io.summary import summarise
+    if source is None and items_file is None:
+        raise click.UsageError("Missing argument 'RATINGS'. Name ratings, or --items, or both.")
 
-    facts = summarise(read_ratings(source, **reading))
+    from lreap.io.catalogue import catalogue_and_origin
+    from lreap.io.options import Options
+    from lreap.io.reading import read_ratings
+    from lreap.io.summary import summarise, summarise_catalogue
+
+    ratings = None if source is None else read_ratings(source, **reading)
+    facts = summarise(ratings) if ratings else {}
+    lines = _described(facts) if ratings else []
+    if items_file is not None:
+        rated = ratings.items if ratings else None
+        read = catalogue_and_origin(items_file, rated, None, Options(**item_flags(reading)))
+        facts["catalogue"] = summarise_catalogue(*read, rated)
+        lines += _described_catalogue(facts["catalogue"])
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return
-    for label, text in _described(facts):
+    for label, text in lines:
         click.echo(f"{label:<12}{printable(text)}")
+
+
+def _described_catalogue(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    lines = [("catalogue", facts["source"]), ("form", facts["form"])]
+    count = f"{facts['items']:,}"
+    if facts["matched"] is not None:
+        count += ", of which {matched:,} match rated items and {new:,} are new".format(**facts)
+        count += "; {unlisted:,} rated items have no row".format(**facts)
+    lines.append(("ids", count))
+    for name, column in facts["columns"].items():
+        details = [f"{n:,} {what}" for what, n in column.items() if what != "kind"]
+        lines.append(("column", f"{name}: {', '.join([column['kind'], *details])}"))
+    return lines
 
 
 def _described(facts: dict[str, Any]) -> list[tuple[str, str]]:

@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lreap.cli.options import Function
+
 if TYPE_CHECKING:
+    from lreap.data.catalogue import Catalogue
     from lreap.data.dataset import Dataset
+    from lreap.data.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +78,27 @@ def read(source: str, reading: Mapping[str, Any]) -> Dataset:
         ", ".join(f"{role}: {column}" for role, column in columns.items()),
     )
     return ratings
+
+
+def items_option(help: str) -> Callable[[Function], Function]:
+    """The `--items` flag, passed on as `items_file`, for `read_items`."""
+    return click.option("--items", "items_file", metavar="FILE", help=help)
+
+
+def read_items(
+    source: str,
+    reading: Mapping[str, Any],
+    rated: Vocabulary | None,
+    known: Catalogue | None = None,
+) -> Catalogue:
+    """Read a catalogue, with those of the flags that apply to one."""
+    from lreap.io.catalogue import read_catalogue
+
+    return read_catalogue(source, rated, known=known, **item_flags(reading))
+
+
+def item_flags(reading: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: reading[name] for name in ("encoding", "skip_bad_rows")}
 
 
 def _amount(ratings: Dataset) -> str:

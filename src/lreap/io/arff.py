@@ -13,7 +13,7 @@ from lreap.errors import LreapError
 from lreap.io.columns.roles import RATINGS
 from lreap.io.entries import Entries
 from lreap.io.files import File, text_blocks
-from lreap.io.formats import scan_frame
+from lreap.io.formats import scan_table
 from lreap.io.options import Options
 
 # As in 'Rate for Dinosaur Planet[1]'. Only the title is always there.
@@ -34,7 +34,7 @@ def scan_arff(file: File, options: Options) -> Entries:
     frame = pd.DataFrame(rows, columns=list(RATINGS.all))
     if frame["time"].isna().any():
         del frame["time"]
-    entries = scan_frame(frame, RATINGS, replace(options, columns=None), str(file))
+    entries = scan_table(frame, RATINGS, replace(options, columns=None), str(file))
     used = {"user": "first attribute", "item": "attribute", "rating": "value", "time": "its date"}
     columns = {role: used[role] for role in entries.origin.columns}
     return replace(entries, origin=replace(entries.origin, form="PREA's ARFF", columns=columns))

@@ -11,7 +11,7 @@ import duckdb
 
 from lreap.errors import LreapError
 from lreap.io import parquet, spreadsheets
-from lreap.io.columns.roles import Roles
+from lreap.io.columns.roles import ITEMS, Roles
 from lreap.io.entries import Entries
 from lreap.io.files import File, kind_of, text_blocks
 from lreap.io.frames import frame_table
@@ -25,14 +25,21 @@ _SESSION = """
     SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true"""
 
 
-def scan_file(file: File, roles: Roles, options: Options) -> Entries:
-    with _workspace(str(file)) as (database, scratch):
-        return scan(database, _open(file, scratch / "copy", roles, options), roles, options)
+def scan_table(source: object, roles: Roles, options: Options, name: str = "the frame") -> Entries:
+    with open_table(source, roles, options, name) as (database, table):
+        return scan(database, table, roles, options)
 
 
-def scan_frame(frame: object, roles: Roles, options: Options, name: str = "the frame") -> Entries:
-    with _workspace(name) as (database, _):
-        return scan(database, frame_table(frame, name), roles, options)
+@contextmanager
+def open_table(
+    source: object, roles: Roles, options: Options, name: str = "the frame"
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, Table]]:
+    """One file, or a frame called `name`, and a database that can read it."""
+    with _workspace(str(source) if isinstance(source, File) else name) as (database, scratch):
+        if isinstance(source, File):
+            yield database, _open(source, scratch / "copy", roles, options)
+        else:
+            yield database, frame_table(source, name)
 
 
 def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
@@ -48,7 +55,7 @@ def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
     first = next(blocks, "\n")
     blocks = chain([first], blocks)
     if kind in json_lines.KINDS or first.startswith('{"'):
-        return json_lines.JsonLinesTable(str(file), blocks, copy)
+        return json_lines.JsonLinesTable(str(file), blocks, copy, every_key=roles is ITEMS)
     return DelimitedTable(str(file), blocks, copy, roles, options)
 
 

@@ -33,7 +33,7 @@ class ArrowTable(Table):
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
         table = pa.table({role: self._fetch(at) for role, at in columns.items()})
         for field in table.schema:
-            if pa.types.is_nested(field.type):
+            if pa.types.is_nested(field.type) and not field.name.isdecimal():
                 raise LreapError(
                     f"{self.source}: {self.label(columns[field.name])} holds lists or records. "
                     f"Give one {field.name} a row."
@@ -46,6 +46,8 @@ class ArrowTable(Table):
 
 def _text_sql(role: str, kind: Any) -> str:
     cell = f'frame."{role}"'
+    if pa.types.is_nested(kind):
+        return cell
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if pa.types.is_timestamp(kind) and role == "time":
         return f"epoch({cell})::TEXT"
@@ -54,7 +56,7 @@ def _text_sql(role: str, kind: Any) -> str:
     if (pa.types.is_floating(kind) or pa.types.is_decimal(kind)) and role not in NUMERIC_ROLES:
         # One gap turns a column of whole ids into floats, and 7.0 is still user 7.
         return f"""CASE WHEN isnan({cell}) THEN NULL WHEN {cell} = floor({cell})
-            THEN try_cast({cell} AS HUGEINT)::TEXT ELSE {cell}::TEXT END"""
+            AND abs({cell}) < 1e38 THEN {cell}::HUGEINT::TEXT ELSE {cell}::TEXT END"""
     return f"{cell}::TEXT"
 
 

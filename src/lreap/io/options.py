@@ -1,7 +1,7 @@
 """The choices that a caller can make about how a source is read."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from lreap.data.origin import quoted
@@ -30,6 +30,8 @@ class Options:
     missing: str | None = None
     labelled: bool = False
     implicit: bool = False
+    # Items known from the ratings, by which a row of a catalogue shows that it is no header.
+    item_ids: Container[str] = ()
 
 
 def parse_separator(sep: str | None) -> str | None:

@@ -10,7 +10,7 @@ from lreap.io.arff import scan_arff
 from lreap.io.columns.roles import PAIRS
 from lreap.io.diagnostics import id_diagnostics
 from lreap.io.files import find_files, kind_of
-from lreap.io.formats import scan_file
+from lreap.io.formats import scan_table
 from lreap.io.options import Options, parse_columns, parse_separator
 from lreap.storage import PathLike
 
@@ -32,7 +32,7 @@ def read_pairs(
     """
     options = Options(parse_separator(sep), encoding, parse_columns(columns), None, skip_bad_rows)
     parts = [
-        scan_arff(file, options) if kind_of(file) == ".arff" else scan_file(file, PAIRS, options)
+        scan_arff(file, options) if kind_of(file) == ".arff" else scan_table(file, PAIRS, options)
         for file in find_files(path)
     ]
     for part in parts:

@@ -19,7 +19,7 @@ from lreap.io.columns.roles import EVENTS, RATINGS, Roles
 from lreap.io.diagnostics import id_diagnostics, value_diagnostics
 from lreap.io.entries import Entries, check_count, joined, merge_ids
 from lreap.io.files import File, find_files, kind_of
-from lreap.io.formats import scan_file, scan_frame
+from lreap.io.formats import scan_table
 from lreap.io.grids.reader import scan_grid
 from lreap.io.options import Options, parse_columns, parse_scale, parse_separator
 from lreap.io.scan import usable
@@ -82,14 +82,14 @@ def read_ratings(
     if sparse.issparse(source):
         entries = _scan_sparse(source, options)
     else:
-        entries = scan_grid(source, options) if wide else scan_frame(source, roles, options)
+        entries = scan_grid(source, options) if wide else scan_table(source, roles, options)
     return _assemble(entries.origin.source, [entries], options)
 
 
 def _scan_file(file: File, roles: Roles, options: Options, wide: bool) -> Entries:
     if kind_of(file) == ".arff":
         return scan_arff(file, options)
-    return scan_grid(file, options) if wide else scan_file(file, roles, options)
+    return scan_grid(file, options) if wide else scan_table(file, roles, options)
 
 
 def _scan_sparse(matrix: Any, options: Options) -> Entries:
@@ -101,7 +101,7 @@ def _scan_sparse(matrix: Any, options: Options) -> Entries:
     frame = pd.DataFrame({"user": stored.row, "item": stored.col, value: stored.data})
     if options.implicit:
         frame = frame[stored.data != 0]
-    entries = scan_frame(frame, roles, replace(options, columns=None), "the sparse matrix")
+    entries = scan_table(frame, roles, replace(options, columns=None), "the sparse matrix")
     columns = {"user": "row", "item": "column", value: "value"}
     return replace(entries, origin=replace(entries.origin, form="sparse matrix", columns=columns))
 

@@ -52,7 +52,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     values, counts = (
         cells.pop(r).to_numpy() if r in columns else None for r in ("rating", "count")
     )
-    times, warnings = _times(database, table, columns, cells, options)
+    times, warnings = _times(table, columns, cells, options)
     if table.header and not (options.columns or table.warnings):
         warnings += tuple(_guesses(table, roles, columns))
     faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
@@ -69,12 +69,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
                 f"{table.source}, {first}. No row is good: mend them, or choose other columns "
                 f"with {roles.remedy}."
             )
-        if not options.skip_bad_rows:
-            others = f" {count:,} rows are bad in all." if count > 1 else ""
-            raise LreapError(f"{table.source}, {first}.{others} {_SKIP}")
-        warnings += (
-            f"{table.source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}.",
-        )
+        warnings += (_skipped(table.source, count, first, options),)
     if not keep.all():
         texts = {role: text.select(keep) for role, text in texts.items()}
         values, times, counts = (None if c is None else c[keep] for c in (values, times, counts))
@@ -83,6 +78,31 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     }
     origin = Origin(table.source, table.form, used, count, table.warnings + warnings)
     return Entries(texts, values, times, origin, counts)
+
+
+def scan_cells(
+    database: DuckDBPyConnection, table: Table, options: Options
+) -> tuple[list[Any], tuple[str, ...]]:
+    """Every column as Arrow holds it, for the rows that could be split into cells, and warnings."""
+    if not table.width:
+        raise LreapError(f"{table.source} is empty. Check the step that wrote it.")
+    query = table.select(database, {str(at): at for at in range(table.width)})
+    *cells, ignored, ragged = database.sql(query).to_arrow_table().columns
+    bad = np.flatnonzero(ragged.to_numpy() & ~ignored.to_numpy())
+    faults = table.unreadable(database)
+    warnings: tuple[str, ...] = ()
+    if count := len(faults) + len(bad):
+        place, fault = faults[0] if faults else (table.place(int(bad[0])), table.ragged_fault)
+        warnings = (_skipped(table.source, count, f"{place}: {fault}", options),)
+    return [column.filter(~(ragged.to_numpy() | ignored.to_numpy())) for column in cells], warnings
+
+
+def _skipped(source: str, count: int, first: str, options: Options) -> str:
+    """The warning for bad rows, if they may be skipped."""
+    if not options.skip_bad_rows:
+        others = f" {count:,} rows are bad in all." if count > 1 else ""
+        raise LreapError(f"{source}, {first}.{others} {_SKIP}")
+    return f"{source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}."
 
 
 def _guesses(table: Table, roles: Roles, columns: Mapping[str, int]) -> Iterator[str]:
@@ -125,7 +145,6 @@ def _encode(source: str, role: str, column: Any) -> TextColumn:
 
 
 def _times(
-    database: DuckDBPyConnection,
     table: Table,
     columns: Mapping[str, int],
     cells: dict[str, Any],
@@ -138,8 +157,8 @@ def _times(
     dates = cells.pop("date")
     if dates.null_count < len(dates):
         others = ",".join(str(at + 1) for role, at in columns.items() if role != "time")
-        remedy = f"leave them out with --columns {others}"
-        seconds = dates_to_seconds(database, dates, table.source, remedy)
+        remedy = f", or leave them out with --columns {others}"
+        seconds = dates_to_seconds(dates, table.source, remedy)
         times = np.where(np.isnan(times), seconds, times)
     if options.columns:
         return times, ()
@@ -164,7 +183,7 @@ def _cell_faults(
     most, scale = limits.MAX_ID_CHARACTERS, options.scale
     for role, coded in texts.items():
         lengths = coded.lengths()
-        bad = (lengths > most) | ((lengths == 0) & (role not in ("title", "event")))
+        bad = (lengths > most) | ((lengths == 0) & (role != "event"))
         if bad.any():
             yield _Fault(
                 bad[coded.codes], role, lambda _: f"is past the limit of {most:,} characters"

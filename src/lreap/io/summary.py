@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from lreap.arrays import Indices
+from lreap.data.catalogue import Catalogue, Column
 from lreap.data.dataset import Dataset
 from lreap.data.events import Events
 from lreap.data.origin import Origin
+from lreap.data.vocabulary import Vocabulary
+from lreap.io.catalogue import count_matched
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,39 @@ def summarise(ratings: Dataset) -> dict[str, Any]:
         "warnings": warnings,
         **(_event_facts(ratings.events, len(stars)) if ratings.events else {}),
     }
+
+
+def summarise_catalogue(
+    catalogue: Catalogue, origin: Origin, rated: Vocabulary | None
+) -> dict[str, Any]:
+    """How each column was read, and how many ids are those of `rated` items."""
+    items = len(catalogue.items)
+    matched = count_matched(catalogue, rated) if rated else 0
+    counts = {"matched": matched, "new": items - matched, "unlisted": len(rated or ()) - matched}
+    return {
+        "source": origin.source,
+        "form": origin.form,
+        "items": items,
+        **(counts if rated else dict.fromkeys(counts)),
+        "columns": {
+            name: {"kind": kind}
+            | _column_facts(catalogue.columns.get("title" if kind == "title" else name))
+            for name, kind in origin.columns.items()
+        },
+        "warnings": list(origin.warnings),
+    }
+
+
+def _column_facts(column: Column | None) -> dict[str, int]:
+    if column is None:
+        return {}
+    kind, values = column
+    if kind == "vector":
+        return {"numbers each": values.shape[1], "empty": int(np.isnan(values[:, 0]).sum())}
+    if kind in ("number", "date"):
+        return {"empty": int(np.isnan(values).sum())}
+    distinct = {tag for tags in values for tag in tags} if kind == "tags" else {*values} - {""}
+    return {"distinct": len(distinct), "empty": sum(not cell for cell in values)}
 
 
 def _event_facts(events: Events, starred: int) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Table(ABC):
         """SQL for every row in order, with a text column for each role, and two flags.
 
         `ignored` marks a row that holds no data, such as a blank one. `ragged` marks one with
-        cells beyond the last column.
+        cells beyond the last column. A column with a number in place of a role may hold lists.
         """
 
     @abstractmethod

@@ -2,42 +2,36 @@
 
 import logging
 import os
-from pathlib import Path
 
+from lreap import limits
+from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
-from lreap.io.arff import arff_titles
-from lreap.io.columns.roles import TITLES
 from lreap.io.diagnostics import id_diagnostics
-from lreap.io.files import (
-    TITLE_FILES,
-    File,
-    contents,
-    find_files,
-    is_collection,
-    kind_of,
-    resolve,
-    usual_file,
-)
-from lreap.io.formats import scan_file
+from lreap.io.files import TITLE_FILES, File, contents, is_collection, kind_of, resolve, usual_file
+from lreap.io.item_table import ItemTable, id_column, read_item_file, read_item_table, title_column
 from lreap.io.options import Options
-from lreap.storage import PathLike
 
 log = logging.getLogger(__name__)
 
 
-def read_titles(path: PathLike, encoding: str | None = None) -> dict[str, str]:
-    """Titles by item id, from a table of the two, PREA's ARFF, or a data set's name or folder."""
-    titles: dict[str, str] = {}
-    for file in find_files(path, TITLE_FILES):
-        titles |= _read(file, encoding)
-    if not titles:
-        raise LreapError(
-            f"{path} holds no titles. Give a file with an id and a title on each line."
-        )
-    return titles
+def read_titles(
+    source: object, encoding: str | None = None, rated: Vocabulary | None = None
+) -> dict[str, str]:
+    """Titles by item id, from a table of the two, PREA's ARFF, or a data set's name or folder.
+
+    The ids are the column that matches the `rated` items.
+    """
+    table = read_item_table(source, _options(encoding, rated))
+    if titles := _titles(table, rated):
+        return titles
+    raise LreapError(
+        f"{table.source} holds no titles. Give a file with an id and a title on each line."
+    )
 
 
-def titles_with(source: object, encoding: str | None = None) -> dict[str, str] | None:
+def titles_with(
+    source: object, encoding: str | None = None, rated: Vocabulary | None = None
+) -> dict[str, str] | None:
     """The titles that come with these ratings: those in a data set, a folder, a zip or an ARFF."""
     if not isinstance(source, str | os.PathLike):
         return None
@@ -46,31 +40,40 @@ def titles_with(source: object, encoding: str | None = None) -> dict[str, str] |
     try:
         if path.exists() and is_collection(path):
             file = usual_file(contents(path), TITLE_FILES)
-        return (_read(file, encoding) or None) if file else None
+        return (file and _titles(read_item_file(file, _options(encoding, rated)), rated)) or None
     except LreapError as error:  # nobody asked for them, so they must not stop a fit
         log.warning("Going on without titles. %s", error)
         return None
 
 
-def _read(file: File, encoding: str | None) -> dict[str, str]:
-    if kind_of(file) == ".arff":
-        return arff_titles(file, encoding)
+def _options(encoding: str | None, rated: Vocabulary | None) -> Options:
     # An item without its title still works, so a bad row earns a warning and no more.
-    options = Options(encoding=encoding or _published_encoding(file), skip_bad_rows=True)
-    entries = scan_file(file, TITLES, options)
-    ids, titles = (entries.texts[role].texts() for role in TITLES.needed)
-    if len(titles) > 20 and all(title.isdecimal() for title in titles[:100]):
+    return Options(encoding=encoding, skip_bad_rows=True, item_ids=rated or ())
+
+
+def _titles(table: ItemTable, rated: Vocabulary | None) -> dict[str, str]:
+    ids_at, warnings = id_column(table, rated)
+    at = title_column(table, ids_at)
+    at = ids_at + 1 if at is None else at
+    if at == len(table.columns) or table.columns[at].ndim > 1:
+        raise LreapError(f"{table.source} needs a comma or a tab between each id and its title.")
+    ids, names = table.columns[ids_at], table.columns[at]
+    if len(names) > 20 and all(name.isdecimal() for name in names[:100]):
         raise LreapError(
-            f"{file}: {entries.origin.columns['title']} holds numbers, not titles. Put the titles "
-            "in the second column, or give the columns the names id and title."
+            f"{table.source}: {table.label(at)} holds numbers, not titles. Put the titles in the "
+            "second column, or give the columns the names id and title."
         )
-    for warning in (*entries.origin.warnings, *id_diagnostics(str(file), "item", ids)):
+    rows = [(item, name) for item, name in zip(ids, names, strict=True) if name]
+    good = [row for row in rows if row[0] and max(map(len, row)) <= limits.MAX_ID_CHARACTERS]
+    if len(good) < len(rows):
+        warnings.append(
+            f"{table.source}: skipped {len(rows) - len(good):,} title(s) with no id, or past the "
+            f"limit of {limits.MAX_ID_CHARACTERS:,} characters."
+        )
+    for warning in (*table.warnings, *warnings, *id_diagnostics(table.source, "item", ids)):
         log.warning("%s", warning)
-    return {item: title for item, title in zip(ids, titles, strict=True) if title}
-
-
-def _published_encoding(file: File) -> str | None:
-    """The encoding that a MovieLens file has by its format."""
-    folder = Path(str(file)).resolve().parent.name
-    is_latin = file.name.lower() == "u.item" or (folder, file.name) == ("ml-1m", "movies.dat")
-    return "latin-1" if is_latin else None
+    titles = dict(good)
+    if rated is not None:
+        matched = f"{sum(item in titles for item in rated):,} of the {len(rated):,} rated items"
+        log.info("Read titles for %s (id: %s).", matched, table.label(ids_at))
+    return titles

@@ -6,7 +6,7 @@ from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.columns.evidence import are_usual_events, role_of_values
 from lreap.io.columns.names import is_row_counter, plain, usual_columns
-from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, TITLES, Roles
+from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
 
@@ -22,9 +22,7 @@ def choose_columns(table: Table, roles: Roles, options: Options) -> dict[str, in
     if width < len(roles.needed):
         remedy = "Give it a column for each."
         if table.form.startswith("text"):
-            remedy = "Put a comma or a tab between them" + (
-                "." if roles is TITLES else ", or name the separator with --sep."
-            )
+            remedy = "Put a comma or a tab between them, or name the separator with --sep."
         elif table.form == "frame":
             remedy += " A pandas index is ignored: reset_index() turns it into columns."
         if roles is RATINGS and width == 2:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from lreap.io.cells import NO_VALUE, is_number, number
+from lreap.io.times import is_date
 
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b.*|.*[a-z]{3}.* \d{4}\b.*", re.IGNORECASE)
 _USUAL_EVENTS = re.compile(r"view|click|cart|basket|purchase|buy|order|transaction|^pv$", re.I)
 # No rating is this large, and no time is smaller, be it in Unix seconds or as in 19700101.
 _EARLIEST = 19_700_101
@@ -14,7 +14,7 @@ _EARLIEST = 19_700_101
 def role_of_values(cells: Sequence[str]) -> str:
     """Which of time, event and rating most of these cells could be. Gaps alone are ratings."""
     filled = [cell for cell in cells if cell.lower() not in NO_VALUE]
-    if 2 * sum(number(cell) >= _EARLIEST or _is_date(cell) for cell in filled) > len(filled):
+    if 2 * sum(number(cell) >= _EARLIEST or is_date(cell) for cell in filled) > len(filled):
         return "time"
     # One number is enough, so that a word among ratings stays a bad row.
     return "event" if filled and not any(map(is_number, filled)) else "rating"
@@ -23,7 +23,3 @@ def role_of_values(cells: Sequence[str]) -> str:
 def are_usual_events(cells: Sequence[str]) -> bool:
     """Whether most cells are short, and say view, purchase or the like."""
     return 2 * sum(len(c) < 20 and bool(_USUAL_EVENTS.search(c)) for c in cells) > len(cells)
-
-
-def _is_date(cell: str) -> bool:
-    return len(cell) < 40 and bool(_DATE.fullmatch(cell))

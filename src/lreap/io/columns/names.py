@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 
 def _with_ids(nouns: str) -> list[str]:
@@ -40,11 +41,12 @@ _USUAL = {
     "title": ["title", "movietitle", "booktitle", "primarytitle", "name", "label"],
 }
 _USUAL["title"] += [noun + "name" for noun in _ITEMS.split()]
-# The id column of a titles file.
+# The id column of a table of items.
 _USUAL["id"] = [*(name for name in _USUAL["item"] if name not in _USUAL["title"]), "id"]
 _RANK = {role: {name: rank for rank, name in enumerate(names)} for role, names in _USUAL.items()}
 
 
+@lru_cache(maxsize=4_096)
 def plain(name: str) -> str:
     """A name without its case, punctuation, unit or RecBole type: `User-ID` is `userid`."""
     return re.sub(r"\(.*|:(token|float)$|[\W_]", "", name.casefold())
@@ -54,15 +56,16 @@ def is_usual(name: str, role: str) -> bool:
     return plain(name) in _RANK[role]
 
 
+def likeliest(names: Sequence[str], role: str) -> list[int]:
+    """The positions of the role's usual names, the likeliest first."""
+    rank = _RANK[role]
+    found = [(rank[name], at) for at, name in enumerate(map(plain, names)) if name in rank]
+    return [at for _, at in sorted(found)]
+
+
 def usual_columns(names: Sequence[str], roles: Sequence[str]) -> dict[str, int]:
     """The position of the likeliest column for each role that has one."""
-    plain_names = [plain(name) for name in names]
-    found = {}
-    for role in roles:
-        rank = _RANK[role]
-        if ranked := [(rank[name], at) for at, name in enumerate(plain_names) if name in rank]:
-            found[role] = min(ranked)[1]
-    return found
+    return {role: found[0] for role in roles if (found := likeliest(names, role))}
 
 
 def is_row_counter(name: str) -> bool:

@@ -27,6 +27,6 @@ EVENTS = Roles(
     ("rating", "time", "event", "count"),
 )
 PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
-TITLES = Roles(("id", "title"), "a header that calls them id and title", ignores_rest=True)
+ITEMS = Roles(("id",), "a header that calls them id and title", ("title",), ignores_rest=True)
 NUMERIC_ROLES = ("rating", "time", "count")
 IF_EVENTS = "If these are events without stars, such as clicks or purchases, pass --implicit."

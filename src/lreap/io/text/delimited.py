@@ -10,9 +10,10 @@ from duckdb import DuckDBPyConnection
 from lreap import limits
 from lreap.errors import LreapError
 from lreap.io.cells import literal
-from lreap.io.columns.roles import TITLES, Roles
+from lreap.io.columns.roles import ITEMS, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
+from lreap.io.text.item_layout import find_item_layout, find_item_separator
 from lreap.io.text.layout import (
     SEPARATORS,
     UNCLOSED_QUOTE,
@@ -37,22 +38,22 @@ class DelimitedTable(Table):
     ) -> None:
         first = next(blocks, "\n")
         self.source, self._copy = source, copy
-        self._sep = sep = options.sep or find_separator(source, first, roles)
+        if roles is ITEMS:
+            self._sep = sep = options.sep or find_item_separator(source, first, options.item_ids)
+        else:
+            self._sep = sep = options.sep or find_separator(source, first, roles)
         self._quoting = has_quoting(sep, roles)
         rows = head_rows(source, first, sep, roles)
         if not rows:
             raise LreapError(f"{source} is empty. Check the step that wrote it.")
         self._cells = max(len(row.cells) for row in rows) + 1
         self._check_width(self._cells - 1, max(rows, key=lambda row: len(row.cells)).line)
-        layout = find_layout(source, rows, roles, options.columns)
+        if roles is ITEMS:
+            layout = find_item_layout(source, rows, options.item_ids)
+        else:
+            layout = find_layout(source, rows, roles, options.columns)
         self.header, self.width, self.warnings = layout.header, layout.width, layout.warnings
         self._head = [row for row in rows if row.line > layout.skip and not row.is_remark]
-        if roles is TITLES and sep == " " and self.width > 2:
-            raise LreapError(f"{source} needs a comma or a tab between each id and its title.")
-        if roles is TITLES and sep == "," and self.header is None:
-            # Where some titles hold bare commas, a longer row is no further column.
-            self.width = min((row.width for row in rows if row.filled > 1), default=self.width)
-            self.width = min(self.width, self._cells - 1)
         self.form = f"text separated by {SEPARATORS.get(sep, repr(sep))}, " + (
             "no header" if self.header is None else f"header on line {layout.skip}"
         )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +18,21 @@ KINDS = (".jsonl", ".ndjson", ".json")
 
 
 class JsonLinesTable(Table):
-    """One object a line. The keys in the first lines are the columns."""
+    """One object a line, or one list of objects. The keys in the first lines are the columns."""
 
     form = "JSON Lines"
 
-    def __init__(self, source: str, blocks: Iterator[str], copy: Path) -> None:
+    def __init__(self, source: str, blocks: Iterator[str], copy: Path, every_key: bool) -> None:
         self.source, self._copy = source, copy
+        first = next(blocks)
+        blocks = chain([first], blocks)
+        if first.lstrip().startswith("[") and isinstance(listed := _parsed("".join(blocks)), list):
+            self.form, blocks = "JSON", (json.dumps(record) + "\n" for record in listed)
         with copy.open("w", encoding="utf-8", newline="") as file:
             file.writelines(blocks)
-        self._head = [_record(line) for _, line in islice(self._lines(), HEAD_ROWS)]
-        keys = {key: None for record in self._head for key in record}
+        records = (_record(line) for _, line in self._lines())
+        self._head = list(islice(records, HEAD_ROWS))
+        keys = {key: None for r in chain(self._head, records if every_key else ()) for key in r}
         if not keys:
             raise LreapError(
                 f"{source} is not JSON Lines. Write one object a line, such as "
@@ -48,10 +53,11 @@ class JsonLinesTable(Table):
         paths = [
             "/" + self._keys[at].replace("~", "~0").replace("/", "~1") for at in columns.values()
         ]
-        # As in a frame, the number 7.0 is the id 7. A list or an object is no value at all.
+        # As in a frame, the number 7.0 is the id 7. A list or an object can fill no role.
+        no_value = {False: "('n', '[', '{')", True: "('n')"}
         cells = [
             f"""CASE WHEN cells[{at}]::TEXT ^@ '"' THEN cells[{at}] ->> '$'
-                WHEN left(cells[{at}]::TEXT, 1) NOT IN ('[', '{{', 'n')
+                WHEN left(cells[{at}]::TEXT, 1) NOT IN {no_value[role.isdecimal()]}
                 THEN regexp_replace(cells[{at}]::TEXT, '\\.0$', '') END AS "{role}" """
             for at, role in enumerate(columns, 1)
         ]
@@ -63,6 +69,8 @@ class JsonLinesTable(Table):
                 FROM read_ndjson_objects({literal(str(self._copy))}, ignore_errors = true))"""
 
     def place(self, row: int) -> str:
+        if self.form == "JSON":
+            return f"object {row + 1}"
         return f"line {next(islice(self._lines(), row, None))[0]}"
 
     @property
@@ -70,9 +78,12 @@ class JsonLinesTable(Table):
         return "this is not one whole JSON object"
 
 
-def _record(line: str) -> dict[str, Any]:
+def _parsed(text: str) -> object:
     try:
-        record = json.loads(line)
+        return json.loads(text)
     except (ValueError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) else {}
+        return None
+
+
+def _record(line: str) -> dict[str, Any]:
+    return record if isinstance(record := _parsed(line), dict) else {}

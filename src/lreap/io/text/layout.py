@@ -14,7 +14,7 @@ from lreap.errors import LreapError
 from lreap.io.cells import NO_VALUE, is_number, number
 from lreap.io.columns.choice import position_of, role_and_name
 from lreap.io.columns.names import usual_columns
-from lreap.io.columns.roles import EVENTS, PAIRS, RATINGS, TITLES, Roles
+from lreap.io.columns.roles import EVENTS, ITEMS, PAIRS, RATINGS, Roles
 
 # In order of preference: `a;x;3,5` has a decimal comma, and `1::x::A|B` a list in a cell.
 SEPARATORS = {
@@ -97,7 +97,7 @@ def split_rows(source: str, lines: Iterable[str], sep: str, quoting: bool = True
 
 def has_quoting(sep: str, roles: Roles) -> bool:
     """In MovieLens's `::` file of titles, a quotation mark is a character like any other."""
-    return not (sep == "::" and roles is TITLES)
+    return not (sep == "::" and roles is ITEMS)
 
 
 def head_rows(source: str, block: str, sep: str, roles: Roles) -> list[Row]:
@@ -138,12 +138,12 @@ def find_layout(source: str, rows: list[Row], roles: Roles, asked: Sequence[str]
         # An event needs no number, so any row as wide as the header could be one.
         wide = roles is EVENTS and any(row.filled == len(header) for row in rows[:at])
         if wide or any(map(_has_rating, rows[:at])):
-            warnings += _title_warning(source, rows, at)
+            warnings += titled(source, rows, at)
         if header[0] == "#" and all(row.width < len(header) for row in rows[at + 1 :]):
             header = header[1:]  # a remark that names the columns, as in `# user item rating`
         return Layout(header, rows[at].last_line, len(header), warnings)
-    start = next((at for at, row in enumerate(rows) if not _is_title(row)), 0)
-    warnings += _title_warning(source, rows, start)
+    start = next((at for at, row in enumerate(rows) if not is_title(row)), 0)
+    warnings += titled(source, rows, start)
     body = [row for row in rows[start:] if not row.is_remark] or rows
     full = [row for row in body if row.width >= len(roles.needed)] or body
     [(usual, _)] = Counter(row.width for row in full).most_common(1)
@@ -151,7 +151,8 @@ def find_layout(source: str, rows: list[Row], roles: Roles, asked: Sequence[str]
     return Layout(None, rows[start].line - 1, width, warnings)
 
 
-def _title_warning(source: str, rows: list[Row], start: int) -> tuple[str, ...]:
+def titled(source: str, rows: list[Row], start: int) -> tuple[str, ...]:
+    """A warning, if rows above the one at `start` are passed over."""
     shown = [quoted(" ".join(row.cells)) for row in rows[:start] if not row.is_remark]
     above = f"{source}: took what stands above line {rows[start].line} for a title"
     return (f"{above}: {shown[0]}.",) if shown else ()
@@ -164,7 +165,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def _is_title(row: Row) -> bool:
+def is_title(row: Row) -> bool:
     return row.filled == len(row.cells) == 1 and not is_number(row.cells[0])
 
 
@@ -211,7 +212,7 @@ def _unnamed_header(
 ) -> tuple[int | None, tuple[str, ...]]:
     """A header in words of the user's own: the row above the first rating, if it is unlike it."""
     first = next((at for at, row in enumerate(rows) if _has_rating(row)), None)
-    top = next((at for at, row in enumerate(rows) if not _is_title(row)), 0)
+    top = next((at for at, row in enumerate(rows) if not is_title(row)), 0)
     at = top
     if first is not None and not roles.ignores_rest:
         at = next((at for at in range(top, first) if rows[at].filled >= len(roles.needed)), top)
@@ -219,7 +220,7 @@ def _unnamed_header(
     shown = f"{source}: took line {row.line} ({quoted(', '.join(row.cells))})"
     if row.cells == [str(count) for count in range(max(3, len(row.cells)))] and below:
         return None, (f"{shown} for data. If it is a header that pandas wrote, delete it.",)
-    if row.filled < len(roles.needed) or _resembles(row, below):
+    if row.filled < len(roles.needed) or resembles(row, below):
         return None, ()
     if _names(asked):
         return at, ()
@@ -235,7 +236,7 @@ def _unnamed_header(
     return None, ()
 
 
-def _resembles(row: Row, below: list[Row]) -> bool:
+def resembles(row: Row, below: list[Row]) -> bool:
     """Whether a cell is a number, a gap, or like the cells beneath it, as `u1` is like `u27`."""
     for at, cell in enumerate(row.cells):
         if is_number(cell) or (cell.lower() in NO_VALUE and at > 0):

@@ -1,0 +1,253 @@
+"""What a catalogue's column holds: tags, categories, words, numbers, dates or vectors."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lreap.arrays import Array, Doubles
+from lreap.data.catalogue import Column, Kind
+from lreap.data.origin import quoted
+from lreap.data.vocabulary import as_text
+from lreap.errors import LreapError
+from lreap.io.cells import NO_VALUE, is_number, number
+from lreap.io.columns.names import plain
+from lreap.io.times import dates_to_seconds, is_date, to_seconds
+
+_NAMES_TAGS = re.compile(r".*(tags?|genres?|categories|keywords|labels)(ids?)?")
+_NAMES_CODES = re.compile(r".*(category|brand|type|code|group|department)|.*[a-z]id")
+_NAMES_WORDS = re.compile(r".*(description|summary|text|plot|overview|synopsis|abstract)")
+_NAMES_DATES = re.compile(r".*(date|timestamp)|(created|added|released|published|updated)(at|on)?")
+# NA may be a region, and None a colour.
+_NO_TEXT = frozenset({"nan", "null", "n/a", "#n/a", "\\n"})
+_AMOUNT = re.compile(r"[$€£¥₹]? ?([+−-]?[\d.,][\d.,'’ \u00a0\u202f]*?|\S+?)\s?[$€£¥₹%]?")
+_GROUPED = {mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
+_LIST_PART = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\[\]{}\s][^,\[\]{}]*)""")
+# The share of a column's cells that decides its kind.
+_MOST = 0.9
+
+
+class Cells(NamedTuple):
+    """One column's text, or its vectors, and what a message needs to point to a cell."""
+
+    source: str
+    name: str
+    ids: Array
+    values: Array
+
+    def fault(self, row: int | np.intp, what: str) -> str:
+        cell = f"{quoted(self.name)} of item {quoted(self.ids[row])}"
+        return f"{self.source}: the {cell}, {quoted(self.values[row])}, {what}."
+
+
+def kind_of_column(name: str, values: Array) -> Kind | None:
+    """None for a column that tells nothing of an item: an empty one, or one of web addresses."""
+    if values.ndim == 2:
+        return "vector"
+    cells = [cell for cell in values if cell.lower() not in NO_VALUE and cell != "[]"]
+    # Enough to judge by, from all over the column.
+    some = cells[:: len(cells) // 2_000 + 1]
+
+    def mostly(test: Callable[[str], object]) -> bool:
+        return sum(bool(test(cell)) for cell in some) >= _MOST * len(some)
+
+    name = plain(name)
+    if mostly(lambda cell: cell.startswith(("http://", "https://"))):
+        return None
+    if _are_vectors(some[:200]):
+        return "vector"
+    if mostly(_is_list) or _NAMES_TAGS.fullmatch(name):
+        return "number" if mostly(is_number) and _is_tally(name, some) else "tags"
+    if mostly(is_date):
+        return "date"
+    if mostly(_is_amount) and not any("|" in cell for cell in cells):
+        if _NAMES_DATES.fullmatch(name) and mostly(lambda cell: number(cell) > 9_999):
+            return "date"
+        is_code = _NAMES_CODES.fullmatch(name) or any(re.fullmatch(r"0\d+", c) for c in some)
+        return "category" if is_code and mostly(str.isdecimal) else "number"
+    if _NAMES_WORDS.fullmatch(name):
+        return "words"
+    if _are_tags(cells):
+        return "tags"
+    is_long = np.mean([len(cell.split()) for cell in some]) >= 4
+    return "words" if is_long and len({*some}) > len(some) / 2 else "category"
+
+
+def read_column(cells: Cells, kind: Kind, like: Column | None) -> tuple[Column, list[str]]:
+    """The column as that kind, and warnings. Beside the column that it is `like`, none may fail."""
+    if kind == "vector":
+        return Column(kind, _vectors(cells, like.values.shape[1] if like else None)), []
+    if cells.values.ndim > 1:
+        raise LreapError(f"{cells.source}: {quoted(cells.name)} holds vectors, and not {kind}.")
+    if kind == "tags":
+        return Column(kind, _tags(cells.values, like)), []
+    if kind in ("category", "words"):
+        return Column(kind, _texts(cells)), []
+    values = _numbers(cells) if kind == "number" else _dates(cells)
+    bad = [
+        at for at in np.flatnonzero(np.isnan(values)) if cells.values[at].lower() not in NO_VALUE
+    ]
+    if bad and like:
+        raise LreapError(cells.fault(bad[0], f"is not a {kind}, as the model's are. Mend it"))
+    left = f"is not a {kind}. Such cells, {len(bad):,} in all, count as empty"
+    return Column(kind, values), [cells.fault(at, left) for at in bad[:1]]
+
+
+def _is_tally(name: str, cells: Sequence[str]) -> bool:
+    """As `num_tags` is, or a flag such as `has_tags`."""
+    return name.startswith(("n", "has", "count", "total")) or {*cells} <= {"0", "1"}
+
+
+def _texts(cells: Cells) -> Array:
+    if cells.name == "title":
+        return cells.values
+    # Frames, spreadsheets and databases each spell a flag in their own way.
+    spelled = {"true": "true", "false": "false"} | dict.fromkeys(_NO_TEXT, "")
+    return np.array([spelled.get(cell.lower(), cell) for cell in cells.values], object)
+
+
+def _is_list(cell: str) -> bool:
+    return cell[:1] + cell[-1:] in ("[]", "{}")
+
+
+def _are_tags(cells: Sequence[str]) -> bool:
+    """Whether the cells are made of short parts that come back in other company."""
+    sep = _separator(cells)
+    rows = [[part.strip() for part in cell.split(sep)] for cell in {*cells}]
+    parts = [part for row in rows for part in row]
+    if len(parts) == len(rows) or np.mean([len(part.split()) for part in parts]) >= 4:
+        return False
+    # In `Smith, Ann` and `Acme, Inc.`, no part stands both first and later.
+    moving = {row[0] for row in rows} & {part for row in rows for part in row[1:]}
+    recur = len({*parts}) < 0.7 * len(parts)
+    if sep == ",":
+        return recur and len(moving) >= 0.05 * len({row[0] for row in rows})
+    return recur or bool(moving) or len(parts) >= 1.2 * len(rows)
+
+
+def _separator(cells: Sequence[str]) -> str:
+    return next((sep for sep in "|;" if any(sep in cell for cell in cells)), ",")
+
+
+def _tags(values: Array, like: Column | None) -> Array:
+    distinct = [*{*values}]
+    sep = _separator(distinct)
+    known = {tag for tags in like.values for tag in tags} if like and sep != "|" else set()
+
+    def split(cell: str) -> tuple[str, ...]:
+        parts = _listed(cell) if _is_list(cell) else [cell] if cell in known else cell.split(sep)
+        tags = (as_text(part) for part in parts)
+        return tuple(dict.fromkeys(tag for tag in tags if tag and tag.lower() not in _NO_TEXT))
+
+    tags = {cell: split(cell) for cell in distinct}
+    return np.fromiter(map(tags.get, values), object, len(values))
+
+
+def _listed(cell: str) -> list[object]:
+    """The parts of a list as JSON, Python, NumPy or PostgreSQL write it."""
+    with suppress(ValueError, RecursionError):
+        return [*_leaves(json.loads(cell))]
+    return ["".join(groups) for groups in _LIST_PART.findall(cell)]
+
+
+def _leaves(value: Any) -> Iterator[object]:
+    if isinstance(value, dict):
+        value = value.get("name", [*value.values()])
+    if isinstance(value, list):
+        for part in value:
+            yield from _leaves(part)
+    elif value is not None:
+        yield value
+
+
+def _vector(cell: str) -> Doubles | None:
+    try:
+        return np.array(re.sub(r"[\[\]{}(),;|]", " ", cell).split(), np.float64)
+    except ValueError:
+        return None
+
+
+def _are_vectors(cells: Sequence[str]) -> bool:
+    """Lists of whole numbers are codes of tags, unless they are alike in length and repeat some."""
+    vectors = [v for v in map(_vector, cells) if v is not None and len(v) > 1]
+    if len(vectors) < _MOST * len(cells) or any(map(_is_amount, cells)):
+        return False
+    if any((vector % 1).any() for vector in vectors if np.isfinite(vector).all()):
+        return True
+    unlike_codes = any(len({*vector}) < len(vector) or vector.min() < 0 for vector in vectors)
+    return unlike_codes and len({*map(len, vectors)}) == 1 and all(map(_is_list, cells))
+
+
+def _vectors(cells: Cells, width: int | None) -> Array:
+    rows: Any = cells.values
+    if rows.ndim == 1:
+        rows = [np.empty(0) if cell.lower() in NO_VALUE else _vector(cell) for cell in rows]
+    width = width or next(len(row) for row in rows if row is not None and len(row))
+    vectors = np.full((len(rows), width), np.nan, np.float32)
+    for at, row in enumerate(rows):
+        if row is not None and np.isnan(row).all():
+            continue
+        if row is None or len(row) != width or not np.abs(row).max() < np.finfo(np.float32).max:
+            raise LreapError(cells.fault(at, f"is not a vector of {width:,} finite numbers"))
+        vectors[at] = row
+    return vectors
+
+
+def _bare(cell: str) -> str:
+    """An amount without its currency, and without spaces or apostrophes between thousands."""
+    found = _AMOUNT.fullmatch(cell) if len(cell) < 40 else None
+    return re.sub(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(?!\d))", "", found[1]) if found else cell
+
+
+def _is_amount(cell: str) -> bool:
+    bare = _bare(cell)
+    return is_number(bare) or any(grouped.fullmatch(bare) for grouped in _GROUPED.values())
+
+
+def _numbers(cells: Cells) -> Doubles:
+    """The column as a whole shows whether a comma in it is a decimal point or marks thousands."""
+    bare = {cell: _bare(cell) for cell in {*cells.values}}
+
+    def shows(decimal: str, other: str) -> bool:
+        sure = re.compile(
+            rf".*\{decimal}(\d\d?|\d{{4,}})|.*\{other}\d{{3}}\{decimal}\d+|.*(\{other}\d{{3}}){{2}}"
+        )
+        return any(sure.fullmatch(text) for text in bare.values() if len(text) < 40)
+
+    point, comma = shows(".", ","), shows(",", ".")
+    thousands = "." if comma and not point else ","
+
+    def read(text: str) -> float:
+        if point != comma and _GROUPED[thousands].fullmatch(text):
+            text = text.replace(thousands, "")
+        value = float(text.replace(",", ".")) if comma > point and _is_comma(text) else number(text)
+        return value if math.isfinite(value) else math.nan
+
+    read_as = {cell: read(text) for cell, text in bare.items()}
+    values = np.fromiter(map(read_as.get, cells.values), np.float64, len(cells.values))
+    for at in np.flatnonzero(np.isnan(values)):
+        if _GROUPED[","].fullmatch(bare[cells.values[at]]):
+            doubt = (
+                "could have a decimal comma or a thousands mark. Write it with a point or neither"
+            )
+            raise LreapError(cells.fault(at, doubt))
+    return values
+
+
+def _is_comma(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d+,\d+", text))
+
+
+def _dates(cells: Cells) -> Doubles:
+    numbers = np.fromiter(map(number, cells.values), np.float64, len(cells.values))
+    is_year = (numbers >= 1_000) & (numbers < 3_000) & (numbers % 1 == 0)
+    spelled = [f"{c}-01" if year else c for c, year in zip(cells.values, is_year, strict=True)]
+    where = f"{cells.source}, column {quoted(cells.name)}"
+    seconds = dates_to_seconds(pa.array(spelled, pa.string()), where)
+    numbers[is_year | np.isinf(numbers)] = np.nan
+    return np.where(np.isnan(numbers), seconds, to_seconds(numbers)) if len(numbers) else seconds
