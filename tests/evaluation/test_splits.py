@@ -53,7 +53,7 @@ def test_a_repeated_pair_is_never_on_both_sides():
 
 def test_pairs_are_positions_in_the_training_ratings():
     split = splits.own_test(from_columns("bb", "xz", [5, 2]), from_columns("ab", "zy", [1, 4]))
-    assert [side.tolist() for side in split.test_pairs] == [[-1, 0], [1, -1]]
+    assert set(zip(*split.test_pairs, strict=True)) == {(-1, 1), (0, -1)}
 
 
 def test_validation_takes_a_fifth_and_never_an_only_rating(ratings):

@@ -19,6 +19,7 @@ from lreap.cli.reading import read, reading_options
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_TRIALS
 
 if TYPE_CHECKING:
+    from lreap.data.dataset import Dataset
     from lreap.evaluation.outcome import Evaluation
     from lreap.training.algorithm import Algorithm
 
@@ -45,7 +46,8 @@ _JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k"
 @click.option(
     "--models",
     metavar="A,B",
-    help="The models to compare, or all.  [default: lreap,bpmf,rsvd,bias,popularity]",
+    help="The models to compare, or all.  [default: lreap,bpmf,rsvd,bias,popularity; "
+    "without stars, lreap,ease,als,item-knn,popularity]",
 )
 @click.option(
     "--settings",
@@ -123,10 +125,10 @@ def command(
     from lreap.evaluation.comparison import Plan, compare
     from lreap.evaluation.outcome import conclusions, explanations, results_table
 
-    algorithms = _algorithms(models, settings_files, changes)
     budget = trials or (_TRIALS if tune else 0)
     with cluster.runner(threads) as runner, progress_bar() as progress:
         ratings, held_out = read(source, reading), None if test is None else read(test, reading)
+        algorithms = _algorithms(models, settings_files, changes, ratings)
         plan = Plan(**protocol, test=held_out, trials=budget, fixed=(*changes,))
         evaluation = compare(algorithms, ratings, plan, runner(progress=progress))
     for note in explanations(evaluation):
@@ -145,14 +147,16 @@ def command(
 
 
 def _algorithms(
-    names: str | None, files: tuple[Path, ...], changes: dict[str, str]
+    names: str | None, files: tuple[Path, ...], changes: dict[str, str], ratings: Dataset
 ) -> dict[str, Algorithm]:
-    from lreap.evaluation.comparison import DEFAULT_MODELS
+    from lreap.evaluation.comparison import default_models
     from lreap.recommender.settings_file import read_settings
 
     if names is None and not files:
-        names = ",".join(DEFAULT_MODELS)
+        names = ",".join(default_models(ratings))
     chosen = {} if names is None else chosen_models(names)
+    if str(names).strip().lower() == "all" and not ratings.has_stars:
+        chosen = {name: m for name, m in chosen.items() if m.implicit or not m.needs_stars}
     chosen |= {str(path): read_settings(path) for path in files}
     for key, value in changes.items():
         having = {name: model for name, model in chosen.items() if key in model.declared()}

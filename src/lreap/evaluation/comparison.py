@@ -23,12 +23,14 @@ from lreap.training.loop import Progress
 log = logging.getLogger(__name__)
 
 DEFAULT_MODELS = ("lreap", "bpmf", "rsvd", "bias", "popularity")
+EVENT_MODELS = ("lreap", "ease", "als", "item-knn", "popularity")
 
 
 def evaluate(
     ratings: Any,
-    models: Any = DEFAULT_MODELS,
+    models: Any = None,
     *,
+    implicit: bool = False,
     given: int | None = None,
     holdout: float | None = None,
     by_time: float | None = None,
@@ -46,7 +48,8 @@ def evaluate(
 
     `models` is one model, a list, or a dict by the names to show. A model is a name, an algorithm
     such as `LREAP(anchors=4)`, or your own object: one whose `fit(frame)` returns, or leaves it as,
-    something with `predict(users, items)`.
+    something with `predict(users, items)`. With `implicit`, ratings may be events without stars,
+    and lists are scored.
 
     Choose one split: `given` training ratings a user, a random `holdout` share, the latest
     `by_time` share, or your own `test` ratings. Repeat r uses `seed` + r for its split and fits.
@@ -54,9 +57,17 @@ def evaluate(
     `trials`, each built-in model is first tuned on the training part. Fits run on a
     `concurrent.futures` `executor` if there is one, with the same results.
     """
+    data = read_ratings(ratings, implicit=implicit)
+    test = None if test is None else read_ratings(test, implicit=data.events is not None)
     plan = Plan(given, holdout, by_time, test, repeats, k, lists, trials, seed)
     runner = Runner(executor, threads, progress=progress)
-    return compare(named_models(models), read_ratings(ratings), plan, runner)
+    return compare(
+        named_models(default_models(data) if models is None else models), data, plan, runner
+    )
+
+
+def default_models(ratings: Dataset) -> tuple[str, ...]:
+    return DEFAULT_MODELS if ratings.has_stars else EVENT_MODELS
 
 
 @dataclass(frozen=True)
@@ -105,14 +116,16 @@ class Plan:
             split = splits.latest_share(ratings, share("by_time", self.by_time, strict=True))
             words = f"Test on the latest {split.testing.mean():.1%} of the ratings."
             return [split] * self.repeats, words
-        split = splits.own_test(ratings, read_ratings(self.test))
+        split = splits.own_test(ratings, self.test)
         return [split] * self.repeats, "Test on the given test ratings."
 
 
 def compare(models: Mapping[str, Any], ratings: Dataset, plan: Plan, runner: Runner) -> Evaluation:
     made, how = plan.split(ratings)
     counts = [split.counts() for split in made]
-    if any(count["users_with_nothing_to_order"] == count["users"] for count in counts):
+    lists = plan.lists or not made[0].ratings.starred.all()
+    unordered = any(count["users_with_nothing_to_order"] == count["users"] for count in counts)
+    if unordered and made[0].test.has_stars:
         log.warning(
             "No user has two different test ratings, so there are no preferences to test, and "
             "every model's NDCG is 1."
@@ -120,7 +133,7 @@ def compare(models: Mapping[str, Any], ratings: Dataset, plan: Plan, runner: Run
     by_model = runner.run_groups(
         {
             name: [
-                Assessment(name, model, split, seed, plan.k, plan.trials, plan.fixed, plan.lists)
+                Assessment(name, model, split, seed, plan.k, plan.trials, plan.fixed, lists)
                 for split, seed in zip(made, plan.seeds, strict=True)
             ]
             for name, model in models.items()

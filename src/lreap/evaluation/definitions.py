@@ -38,7 +38,8 @@ def metric_definitions(scale: Scale, k: int) -> dict[str, str]:
         "rmse": "Over all test ratings, with predictions clipped to the scale. Only for models "
         "that predict ratings.",
         "list_ndcg": f"Binary NDCG of the top {k} unseen items of the whole catalogue, against the "
-        "liked test items of each user who has those and training ratings.",
+        "liked test items of each user who has those and training ratings. An event without stars "
+        "counts as liked.",
         "recall": "The share of those liked items that the list holds.",
         "disliked": "Of the listed items that have a test rating, the share rated "
         f"{scale.low + quarter:g} or less.",

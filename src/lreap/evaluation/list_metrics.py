@@ -6,17 +6,17 @@ import pandas as pd
 from lreap.arrays import Doubles
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.evaluation.metrics import discounts, disliked, liked, mean_where_defined, ratio
+from lreap.evaluation.metrics import discounts, disliked, mean_where_defined, ratio, relevant
 
 
 class ListHits:
     """Lists (`user`, `item`; each user's best first) set against a test (`user`, `item`, `rating`).
 
-    Only `users` count: those with a liked test item. One who got no list scores 0.
+    Only `users` count: those with a relevant test item. One who got no list scores 0.
     """
 
     def __init__(self, lists: pd.DataFrame, test: pd.DataFrame, scale: Scale, k: int) -> None:
-        likes = test["user"][liked(test["rating"].to_numpy(), scale)].value_counts(sort=False)
+        likes = test["user"][relevant(test["rating"].to_numpy(), scale)].value_counts(sort=False)
         lists = lists.loc[lists["user"].isin(likes.index), ["user", "item"]]
         if lists.duplicated().any():
             raise LreapError("A list holds the same item twice. Recommend each item once.")
@@ -27,8 +27,8 @@ class ListHits:
         self._likes, self._scale, self._k = likes.to_numpy(), scale, k
 
     def by_user(self) -> dict[str, Doubles]:
-        """Binary `list_ndcg`, and `recall`: the share of the liked items that the list holds."""
-        found = self._hits[liked(self._hits["rating"].to_numpy(), self._scale)]
+        """Binary `list_ndcg`, and `recall`: the share of the relevant items that the list holds."""
+        found = self._hits[relevant(self._hits["rating"].to_numpy(), self._scale)]
         owners = self.users.get_indexer(pd.Index(found["user"]))
         gain = np.bincount(owners, discounts(found["place"].to_numpy(), self._k), len(self.users))
         ideal = np.cumsum(discounts(np.arange(self._likes.max(initial=0)), self._k))
@@ -38,8 +38,8 @@ class ListHits:
         }
 
     def overall(self, catalogue: int) -> dict[str, float]:
-        """The share of hits that were `disliked`, and the `coverage` of `catalogue` items."""
-        unwanted = disliked(self._hits["rating"].to_numpy(), self._scale)
+        """The share of starred hits that were `disliked`, and the `coverage` of the items."""
+        unwanted = disliked(self._hits["rating"].dropna().to_numpy(), self._scale)
         return {
             "disliked": mean_where_defined(unwanted.astype(np.float64)),
             "coverage": self._lists["item"].nunique() / catalogue,

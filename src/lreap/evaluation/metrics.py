@@ -19,6 +19,11 @@ def liked(ratings: Array, scale: Scale) -> Mask:
     return _share_of_scale(ratings, scale) >= 0.75
 
 
+def relevant(ratings: Array, scale: Scale) -> Mask:
+    """What a list should find: liked items, and events without stars."""
+    return np.isnan(ratings) | liked(ratings, scale)
+
+
 def disliked(ratings: Array, scale: Scale) -> Mask:
     """Ratings in the bottom quarter of the scale: 2 and down on 1..5."""
     return _share_of_scale(ratings, scale) <= 0.25
@@ -77,14 +82,14 @@ class Ranking:
 
     def average_precision(self, scale: Scale) -> Doubles:
         """Over all of a user's ratings. NaN for a user who liked none."""
-        relevant = liked(self._ratings, scale).astype(np.int64)
+        likes = liked(self._ratings, scale).astype(np.int64)
         size = np.bincount(self._ties)[self._ties]
-        tied = np.bincount(self._ties, relevant)[self._ties]
-        above = _sum_before(relevant, self._owners) - _sum_before(relevant, self._ties)
+        tied = np.bincount(self._ties, likes)[self._ties]
+        above = _sum_before(likes, self._owners) - _sum_before(likes, self._ties)
         # Given a relevant item at this place, the other relevant ties are spread evenly.
         among_ties = _sum_before(np.ones_like(size), self._ties) * ratio(tied - 1, size - 1, 0.0)
         precision = (above + among_ties + 1) / (self._places + 1)
-        return ratio(self._by_user(tied / size * precision), self._by_user(relevant))
+        return ratio(self._by_user(tied / size * precision), self._by_user(likes))
 
     def pair_counts(self) -> tuple[Doubles, Doubles]:
         """Of the pairs rated differently: how many are in the right order, and how many there are.
@@ -128,7 +133,7 @@ def rated_item_metrics(
 
 def _share_of_scale(ratings: Array, scale: Scale) -> Doubles:
     if scale.low == scale.high:
-        return np.ones(len(ratings))
+        return np.where(np.isnan(ratings), np.nan, 1.0)
     # Rounded, so that 0.8 on 0.2..1 is not a hair short of three quarters.
     return np.round((np.asarray(ratings, np.float64) - scale.low) / (scale.high - scale.low), 12)
 

@@ -49,7 +49,7 @@ class Evaluation:
 
 def by_split(results: Sequence[Result], metric: str) -> Array:
     """A metric's values, shaped (splits, users)."""
-    return np.stack([result.arrays[metric] for result in results])
+    return np.stack([result.arrays[metric] for result in results if metric in result.arrays])
 
 
 def figures(results: Sequence[Result], prefix: str = "") -> dict[str, float]:
@@ -57,7 +57,7 @@ def figures(results: Sequence[Result], prefix: str = "") -> dict[str, float]:
     row: dict[str, float] = {}
     facts = pd.DataFrame([result.facts for result in results])
     for metric in _BY_USER + _OVERALL:
-        if prefix + metric in results[0].arrays:
+        if any(prefix + metric in result.arrays for result in results):
             found = estimate(by_split(results, prefix + metric))
             row |= {metric: found.mean, f"{metric}_ci": found.margin}
         elif prefix + metric in facts:
@@ -113,7 +113,7 @@ def _conclusion(evaluation: Evaluation, metric: str) -> str:
 
 def results_table(evaluation: Evaluation) -> Table:
     """The results for a reader, best first."""
-    results = evaluation.results.sort_values("ndcg", ascending=False, kind="stable")
+    results = _best_first(evaluation.results)
     metrics = [name for name in results if name in _BY_USER + _OVERALL]
     rows = [
         [row["model"]]
@@ -130,6 +130,11 @@ def explanations(evaluation: Evaluation) -> list[str]:
         f"{definitions.title(name, evaluation.k)}: {text}" if name in evaluation.results else text
         for name, text in evaluation.definitions.items()
     ]
+
+
+def _best_first(results: pd.DataFrame) -> pd.DataFrame:
+    metric = "ndcg" if "ndcg" in results else "list_ndcg"
+    return results.sort_values(metric, ascending=False, kind="stable")
 
 
 def _tests(by_model: Mapping[str, Sequence[Result]], metric: str) -> list[tuple[Any, ...]]:
@@ -158,9 +163,10 @@ def _page(evaluation: Evaluation) -> list[Block]:
         for repeat, chosen in enumerate(each, 1)
         if chosen
     ]
-    ranked = results.sort_values("ndcg", ascending=False)
+    ranked = _best_first(results)
     means = [plots.Panel(ranked, {name: title, "model": ""}) for name, title in metrics.items()]
-    speed = plots.Panel(results, {"fit_seconds": "Seconds to fit", "ndcg": metrics["ndcg"]})
+    first = next(iter(metrics))
+    speed = plots.Panel(results, {"fit_seconds": "Seconds to fit", first: metrics[first]})
     return [
         *conclusions(evaluation),
         results_table(evaluation),

@@ -1,18 +1,20 @@
 """Ways to part ratings into training and test. None depends on the order of the file's rows."""
 
-import hashlib
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass, fields
 from functools import cached_property
 
+import joblib
 import numpy as np
-import pandas as pd
 
 from lreap.arrays import UNKNOWN, Indices, Mask
-from lreap.data.dataset import Dataset, from_columns, select, to_matrix
+from lreap.data.dataset import Dataset, merged, select, to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import HIDE_EVERY, random_places
 from lreap.errors import LreapError
-from lreap.evaluation.metrics import liked
+from lreap.evaluation.metrics import relevant
+
+log = logging.getLogger(__name__)
 
 # The given-N protocol leaves each user at least this many test ratings.
 LEAST_TEST_RATINGS = 10
@@ -38,10 +40,11 @@ class Split:
     @cached_property
     def digest(self) -> str:
         """A name for all that a result on this split can depend on."""
-        ratings, found = self.ratings, hashlib.sha256(repr(self.ratings.declared_scale).encode())
-        for array in (ratings.rows, ratings.columns, ratings.values, self.training, self.testing):
-            found.update(array.tobytes())
-        return found.hexdigest()
+        data, events = self.ratings, self.ratings.events
+        parts = [data.rows, data.columns, data.values, data.times, data.declared_scale]
+        if events:
+            parts += [getattr(events, field.name) for field in fields(events)]
+        return str(joblib.hash([parts, self.training, self.testing], "sha1"))
 
     @cached_property
     def test(self) -> Dataset:
@@ -56,17 +59,17 @@ class Split:
 
     def counts(self) -> dict[str, int]:
         """What the test holds, and what in it no model can be judged on."""
-        users, values = self.test.rows, self.test.values
-        tested = len(self.test.users)
+        test, tested = self.test, len(self.test.users)
+        users, values = test.rows[test.starred], test.values[test.starred]
         differing = users[1:][(users[1:] == users[:-1]) & (values[1:] != values[:-1])]
+        liking = test.rows[relevant(test.values, self.ratings.scale)]
         rows, columns = self.test_pairs
         return {
             "training_ratings": int(self.training.sum()),
-            "test_ratings": len(users),
+            "test_ratings": len(test),
             "users": tested,
             "users_with_nothing_to_order": tested - len(np.unique(differing)),
-            "users_with_no_liked_item": tested
-            - len(np.unique(users[liked(values, self.ratings.scale)])),
+            "users_with_no_liked_item": tested - len(np.unique(liking)),
             "ratings_by_unknown_users": int((rows == UNKNOWN).sum()),
             "ratings_of_unknown_items": int((columns == UNKNOWN).sum()),
         }
@@ -111,25 +114,34 @@ def latest_share(ratings: Dataset, share: float) -> Split:
 
 
 def own_test(train: Dataset, test: Dataset) -> Split:
-    """Train on one table and test on another, which must share no pair with it."""
-    both = pd.concat([train.to_frame().assign(testing=0), test.to_frame().assign(testing=1)])
-    users, items = both["user"].to_numpy(object), both["item"].to_numpy(object)
-    # The marks travel through the sort as times.
-    marked = from_columns(users, items, both["rating"], both["testing"], train.declared_scale)
-    if marked.duplicates:
-        user, item = both.loc[both.duplicated(["user", "item"]), ["user", "item"]].iloc[0]
+    """Train on one table and test on another. Only events may share a pair with the first."""
+    seen = shared_pairs(test, train)
+    if seen.any() and (test.events is None or seen.all()):
+        user, item, *_ = select(test, seen).to_frame().iloc[0]
         raise LreapError(
-            f"The test ratings overlap the training ratings in {marked.duplicates:,} of their "
+            f"The test ratings overlap the training ratings in {seen.sum():,} of their "
             f"pairs, such as user {user!r} and item {item!r}. Remove those from one of the two."
         )
+    if seen.any():
+        log.warning("Left out %s test pairs that are in the training data too.", f"{seen.sum():,}")
     scale = train.declared_scale
-    if scale and not scale.low <= test.values.min() <= test.values.max() <= scale.high:
+    if scale and ((test.values < scale.low) | (test.values > scale.high)).any():
         raise LreapError(
             f"Some test ratings lie outside the scale {scale.low:g} to {scale.high:g}. "
             "Check their rating column, or declare a wider scale."
         )
-    testing = np.asarray(marked.times, bool)
-    return Split(replace(marked, times=None), ~testing, testing)
+    both = merged(train, select(test, ~seen))
+    training = shared_pairs(both, train)
+    return Split(both, training, ~training)
+
+
+def shared_pairs(data: Dataset, other: Dataset) -> Mask:
+    """Which entries of `data` are of a pair that `other` has too."""
+    rows = other.users.positions(data.users)[data.rows].astype(np.int64)
+    columns = other.items.positions(data.items)[data.columns]
+    width = len(other.items)
+    found = np.isin(rows * width + columns, other.rows.astype(np.int64) * width + other.columns)
+    return np.asarray(found & (columns != UNKNOWN))
 
 
 def validation(ratings: Dataset, seed: int) -> Split:

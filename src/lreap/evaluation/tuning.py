@@ -9,14 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lreap.arrays import Array
 from lreap.checks import whole_number
-from lreap.data.dataset import Dataset
+from lreap.data.dataset import Dataset, select
+from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
+from lreap.evaluation.fits import fit_on
 from lreap.evaluation.jobs import Result, Runner, staged
+from lreap.evaluation.measures import list_figures
 from lreap.evaluation.splits import Split, validation
-from lreap.evaluation.validation import measure_for, validation_scores, winner
+from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, measure_for, validation_scores, winner
 from lreap.io.reading import read_ratings
 from lreap.limits import MAX_SEED, MAX_TRIALS
+from lreap.ranking.taste import TrainingSet
 from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
@@ -49,18 +54,28 @@ class Trial:
         return [self.algorithm.settings(), self.split.digest, self.measure, self.seed]
 
     def run(self, threads: int, progress: Progress | None) -> Result:
-        with thread_pool(threads) as pool:
-            run, algorithm = Run(self.seed, pool), self.algorithm
-            try:
-                algorithm = algorithm.resolved(self.split.matrix, run)
-                scorer = train(algorithm, self.split.matrix, run, progress)
-                by_user = validation_scores(scorer, self.split, self.measure)
-            except LreapError as error:
-                return Result(
-                    {"settings": algorithm.settings(), "score": None, "error": str(error)}, {}
-                )
-        facts = {"settings": algorithm.settings(), "score": float(by_user.mean())}
-        return Result(facts, {"by_user": by_user})
+        facts: dict[str, Any] = {"settings": self.algorithm.settings(), "score": None}
+        try:
+            with thread_pool(threads) as pool:
+                run, algorithm = Run(self.seed, pool), self.algorithm
+                if len(matrix := _learnt_from(algorithm, self.split)):
+                    algorithm = algorithm.resolved(matrix, run)
+                facts["settings"] = algorithm.settings()
+                if self.measure == LIST_NDCG:
+                    by_user = self._list_scores(threads, progress)
+                else:
+                    scorer = train(algorithm, matrix, run, progress)
+                    by_user = validation_scores(scorer, self.split, self.measure)
+        except LreapError as error:
+            return Result(facts | {"error": str(error)}, {})
+        return Result(facts | {"score": float(by_user.mean())}, {"by_user": by_user})
+
+    def _list_scores(self, threads: int, progress: Progress | None) -> Array:
+        fit = fit_on(self.split, self.algorithm, True, self.seed, threads, progress)
+        by_user = list_figures(fit, self.split, CUT_OFF).arrays["list_ndcg"]
+        if np.isnan(by_user).all():
+            raise LreapError("No user with a history likes a held-out item, so no list can score.")
+        return np.asarray(by_user[~np.isnan(by_user)])
 
 
 class Search(NamedTuple):
@@ -84,6 +99,7 @@ def tune(
     ratings: Any,
     model: str | Algorithm = "lreap",
     *,
+    implicit: bool = False,
     trials: int = 20,
     seed: int = 0,
     threads: int | None = None,
@@ -92,6 +108,9 @@ def tune(
     executor: Executor | None = None,
 ) -> Algorithm:
     """The model with the settings that best rank a held-out fifth of `ratings`, ready to `fit`.
+
+    With `implicit`, they may be events without stars. There, and for models such as `als`, the
+    settings are those that make the best lists.
 
     The first of the `trials` is the model as given, and it wins unless another is clearly better.
     Settings that differ from their defaults stay fixed. Trials are kept in `folder`, if there is
@@ -102,7 +121,7 @@ def tune(
     algorithm = algorithm_named(model) if isinstance(model, str) else model
     if not isinstance(algorithm, Algorithm):
         raise LreapError(f"tune takes a model's name or an lreap algorithm, not {model!r}.")
-    ratings = read_ratings(ratings)
+    ratings = read_ratings(ratings, implicit=implicit)
     runner = Runner(executor, threads, Path(folder) if folder else None, progress)
     found = search(algorithm, ratings, trials, seed, runner)
     log.info("%s", found.summary())
@@ -136,8 +155,18 @@ def search(
         raise LreapError(
             f"The model {algorithm.name} has no free setting to tune. Fit it as it is."
         )
-    split = validation(ratings, seed)
-    measure = measure_for(split)
+    if algorithm.implicit or not ratings.has_stars:
+        split, measure = validation(ratings, seed), LIST_NDCG
+    else:
+        split = validation(replace(select(ratings, ratings.starred), events=None), seed)
+        measure = measure_for(split)
+    if not (len(_learnt_from(algorithm, split)) or algorithm.needs_stars):
+        log.warning(
+            "The settings of %s act on ratings, and these events have none, so only the first "
+            "trial is run. Each fit learns the weights of its lists. als and ease can be tuned.",
+            algorithm.name,
+        )
+        trials = 1
     jobs: list[Trial] = []
     results: list[Result] = []
     for first in range(0, trials, _ROUND):
@@ -151,6 +180,10 @@ def search(
         raise LreapError(f"Every trial failed. The first said: {results[0].facts['error']}")
     best = winner([result.arrays.get("by_user") for result in results])
     return Search(jobs[best].algorithm, best, measure, [result.facts for result in results])
+
+
+def _learnt_from(algorithm: Algorithm, split: Split) -> RatingMatrix:
+    return TrainingSet.of(algorithm, split.matrix).matrix
 
 
 def _propose(

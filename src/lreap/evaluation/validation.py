@@ -10,8 +10,8 @@ from lreap.evaluation.significance import estimate
 from lreap.evaluation.splits import Split
 from lreap.training.scorer import Scorer
 
-NDCG, AGREEMENT = "NDCG@10", "order agreement"
-_CUT_OFF = 10
+NDCG, AGREEMENT, LIST_NDCG = "NDCG@10", "order agreement", "list NDCG@10"
+CUT_OFF = 10
 _STAND_INS = 32
 # The best of several noisy scores is mostly luck, and such a winner tests worse than the defaults.
 _STANDARD_ERRORS = 2
@@ -23,7 +23,7 @@ def measure_for(split: Split) -> str:
     On shorter lists it is mostly noise, and on lists of one it is always 1.
     """
     counts = np.bincount(split.test.rows)
-    return NDCG if 2 * counts[counts >= _CUT_OFF].sum() > counts.sum() else AGREEMENT
+    return NDCG if 2 * counts[counts >= CUT_OFF].sum() > counts.sum() else AGREEMENT
 
 
 def validation_scores(scorer: Scorer, split: Split, measure: str) -> Doubles:
@@ -31,7 +31,7 @@ def validation_scores(scorer: Scorer, split: Split, measure: str) -> Doubles:
     if measure == AGREEMENT:
         return _order_agreement(scorer, split)
     ranking = Ranking(split.test.rows, split.test.values, scorer.score_pairs(*split.test_pairs))
-    return ranking.ndcg(split.ratings.scale, _CUT_OFF)
+    return ranking.ndcg(split.ratings.scale, CUT_OFF)
 
 
 def winner(scores: Sequence[Doubles | None]) -> int:
