@@ -19,7 +19,6 @@ from benchmarks.protocol import as_frame, rows_of
 from lreap import LREAP, load
 from lreap.cli.output import write_table
 from lreap.data.synthetic import long_tailed
-from lreap.recommender.recommender import single_list
 
 BRIEF = LREAP(steps=10, validation=False)
 USERS, ITEMS, RATINGS = 200_000, 50_000, 4_000_000
@@ -41,14 +40,14 @@ def on_movielens():
         ours = best_seconds(lambda: list(model.recommend_all()))
         theirs = best_seconds(lambda: peer.recommend(everyone, matrix, N=10))
         new = best_seconds(lambda: [model.recommend_for(one) for one in histories])
-        known = best_seconds(lambda: [single_list(model, user) for user in users])
+        known = best_seconds(lambda: [model.recommend(user) for user in users])
     print(f"top-10 for all ml-1m users: {ours:.2f} s, implicit {theirs:.2f} s")
     print(f"  {ours / theirs:.1f} times implicit's (target 4)")
     length = np.mean([len(one) for one in histories])
     print(
         f"a new user's list from {length:.0f} ratings: {1e3 * new / len(users):.2f} ms (target 2)"
     )
-    print(f"a known user's list as the server makes it: {1e3 * known / len(users):.2f} ms")
+    print(f"a known user's list: {1e3 * known / len(users):.2f} ms")
 
 
 def stream(path):

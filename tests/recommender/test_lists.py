@@ -9,7 +9,7 @@ from lreap import LREAP, LreapError, UnknownIdError
 from lreap.ranking import pipeline
 from lreap.recommender import recommender
 from lreap.recommender.estimators import MODELS
-from lreap.recommender.recommender import parts_of, single_list
+from lreap.recommender.recommender import parts_of
 
 
 def history(model, user):
@@ -31,10 +31,10 @@ def test_a_list_is_the_same_alone_in_a_batch_and_folded_in(lreap_model, films, c
     everyone = pd.concat(lreap_model.recommend_all(**controls), ignore_index=True)
     assert_frame_equal(lreap_model.recommend_for(films[0], **controls), everyone, check_exact=True)
     for user, expected in list(everyone.groupby("user"))[::10]:
-        for person in (user, history(lreap_model, user)):
-            alone = single_list(lreap_model, person, **controls)
-            assert alone.items.tolist() == expected["item"].tolist()
-            assert alone.scores.tolist() == expected["score"].tolist()
+        stranger = lreap_model.recommend_for(history(lreap_model, user), **controls)
+        for alone in (lreap_model.recommend(user, **controls), stranger):
+            assert alone["item"].tolist() == expected["item"].tolist()
+            assert alone["score"].tolist() == expected["score"].tolist()
 
 
 def test_all_users_are_streamed_in_blocks(lreap_model, monkeypatch):

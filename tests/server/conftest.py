@@ -1,13 +1,23 @@
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from fastapi.testclient import TestClient
 
+import lreap
+from lreap.data.synthetic import demo_ratings
 from lreap.server.access import KEY_VARIABLE, Access
 from lreap.server.app import create_app
 from lreap.server.watcher import ModelWatcher
 from tests.films import film_model
 from tests.processes import wait_for
+
+
+@cache
+def events_model():
+    """The demo's data as views, with no stars."""
+    table = demo_ratings()[0].to_frame()[["user", "item", "time"]].assign(event="view")
+    return lreap.LREAP().fit(lreap.read_ratings(table, implicit=True), threads=1)
 
 
 def client_of(path, access):

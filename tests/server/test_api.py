@@ -5,6 +5,7 @@ import pytest
 from lreap.limits import MAX_BODY_BYTES, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
 from lreap.recommender.estimators import algorithm_named
 from tests.films import MARKUP, USER, film_model, plain_model
+from tests.server.conftest import events_model
 
 RATINGS = {"9": 5, "60": 4.5, "200": 1}
 
@@ -175,3 +176,15 @@ def test_reasons_are_refused_for_a_history_past_the_limit(client, monkeypatch):
         response = client.post("/explain", json={**person, "item": "100"})
         assert response.status_code == 422
         assert "at most 3 ratings" in response.json()["detail"]
+
+
+def test_a_model_of_events_has_no_stars(start, model_file):
+    events_model().save(model_file)
+    client, clicks = start(), {"9": None, "60": None}
+    assert client.get("/model").json()["scale"] is None
+    listed = client.post("/recommend", json={"ratings": clicks}).json()["items"]
+    assert [entry["item"] for entry in listed] == list(events_model().recommend_for(clicks)["item"])
+    history = client.get(f"/ratings?user={USER}").json()["items"]
+    assert history
+    assert not any("rating" in entry for entry in history)
+    assert client.get(f"/explain?user={USER}&item=9").status_code == 422

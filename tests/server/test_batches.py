@@ -3,39 +3,48 @@ import asyncio
 import pytest
 
 from lreap import LreapError
-from lreap.recommender.recommender import parts_of, single_list
+from lreap.recommender.recommender import parts_of
+from lreap.recommender.requests import strangers
 from lreap.server import batches
 from tests.films import USER, film_model
 
 
 def ask_at_once(requests, cancel=()):
+    fitted = parts_of(film_model())
+
+    async def one(waiting, person, controls):
+        if isinstance(person, dict):
+            person = strangers(fitted, person).batch.histories
+        lists, row = await waiting.list_for(person, **controls)
+        return list(film_model().items.names[lists.items[row]]), list(lists.scores[row])
+
     async def ask():
-        waiting = batches.Batches(parts_of(film_model()))
-        futures = [waiting.list_for(user, controls) for user, controls in requests]
+        waiting = batches.Batches(fitted)
+        tasks = [asyncio.create_task(one(waiting, *request)) for request in requests]
+        await asyncio.sleep(0)
         for place in cancel:
-            futures[place].cancel()
-        return await asyncio.gather(*futures, return_exceptions=True)
+            tasks[place].cancel()
+        return await asyncio.gather(*tasks, return_exceptions=True)
 
     return asyncio.run(ask())
 
 
 def test_each_list_of_a_batch_is_the_one_that_its_user_would_get_alone(monkeypatch):
-    sizes, top_lists = [], batches.top_lists
+    sizes, top_lists, model = [], batches.top_lists, film_model()
 
-    def noting_the_size(fitted, audience, controls):
-        sizes.append(len(audience))
-        return top_lists(fitted, audience, controls)
+    def noting_the_size(ranker, query):
+        sizes.append(len(query.people))
+        return top_lists(ranker, query)
 
     monkeypatch.setattr(batches, "top_lists", noting_the_size)
-    monkeypatch.setattr(batches, "block_size", lambda fitted: 8)
-    kinds = [{"n": 10}, {"n": 100, "min_ratings": 200}, {"n": 5, "love": 1, "diversity": 0.5}]
-    users = [*list(film_model().users)[:9], USER, USER]
-    requests = [(user, controls) for user in users for controls in kinds]
-    for (user, controls), found in zip(requests, ask_at_once(requests), strict=True):
-        expected = single_list(film_model(), user, **controls)
-        assert list(found.items) == list(expected.items)
-        assert list(found.scores) == list(expected.scores)
-    assert sorted(sizes) == [3, 3, 3, 8, 8, 8]
+    kinds = [{"n": 10}, {"n": 101, "block": ("9",)}, {"n": 5, "love": 1, "diversity": 0.5}]
+    people = [*list(model.users)[:9], USER, USER, {"9": 5}, {}, {"60": 1, "9": 4}]
+    requests = [(person, controls) for person in people for controls in kinds]
+    for (person, controls), found in zip(requests, ask_at_once(requests), strict=True):
+        recommend = model.recommend_for if isinstance(person, dict) else model.recommend
+        expected = recommend(person, **controls)
+        assert found == (list(expected["item"]), list(expected["score"]))
+    assert sorted(sizes) == [3, 3, 3, 11, 11, 11]
 
 
 @pytest.mark.parametrize("love", [0.5, 7])
@@ -43,4 +52,4 @@ def test_a_dropped_or_refused_request_leaves_the_others_answered(love):
     requests = [(USER, {"n": 3, "love": love})] * 2 + [(USER, {"n": 3})]
     _, second, third = ask_at_once(requests, cancel=[0])
     assert isinstance(second, LreapError) == (love > 1)
-    assert len(third.items) == 3
+    assert len(third[0]) == 3

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats
+from lreap.arrays import Doubles, Floats
 from lreap.checks import whole_number
 from lreap.data.vocabulary import Vocabulary, as_text
-from lreap.ranking.pipeline import top_lists
-from lreap.ranking.query import Controls, Query
+from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
 from lreap.recommender.controls import checked_controls, checked_love
 from lreap.recommender.fitted import Fitted
@@ -243,30 +242,6 @@ def _range_table(
     names = fitted.ratings.users.names[first : first + size]
     batch = fitted.batch(np.arange(first, first + len(names), dtype=np.int32))
     return list_table(fitted, People(names, batch), controls, fallback)
-
-
-class SingleList(NamedTuple):
-    """Item ids and their scores, best first."""
-
-    items: Array
-    scores: Doubles
-    fallback: bool
-    skipped: int
-
-
-def single_list(
-    model: Recommender, user: Any, n: int = 10, *, unknown: Unknown = "error", **controls: Any
-) -> SingleList:
-    """`recommend` for one id, or `recommend_for` for a dict, without the cost of a frame."""
-    fitted = model._fitted
-    if requests.is_history(user):
-        _, batch, skipped = requests.strangers(fitted, user)
-    else:
-        _, batch, skipped = requests.training_users(fitted, [user], unknown)
-    lists = top_lists(fitted.ranker, Query(batch, checked_controls(fitted, n, **controls)))
-    listed = lists.items != UNKNOWN
-    items = model.items.names[lists.items[listed]]
-    return SingleList(items, lists.scores[listed], not len(batch.histories), skipped)
 
 
 def parts_of(model: Recommender) -> Fitted:

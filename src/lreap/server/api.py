@@ -2,16 +2,18 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
+import pandas as pd
 from fastapi import APIRouter, Depends, Query
 from fastapi.security import HTTPBearer
 
+from lreap.arrays import UNKNOWN
 from lreap.errors import LreapError
 from lreap.limits import MAX_RATINGS_EXPLAINED
-from lreap.recommender.recommender import single_list
-from lreap.recommender.requests import known_positions
+from lreap.recommender.controls import checked_love
+from lreap.recommender.predictions import rank
+from lreap.recommender.requests import People, id_list, known_positions, strangers, training_users
 from lreap.server import schemas as api
 from lreap.server.routing import Current, StrictRoute
 from lreap.server.served import Served
@@ -24,8 +26,6 @@ _PROBLEMS = {
     422: "A bad request.",
 }
 _CONTROLS = [name for name in api.ListControls.model_fields if name != "unknown"]
-# A list up to this long is made on the event loop, since a thread would only slow it down.
-_QUICK_LENGTH = 100
 # Reasons can be slow, so they queue here, and leave the shared threads to the other routes.
 _EXPLAINER = ThreadPoolExecutor(1, "lreap-explain")
 
@@ -38,33 +38,37 @@ router = APIRouter(
 )
 
 
+@router.post("/recommend", tags=["Lists"])
+async def list_for_anyone(served: Current, asked: api.ListForAnyone) -> api.ScoredItems:
+    """The best items for a user, or for anyone's ratings. No ratings give the default list."""
+    person, fallback, skipped = asked.person, False, 0
+    if not (isinstance(person, str) and person in served.model.users):
+        _, batch, skipped = _someone(served, person, asked.unknown)
+        person, fallback = batch.histories, not len(batch.histories)
+    controls = {name: getattr(asked, name) for name in _CONTROLS}
+    lists, row = await served.batches.list_for(person, **controls)
+    listed = lists.items[row] != UNKNOWN
+    items = served.model.items.names[lists.items[row, listed]]
+    return _scored(served, items, lists.scores[row, listed], fallback, skipped)
+
+
 @router.get("/recommend", tags=["Lists"])
 async def list_for_a_user(
     served: Current, asked: Annotated[api.ListForUser, Query()]
 ) -> api.ScoredItems:
     """The best items for a user whom the model was trained on."""
-    return await _recommend(served, asked)
-
-
-@router.post("/recommend", tags=["Lists"])
-async def list_for_anyone(served: Current, asked: api.ListForAnyone) -> api.ScoredItems:
-    """The best items for a user, or for anyone's ratings. No ratings give the default list."""
-    return await _recommend(served, asked)
+    return await list_for_anyone(served, cast(api.ListForAnyone, asked))
 
 
 @router.post("/rank", tags=["Lists"])
 def rank_candidates(served: Current, asked: api.Candidates) -> api.ScoredItems:
     """The given items, in the order that a list would put them in."""
-    model, person = served.model, asked.person
+    fitted, person = served.fitted, _someone(served, asked.person, asked.unknown)
     if asked.unknown == "error":
-        known_positions(model.items, asked.items, "item", "Or set unknown to fallback.")
-    elif isinstance(person, str) and person not in model.users:
-        person = {}
-    table = model.rank(person, asked.items, love=asked.love)
-    if not isinstance(person, dict):
-        return _scored(served, table["item"], table["score"])
-    known = sum(item in model.items for item in person)
-    return _scored(served, table["item"], table["score"], not known, len(person) - known)
+        known_positions(fitted.ratings.items, [*asked.items], "item", "Or set unknown to fallback.")
+    table = rank(fitted, person, id_list(asked.items), checked_love(fitted, asked.love))
+    fallback = not len(person.batch.histories)
+    return _scored(served, table["item"], table["score"], fallback, person.skipped)
 
 
 @router.get("/similar", tags=["Lists"])
@@ -74,36 +78,36 @@ def similar_items(served: Current, asked: Annotated[api.AboutItem, Query()]) -> 
     return _scored(served, table["item"], table["score"])
 
 
+@router.post("/explain", tags=["Reasons"])
+async def reasons_for_anyone(served: Current, asked: api.ReasonsForAnyone) -> api.Reasons:
+    """Which of the given ratings move an item up or down, the best reason first. LREAP only."""
+    # The history is folded in again without each rating, so the time grows with its square.
+    if (count := len(_someone(served, asked.person).batch.histories)) > MAX_RATINGS_EXPLAINED:
+        raise LreapError(
+            f"The server gives reasons for at most {MAX_RATINGS_EXPLAINED:,} ratings, and this "
+            f"user has {count:,}. Send fewer, or use `lreap explain`."
+        )
+    table = await asyncio.get_running_loop().run_in_executor(
+        _EXPLAINER, served.model.explain, asked.person, asked.item, asked.n
+    )
+    return {"reasons": _entries(served, table)}
+
+
 @router.get("/explain", tags=["Reasons"])
 async def reasons_for_a_user(
     served: Current, asked: Annotated[api.ReasonsForUser, Query()]
 ) -> api.Reasons:
     """Which of a user's ratings move an item up or down, the best reason first. LREAP only."""
-    return await _explain(served, asked)
-
-
-@router.post("/explain", tags=["Reasons"])
-async def reasons_for_anyone(served: Current, asked: api.ReasonsForAnyone) -> api.Reasons:
-    """Which of the given ratings move an item up or down, the best reason first. LREAP only."""
-    return await _explain(served, asked)
+    return await reasons_for_anyone(served, cast(api.ReasonsForAnyone, asked))
 
 
 @router.post("/neighbourhoods", tags=["Reasons"])
 def neighbourhoods(served: Current, asked: api.WhereAnyoneFalls) -> api.Neighbourhoods:
     """Someone's weight in each local model, with its typical and favourite items. LREAP only."""
     table = served.model.neighbourhood_weights(asked.person)
-    nearest = sorted(_rows(table, "neighbourhood", "weight"), key=lambda row: -row[1])
-    return {
-        "neighbourhoods": [
-            {
-                "neighbourhood": number,
-                "weight": weight,
-                "typical": served.neighbourhoods[number, "typical"],
-                "favourite": served.neighbourhoods[number, "favourite"],
-            }
-            for number, weight in nearest
-        ]
-    }
+    nearest = table.sort_values("weight", ascending=False, kind="stable").to_dict("records")
+    places: Any = [place | served.neighbourhoods[place["neighbourhood"]] for place in nearest]
+    return {"neighbourhoods": places}
 
 
 @router.get("/items", tags=["The model"])
@@ -125,8 +129,7 @@ def find_users(served: Current, asked: Annotated[api.Search, Query()]) -> api.Fo
 @router.get("/ratings", tags=["The model"])
 def ratings_of_a_user(served: Current, asked: Annotated[api.ByUser, Query()]) -> api.RatedItems:
     """A user's training ratings, the highest first."""
-    rows = _rows(served.model.ratings_of(asked.user), "item", "rating")
-    return {"items": [{**served.item(item), "rating": rating} for item, rating in rows]}
+    return {"items": _entries(served, served.model.ratings_of(asked.user))}
 
 
 @router.get("/model", tags=["The model"])
@@ -135,16 +138,10 @@ def describe(served: Current, asked: Annotated[api.Question, Depends()]) -> api.
     return served.description
 
 
-async def _recommend(served: Served, asked: api.ListForUser | api.ListForAnyone) -> api.ScoredItems:
-    controls = {name: getattr(asked, name) for name in _CONTROLS}
-    person, unknown = asked.person, asked.unknown
-    alone = partial(single_list, served.model, person, unknown=unknown, **controls)
-    if asked.n > _QUICK_LENGTH:
-        return _scored(served, *await asyncio.to_thread(alone))
-    unfiltered = asked.allow is None and asked.block is None
-    if unfiltered and isinstance(person, str) and person in served.model.users:
-        return _scored(served, *await served.batches.list_for(person, controls))
-    return _scored(served, *alone())
+def _someone(served: Served, person: Any, unknown: str = "error") -> People:
+    if isinstance(person, str):
+        return training_users(served.fitted, person, unknown)
+    return strangers(served.fitted, person)
 
 
 def _scored(
@@ -162,29 +159,7 @@ def _scored(
     return result
 
 
-async def _explain(served: Served, asked: api.ReasonsForUser | api.ReasonsForAnyone) -> api.Reasons:
-    model, person = served.model, asked.person
-    if isinstance(person, dict):
-        count = len(person)
-    else:
-        (position,) = known_positions(model.users, [str(person)], "user")
-        count = served.fitted.matrix.row_counts[position]
-    # The history is folded in again without each rating, so the time grows with its square.
-    if count > MAX_RATINGS_EXPLAINED:
-        raise LreapError(
-            f"The server gives reasons for at most {MAX_RATINGS_EXPLAINED:,} ratings, and this "
-            f"user has {count:,}. Send fewer, or use `lreap explain`."
-        )
-    table = await asyncio.get_running_loop().run_in_executor(
-        _EXPLAINER, model.explain, person, asked.item, asked.n
-    )
-    return {
-        "reasons": [
-            {**served.item(item), "rating": rating, "effect": effect}
-            for item, rating, effect in _rows(table, "item", "rating", "effect")
-        ]
-    }
-
-
-def _rows(table: Any, *columns: str) -> list[tuple[Any, ...]]:
-    return list(zip(*(table[name].tolist() for name in columns), strict=True))
+def _entries(served: Served, table: pd.DataFrame) -> Any:
+    """A table of items as JSON, in which a NaN is left out."""
+    rows: Any = table.to_dict("records")
+    return [{k: v for k, v in row.items() if v == v} | served.item(row["item"]) for row in rows]

@@ -1,24 +1,27 @@
-"""Lists that are asked for at the same moment, worked out together.
+"""Micro-batching: lists that are asked for at the same moment are worked out together.
 
 Most of one list's cost is the same for a block of users. No timer waits for company: a batch is
 whatever has arrived by the time that it starts. A list has the same bits in any batch.
 """
 
 import asyncio
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any
 
-from lreap.arrays import UNKNOWN
+import numpy as np
+
+from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.ranking.pipeline import top_lists
-from lreap.ranking.query import Query
+from lreap.ranking.query import Query, QueryBatch
+from lreap.ranking.retrieval import Lists
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
-from lreap.recommender.recommender import SingleList
+from lreap.recommender.requests import training_users
 
 # Turns of the event loop, of microseconds each, in which requests on their way in can join.
 _TURNS = 4
-
-_Key: TypeAlias = tuple[tuple[str, Any], ...]
-_Batch: TypeAlias = list[tuple[str, "asyncio.Future[SingleList]"]]
+# A list up to this long is made on the event loop, since a thread would only slow it down.
+_QUICK_LENGTH = 100
 
 
 class Batches:
@@ -26,37 +29,38 @@ class Batches:
 
     def __init__(self, fitted: Fitted) -> None:
         self._fitted = fitted
-        self._waiting: dict[_Key, _Batch] = {}
+        self._waiting: dict[object, tuple[list[Any], asyncio.Task[Lists]]] = {}
 
-    def list_for(self, user: str, controls: dict[str, Any]) -> "asyncio.Future[SingleList]":
-        """The list of a known user, given hashable keywords of `checked_controls`."""
-        loop, key = asyncio.get_running_loop(), tuple(controls.items())
-        batch = self._waiting.get(key)
-        if batch is None:
-            batch = self._waiting[key] = []
-            self._answer_after(_TURNS, key, batch)
-        future = loop.create_future()
-        batch.append((user, future))
-        return future
+    async def list_for(self, person: str | RatingMatrix, **controls: Any) -> tuple[Lists, int]:
+        """Lists, and the row of a training user or a history. The controls must be hashable."""
+        form = None if isinstance(person, str) else (person.times is None, person.starred is None)
+        key = (form, *controls.values())
+        if key not in self._waiting:
+            self._waiting[key] = [], asyncio.create_task(self._answer(key, controls))
+        people, task = self._waiting[key]
+        row = len(people)
+        people.append(person)
+        return await asyncio.shield(task), row
 
-    def _answer_after(self, turns: int, key: _Key, batch: _Batch) -> None:
-        if turns:
-            asyncio.get_running_loop().call_soon(self._answer_after, turns - 1, key, batch)
+    async def _answer(self, key: object, choices: dict[str, Any]) -> Lists:
+        for _ in range(_TURNS):
+            await asyncio.sleep(0)
+        fitted, (people, _task) = self._fitted, self._waiting.pop(key)
+        if isinstance(people[0], str):
+            batch = training_users(fitted, people).batch
         else:
-            self._answer(key, batch)
+            batch = QueryBatch(_stacked(people))
+        query = Query(batch, checked_controls(fitted, **choices))
+        if query.controls.n > _QUICK_LENGTH:
+            return await asyncio.to_thread(top_lists, fitted.ranker, query)
+        return top_lists(fitted.ranker, query)
 
-    def _answer(self, key: _Key, batch: _Batch) -> None:
-        self._waiting.pop(key, None)
-        batch = [(user, future) for user, future in batch if not future.cancelled()]
-        fitted = self._fitted
-        try:
-            people = fitted.batch(fitted.ratings.users.positions(user for user, _ in batch))
-            lists = top_lists(fitted.ranker, Query(people, checked_controls(fitted, **dict(key))))
-        except Exception as error:  # each request reports it
-            for _, future in batch:
-                future.set_exception(error)
-            return
-        for (_, future), items, scores in zip(batch, lists.items, lists.scores, strict=True):
-            listed = items != UNKNOWN
-            names = fitted.ratings.items.names[items[listed]]
-            future.set_result(SingleList(names, scores[listed], False, 0))
+
+def _stacked(rows: list[RatingMatrix]) -> RatingMatrix:
+    """Matrices of one row, with times and marks of stars in all or in none."""
+    entries = {
+        name: np.concatenate([getattr(row, name) for row in rows])
+        for name in ("indices", "values", "times", "starred")
+        if getattr(rows[0], name) is not None
+    }
+    return replace(rows[0], indptr=indptr_of(np.array([*map(len, rows)])), **entries)  # type: ignore[arg-type]

@@ -8,13 +8,17 @@ from typing_extensions import TypedDict
 from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
 
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS)]
-Vocabulary = Annotated[list[Id], Field(max_length=MAX_IDS_IN_REQUEST)]
-History = Annotated[dict[str, float], Field(max_length=MAX_IDS_IN_REQUEST)]
+Ids = Annotated[tuple[Id, ...], Field(max_length=MAX_IDS_IN_REQUEST)]
+History = Annotated[dict[str, float | None], Field(max_length=MAX_IDS_IN_REQUEST)]
 Length = Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH, description="The most entries to give.")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Love = Annotated[
     Share | None,
     Field(description="From 0, what a user is likely to try, to 1, what they would love."),
+]
+Unknown = Annotated[
+    Literal["error", "fallback"],
+    Field(description="With `fallback`, an unknown id counts as one with no ratings."),
 ]
 
 
@@ -44,21 +48,19 @@ class ByAnyone(Question):
         return self
 
     @property
-    def person(self) -> str | dict[str, float] | None:
+    def person(self) -> Any:
         return self.user if self.ratings is None else self.ratings
 
 
 class ListControls(Question):
     n: Length = 10
     love: Love = None
-    allow: Vocabulary | None = Field(None, description="List only these items.")
-    block: Vocabulary | None = Field(None, description="Never list these items.")
+    allow: Ids | None = Field(None, description="List only these items.")
+    block: Ids | None = Field(None, description="Never list these items.")
     include_seen: bool = Field(False, description="Also list items that the user has rated.")
     min_ratings: int = Field(0, ge=0, description="List only items with this many ratings.")
     diversity: Share = Field(0, description="Trade score for variety.")
-    unknown: Literal["error", "fallback"] = Field(
-        "error", description="With `fallback`, an unknown user gets the default list."
-    )
+    unknown: Unknown = "error"
 
 
 class ListForUser(ListControls, ByUser):
@@ -73,12 +75,9 @@ class Candidates(ByAnyone):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"ratings": {"1": 5}, "items": ["2", "3"]}]}
     )
-    items: Vocabulary = Field(description="The items to rank, rated or not.")
+    items: Ids = Field(description="The items to rank, rated or not.")
     love: Love = None
-    unknown: Literal["error", "fallback"] = Field(
-        "error",
-        description="With `fallback`, an unknown user or item counts as one with no ratings.",
-    )
+    unknown: Unknown = "error"
 
 
 class AboutItem(Question):
@@ -124,7 +123,7 @@ class ScoredItems(TypedDict):
 
 
 class RatedItem(Item):
-    rating: float
+    rating: NotRequired[float]
 
 
 class RatedItems(TypedDict):
@@ -179,7 +178,7 @@ class Description(TypedDict):
     users: int
     items: int
     ratings: int
-    scale: RatingScale
+    scale: RatingScale | None
     love: Annotated[float | None, Field(description="The default. Null if it cannot be moved.")]
     reasons: Annotated[bool, Field(description="Whether /explain and /neighbourhoods work.")]
 

@@ -12,7 +12,7 @@ import numpy as np
 from lreap.errors import ModelFileError
 from lreap.recommender.estimators import load
 from lreap.recommender.explanations import can_explain
-from lreap.recommender.recommender import Recommender, parts_of, single_list
+from lreap.recommender.recommender import Recommender, parts_of
 from lreap.server.batches import Batches
 from lreap.server.schemas import Description, Item
 from lreap.server.search import Index
@@ -26,7 +26,7 @@ class Served:
     def __init__(self, model: Recommender, sha256: str) -> None:
         self.model = model
         self.fitted = fitted = parts_of(model)
-        ranker = fitted.ranker
+        ranker, (low, high) = fitted.ranker, fitted.ratings.scale
         self.batches = Batches(fitted)
         self.description = Description(
             model=model.algorithm.name,
@@ -35,7 +35,7 @@ class Served:
             users=len(model.users),
             items=len(model.items),
             ratings=len(fitted.ratings),
-            scale={"low": fitted.ratings.scale.low, "high": fitted.ratings.scale.high},
+            scale={"low": low, "high": high} if fitted.ratings.has_stars else None,
             love=ranker.default_love if ranker.interest and ranker.taste else None,
             reasons=can_explain(fitted),
         )
@@ -59,9 +59,9 @@ class Served:
         """Ask each kind of question once, so that no client waits for a kernel or a table."""
         model = self.model
         user, item = model.users.names[0], model.items.names[0]
+        model.recommend(user, love=1, diversity=0.5)
         for person in (user, {item: self.fitted.ratings.scale.high}, {}):
-            single_list(model, person)
-            single_list(model, person, love=1, diversity=0.5)
+            (model.recommend if person is user else model.recommend_for)(person)
             model.rank(person, [item])
             if self.description["reasons"]:
                 model.explain(person, item)
@@ -86,10 +86,8 @@ class Served:
         return Index(ids, ids.names, np.arange(len(ids)))
 
     @cached_property
-    def neighbourhoods(self) -> dict[tuple[Any, ...], list[Item]]:
+    def neighbourhoods(self) -> dict[Any, dict[Any, list[Item]]]:
         """Items by neighbourhood and kind."""
         table = self.model.neighbourhoods(_ITEMS_A_NEIGHBOURHOOD)
-        return {
-            key: [self.item(item) for item in rows["item"]]
-            for key, rows in table.groupby(["neighbourhood", "kind"])
-        }
+        items = table["item"].map(self.item).groupby([table["neighbourhood"], table["kind"]])
+        return items.agg(list).unstack().to_dict("index")
