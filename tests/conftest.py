@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.postgres import programs, running_postgres
+
 # No deadline: a kernel's first call compiles it.
 settings.register_profile(
     "quick",
@@ -23,3 +25,20 @@ def real_data():
     if not folder:
         pytest.skip("needs real ratings: set LREAP_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server of the tests' own. A test that stops it must start it again."""
+    if not programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PostgreSQL's initdb")
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """Where an empty database is: the path of a SQLite file to be, and then a PostgreSQL URL."""
+    if request.param == "sqlite":
+        return str(tmp_path / "test.db")
+    return request.getfixturevalue("postgres").new_database()

@@ -35,6 +35,7 @@ _EXTRAS = {
     **dict.fromkeys(("fastapi", "fastapi_offline", "pydantic", "starlette"), "serve"),
     **dict.fromkeys(("prometheus_client", "uvicorn"), "serve"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
+    "psycopg": "postgres",
 }
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
