@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from distributed import Client
 
-import lreap
+from lreap._version import __version__
 from lreap.errors import LreapError
 
 # How long to wait for a first worker.
@@ -82,8 +82,8 @@ def _check_versions(client: Client) -> None:
         versions["The scheduler"] = error
     for place, version in versions.items():
         # A worker that has just died is dealt with when it is first used.
-        if version != lreap.__version__ and not isinstance(version, OSError):
-            raise _mismatch(place, "lreap", version, lreap.__version__)
+        if version != __version__ and not isinstance(version, OSError):
+            raise _mismatch(place, "lreap", version, __version__)
 
 
 def _mismatch(place: str, package: str, theirs: object, ours: str) -> LreapError:
