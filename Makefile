@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST_TESTS := tests/io tests/formats tests/cli/test_model_commands.py tests/server/test_api.py
 
-.PHONY: demo test lint reference clean
+.PHONY: demo test lint lowest reference clean
 
 demo: .venv/installed
 	$(BIN)/lreap demo
@@ -15,11 +16,20 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The lower bounds in pyproject.toml, tried on the tests that lean most on libraries.
+lowest:
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '"[][a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed -E 's/\[.*\]//; s/>=/==/' \
+		> .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt \
+		--editable '.[serve]' httpx hypothesis openpyxl polars pytest pytest-xdist
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(LOWEST_TESTS)
+
 reference: .venv/installed
 	$(BIN)/python docs/write_reference.py
 
 clean:
-	rm -rf .venv .cache .mypy_cache .pytest_cache .ruff_cache .import_linter_cache dist
+	rm -rf .venv .venv-lowest .cache .mypy_cache .pytest_cache .ruff_cache .import_linter_cache dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
