@@ -18,11 +18,11 @@ from lreap import LREAP
 from lreap.cluster.connection import connected
 from lreap.cluster.shards import DaskShards
 from lreap.data.dataset import to_matrix
-from lreap.data.synthetic import long_tailed
 from lreap.limits import MAX_RATINGS
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
+from tests.long_tailed import long_tailed
 
 STEPS = 7
 LARGE_RATINGS, LARGE_WORKERS = 1e9, 32

@@ -18,7 +18,7 @@ from benchmarks.list_peers import Table, fit_als
 from benchmarks.protocol import as_frame, rows_of
 from lreap import LREAP, load
 from lreap.cli.output import write_table
-from lreap.data.synthetic import long_tailed
+from tests.long_tailed import long_tailed
 
 BRIEF = LREAP(steps=10, validation=False)
 USERS, ITEMS, RATINGS = 200_000, 50_000, 4_000_000

@@ -14,7 +14,7 @@ from benchmarks.speed import SIZE, peak_gigabytes, step_seconds
 from lreap import LREAP
 from lreap.data.dataset import to_matrix
 from lreap.data.matrix import RatingMatrix
-from lreap.data.synthetic import long_tailed
+from tests.long_tailed import long_tailed
 
 
 def even_users(users, ratings=50_000):

@@ -1,7 +1,7 @@
 import pytest
 
 from lreap.cluster.connection import connected
-from lreap.data.synthetic import long_tailed
+from tests.long_tailed import long_tailed
 
 
 @pytest.fixture(scope="package")

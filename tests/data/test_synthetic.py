@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
-from lreap.data.synthetic import demo_ratings, long_tailed
+from lreap.data.synthetic import demo_ratings
+from tests.long_tailed import long_tailed
 
 
 def test_the_demo_follows_its_seed():

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from lreap.data.dataset import to_matrix
 from lreap.data.matrix import RatingMatrix
-from lreap.data.synthetic import long_tailed
 from lreap.models import layout
 from lreap.models.layout import Layout
+from tests.long_tailed import long_tailed
 
 
 @given(st.integers(1, 30), st.integers(1, 8), st.floats(0, 1), st.integers(0, 99))

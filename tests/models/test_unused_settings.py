@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from lreap.data.synthetic import long_tailed
 from lreap.errors import LreapError
 from lreap.evaluation.tuning import search_space
 from lreap.recommender.estimators import MODELS
+from tests.long_tailed import long_tailed
 
 RATINGS = long_tailed(400, 30, 20)
 PAIRS = list(RATINGS.users)[:9], list(RATINGS.items)[:9]

@@ -6,12 +6,12 @@ import pytest
 
 from lreap import LREAP, LreapError, ModelFileError
 from lreap.data.dataset import to_matrix
-from lreap.data.synthetic import long_tailed
 from lreap.recommender.estimators import PaperLREAP
 from lreap.training.loop import train
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
+from tests.long_tailed import long_tailed
 
 MATRIX = to_matrix(long_tailed(2_000))
 
