@@ -1,6 +1,7 @@
 """Files that are written whole or not at all, and arrays that are checked as they are read."""
 
 import json
+import logging
 import os
 import secrets
 import stat
@@ -19,6 +20,8 @@ from safetensors.numpy import save_file
 from lreap.arrays import Array
 from lreap.errors import LreapError, ModelFileError
 
+log = logging.getLogger(__name__)
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -28,7 +31,8 @@ _DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, 
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    # Not after the target, whose name may already be as long as a name can be.
+    draft = target.with_name(f".lreap-{secrets.token_hex(6)}")
     try:
         if target.exists() and not target.is_file():
             raise OSError("it is not a plain file")
@@ -49,6 +53,22 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Wait until no other process is changing this file, and keep them waiting for the block."""
+    from filelock import FileLock, Timeout  # a loaded model does without it
+
+    target = Path(path).resolve()
+    lock = FileLock(target.with_name(f".lreap-{zlib.crc32(os.fsencode(target.name)):08x}.lock"))
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Waiting for another process to finish with %s.", path)
+        held = lock.acquire()
+    with held:
+        yield
 
 
 @dataclass(frozen=True)

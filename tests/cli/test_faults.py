@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,8 +11,9 @@ from click.testing import CliRunner
 
 import lreap
 from lreap.cli.main import main
-from lreap.data.synthetic import long_tailed
+from lreap.storage import locked
 from tests.films import film_model
+from tests.long_tailed import long_tailed
 from tests.processes import wait_for
 
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
@@ -37,6 +38,10 @@ def started(*arguments, first="pass"):
             yield process
         finally:
             process.kill()
+
+
+def left_behind():
+    return {path.name for path in Path().iterdir() if path.suffix != ".lock"}
 
 
 def test_ctrl_c_stops_a_fit_and_leaves_the_old_model(old_model):
@@ -97,13 +102,13 @@ def test_a_full_disk_leaves_the_old_model_and_no_draft(old_model):
     assert status == 1
     assert "Error: Cannot write films.lreap" in notes
     assert Path("films.lreap").read_bytes() == old_model
-    assert {path.name for path in Path().iterdir()} == {"films.lreap", "ratings.csv"}
+    assert left_behind() == {"films.lreap", "ratings.csv"}
 
 
 def test_a_kill_in_the_middle_of_a_save_leaves_the_old_model(old_model):
     status, notes = fit_with_little_room("SIG_DFL")
     assert status == -signal.SIGXFSZ, notes
-    drafts = list(Path().glob(".*"))
+    drafts = left_behind() - {"films.lreap", "ratings.csv"}
     assert drafts, "the kill should have come while the draft was open"
     assert Path("films.lreap").read_bytes() == old_model
 
@@ -114,3 +119,49 @@ def test_head_ends_a_long_output_quietly():
         process.stdout.close()
         notes = [line for line in process.stderr if not line.startswith("Compiling")]
         assert (process.wait(), notes) == (141, [])
+
+
+@pytest.mark.parametrize("call", ["duckdb.connect", "os.fsync"], ids=["reading", "saving"])
+def test_sigterm_leaves_no_copy_and_no_draft(old_model, call):
+    Path("scratch").mkdir()
+    first = (
+        "import duckdb, os, tempfile; tempfile.tempdir = 'scratch'; "
+        f"{call} = lambda *_, **__: signal.raise_signal(signal.SIGTERM)"
+    )
+    with started(*FIT, "--set", "steps=1", first=first) as process:
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 143
+    assert not list(Path("scratch").iterdir())
+    assert left_behind() == {"films.lreap", "ratings.csv", "scratch"}
+    assert Path("films.lreap").read_bytes() == old_model
+
+
+def test_two_updates_at_once_both_apply():
+    users = film_model().users.names[:2]
+    forget = ["update", "films.lreap", "-o", "films.lreap", "--threads", "1", "--forget"]
+    with ExitStack() as running:
+        with locked("films.lreap"):
+            both = [running.enter_context(started(*forget, user)) for user in users]
+            assert all("Waiting" in process.stderr.readline() for process in both)
+        assert [process.wait() for process in both] == [0, 0]
+    assert set(film_model().users) - set(lreap.load("films.lreap").users) == set(users)
+
+
+@pytest.mark.parametrize(("length", "status"), [(250, 0), (300, 1)])
+def test_a_long_name_works_or_fails_before_the_fit(length, status):
+    result = CliRunner().invoke(main, ["fit", "ratings.csv", "--model", "bias", "-o", "x" * length])
+    assert result.exit_code == status
+    assert ("Read 2,000" in result.stderr) == (status == 0)
+
+
+def test_a_changed_checkpoint_is_refused():
+    def stop(stage, done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        lreap.PMF().fit("ratings.csv", checkpoint="state", progress=stop)
+    content = bytearray(Path("state").read_bytes())
+    content[-100] ^= 1
+    Path("state").write_bytes(content)
+    with pytest.raises(lreap.ModelFileError, match="checksum"):
+        lreap.PMF().fit("ratings.csv", checkpoint="state")

@@ -1,3 +1,4 @@
+import copy
 import json
 import multiprocessing
 import subprocess
@@ -6,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -134,6 +137,35 @@ def test_an_index_out_of_range_is_refused(saved, key):
     rewrite(saved, header, arrays)
     with pytest.raises(ModelFileError, match="do not match"):
         load(saved)
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=4,
+)
+
+
+@pytest.fixture(scope="module")
+def small_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fuzz") / "model"
+    LREAP(anchors=1, hidden=1, steps=2).fit(ROWS, threads=1).save(path)
+    return path, *opened(path)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=300)
+@given(data=st.data())
+def test_any_header_gives_a_model_or_one_clear_error(small_file, data):
+    path, header, arrays = small_file
+    header = copy.deepcopy(header)
+    part = data.draw(st.sampled_from([header, header["settings"]]))
+    key = data.draw(st.sampled_from([*sorted(part), "extra"]))
+    part[key] = data.draw(JSON_VALUES | st.sampled_from(sorted(MODELS)))
+    if data.draw(st.booleans()):
+        del part[key]
+    rewrite(path, header, arrays)
+    assert refused_or_usable(path) or key not in ("kind", "settings") or key not in header
 
 
 def test_a_failed_save_leaves_nothing(lreap_model, tmp_path):

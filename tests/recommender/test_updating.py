@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lreap import LreapError, UnknownIdError, load
+from lreap import Bias, LreapError, UnknownIdError, load
 from tests.recommender.test_lists import history
 
 
@@ -50,3 +50,15 @@ def test_a_model_with_no_warm_start_is_fitted_again(bias_model, films):
     updated = bias_model.update(forget=gone, threads=1)
     refitted = bias_model.algorithm.fit(films[0][films[0].user != gone], threads=1)
     assert (updated.predict_matrix(updated.users) == refitted.predict_matrix(updated.users)).all()
+
+
+def test_an_unknown_user_does_not_stop_the_others_being_forgotten(bias_model, caplog):
+    gone = bias_model.users.names[0]
+    assert gone not in bias_model.update(forget=["zed", gone], threads=1).users
+    assert "1 of the 2 users" in caplog.text
+
+
+def test_of_two_ratings_the_later_counts_whichever_came_first():
+    model = Bias().fit([("a", "x", 5, 2e9), ("a", "y", 1, 2e9), ("b", "x", 3, 2e9)], threads=1)
+    updated = model.update([("a", "x", 2, 1e9), ("a", "y", 4, 3e9)], threads=1)
+    assert history(updated, "a") == {"x": 5, "y": 4}

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ def command(
     from lreap.recommender.estimators import algorithm_named
     from lreap.recommender.fitting import fit
     from lreap.recommender.settings_file import read_settings
+    from lreap.storage import locked
 
     algorithm = read_settings(settings, name) if settings else algorithm_named(name or "lreap")
     algorithm = algorithm.with_settings(changes)
@@ -95,7 +97,9 @@ def command(
             progress=progress,
             client=client,
         )
-    model.save(output)
+    # An update of an older file by this name must not save over the new one.
+    with locked(output) if output.exists() else nullcontext():
+        model.save(output)
     # Only now, so that a failed save does not cost the whole fit.
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -37,8 +39,8 @@ _EXTRAS = {
     **dict.fromkeys(("dask", "distributed"), "cluster"),
     "psycopg": "postgres",
 }
-# What a shell reports for a process that SIGINT or SIGPIPE ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# What a shell reports for a process that SIGINT, SIGPIPE or SIGTERM ended.
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 
 
 def _plain(message: str) -> str:
@@ -70,15 +72,34 @@ def notes_on_stderr() -> Iterator[None]:
 
 
 @contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that drafts and working copies are removed."""
+    status = _INTERRUPTED
+
+    def terminate(*_: object) -> None:
+        nonlocal status
+        status = _TERMINATED
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, terminate) if is_main else None
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        sys.exit(status)
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
 def _clean_exits() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
     except LreapError as error:
         raise click.ClickException(_plain(str(error))) from error
-    except KeyboardInterrupt:
-        click.echo("\nInterrupted.", err=True)
-        sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         _discard_output()
         sys.exit(_PIPE_CLOSED)
@@ -116,11 +137,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if sys.stdout is None:  # closed by whoever started the process
             sys.stdout = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-        with _clean_exits(), notes_on_stderr():
+        with _stopping_cleanly(), _clean_exits(), notes_on_stderr():
             return super().invoke(ctx)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="lreap")
 def main() -> None:
-    """Rankings and recommendations from explicit ratings. Start with `lreap demo`."""
+    """Rankings and recommendations from ratings, clicks and purchases. Start with `lreap demo`."""

@@ -33,22 +33,25 @@ def command(
 ) -> None:
     """Take in new ratings, or forget users, without a full fit.
 
-    NEW_RATINGS may hold new users and items, and a new rating of a rated pair replaces the old
-    one. The output may be MODEL itself, which a running server then switches to.
+    NEW_RATINGS may hold new users and items, and of two ratings of a pair the later
+    counts. The output may be MODEL itself, which a running server then switches to.
     """
     options.refuse_overwriting(output, source)
     options.refuse_unwritable(output)
 
     from lreap.recommender.estimators import load
     from lreap.recommender.recommender import parts_of
+    from lreap.storage import locked
 
-    old = load(model_file)
-    reading["implicit"] |= parts_of(old).ratings.events is not None
-    ratings = None if source is None else read(source, reading)
-    start = time.monotonic()
-    with progress_bar() as progress:
-        new = old.update(ratings, forget=forget, seed=seed, threads=threads, progress=progress)
-    new.save(output)
+    # Held from the load to the save, or two updates of one file would lose one of them.
+    with locked(output):
+        old = load(model_file)
+        reading["implicit"] |= parts_of(old).ratings.events is not None
+        ratings = None if source is None else read(source, reading)
+        start = time.monotonic()
+        with progress_bar() as progress:
+            new = old.update(ratings, forget=forget, seed=seed, threads=threads, progress=progress)
+        new.save(output)
     log.info(
         f"Updated in {time.monotonic() - start:.1f} s, from {len(old.users):,} users and "
         f"{len(old.items):,} items to {len(new.users):,} and {len(new.items):,}. Wrote %s.",

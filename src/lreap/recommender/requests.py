@@ -16,6 +16,7 @@ from lreap.data.matrix import RatingMatrix
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError, UnknownIdError
+from lreap.limits import MAX_ID_CHARACTERS
 from lreap.ranking.query import QueryBatch
 from lreap.recommender.fitted import Fitted
 
@@ -35,10 +36,20 @@ class People(NamedTuple):
 
 
 def id_list(ids: Any) -> list[str]:
-    """One id or many, as text."""
-    if isinstance(ids, str) or not isinstance(ids, Iterable):
-        return [as_text(ids)]
-    return [as_text(name) for name in ids]
+    """One id or many, as text. A table of one column stands for its values."""
+    shape: tuple[int, ...] = getattr(ids, "shape", ())
+    if isinstance(ids, str | bytes) or not (isinstance(ids, Iterable) or shape):
+        ids = [ids]
+    elif len(shape) > 1:
+        if shape[1:] != (1,):
+            raise LreapError(f"Ids must be one column, and this table has {shape[1]}. Choose one.")
+        ids = ids.iloc[:, 0] if isinstance(ids, pd.DataFrame) else np.asarray(ids, object)[:, 0]
+    names = [as_text(name) for name in ids]
+    if len(longest := max(names, key=len, default="")) > MAX_ID_CHARACTERS:
+        raise LreapError(
+            f"The id {_quoted([longest])} is past the limit of {MAX_ID_CHARACTERS:,} characters."
+        )
+    return names
 
 
 def known_positions(ids: Vocabulary, names: list[str], kind: str, remedy: str = "") -> Indices:
@@ -135,8 +146,8 @@ def is_history(person: object) -> bool:
 def _history(ratings: Any, like: Dataset) -> Dataset:
     """In a model of events, a rating of `None` is an event without stars."""
     given = {
-        as_text(item): math.nan if value is None and like.events else _rating(item, value)
-        for item, value in ratings.items()
+        item: math.nan if value is None and like.events else _rating(item, value)
+        for item, (_, value) in zip(id_list(ratings.keys()), ratings.items(), strict=True)
     }
     places, values = np.arange(len(given), dtype=np.int32), np.array([*given.values()], np.float64)
     ids = Vocabulary([NEW_USER]), Vocabulary(given)

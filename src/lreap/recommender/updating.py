@@ -1,10 +1,12 @@
 """Taking in new ratings, and forgetting users, without a full fit."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from lreap.arrays import UNKNOWN
 from lreap.data.dataset import Dataset, merged, select, to_matrix
 from lreap.errors import LreapError
 from lreap.ranking.fitting import update_ranker
@@ -12,6 +14,8 @@ from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import as_dataset, check_scale, id_list, known_positions
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Progress, Run
+
+log = logging.getLogger(__name__)
 
 
 def update(
@@ -43,7 +47,14 @@ def _changed(data: Dataset, new: Any, forget: list[str]) -> Dataset:
             check_scale(more.values, data.declared_scale)
         data = merged(data, more)
     if forget:
-        kept = ~np.isin(data.rows, known_positions(data.users, forget, "user"))
+        users = data.users.positions(dict.fromkeys(forget))
+        if new is None and (users == UNKNOWN).all():
+            known_positions(data.users, forget, "user", "Nothing was changed.")
+        if unknown := int((users == UNKNOWN).sum()):
+            log.warning(
+                "The model does not have %d of the %d users to forget.", unknown, len(users)
+            )
+        kept = ~np.isin(data.rows, users)
         if not kept.any():
             raise LreapError("That would forget every user. Delete the model file instead.")
         data = select(data, kept)
