@@ -10,9 +10,8 @@ import pandas as pd
 
 from benchmarks.list_peers import CELLS, als, ease, frames, popularity, reported, tuned
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, rows_of
-from lreap import LREAP
+from lreap import LREAP, Popularity
 from lreap.evaluation.list_metrics import list_metrics
-from lreap.models.implicit.popularity import Popularity
 
 
 def judge(lists, test, training):
