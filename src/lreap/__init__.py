@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lreap.recommender.estimators import ItemKNN as ItemKNN
     from lreap.recommender.estimators import Popularity as Popularity
     from lreap.recommender.estimators import RankDensity as RankDensity
+    from lreap.recommender.estimators import Trending as Trending
     from lreap.recommender.estimators import load as load
     from lreap.recommender.recommender import Recommender as Recommender
 
@@ -34,7 +35,7 @@ _HOMES = {
     "read_ratings": "io.reading",
     **dict.fromkeys(("LREAP", "NMF", "PMF", "BPMF", "RSVD", "CofiRank"), "recommender.estimators"),
     **dict.fromkeys(("RankDensity", "LCR", "Bias", "Popularity", "load"), "recommender.estimators"),
-    **dict.fromkeys(("ALS", "EASE", "ItemKNN"), "recommender.estimators"),
+    **dict.fromkeys(("ALS", "EASE", "ItemKNN", "Trending"), "recommender.estimators"),
     "Recommender": "recommender.recommender",
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.outcome",

@@ -36,6 +36,13 @@ _NOT_FOR_CANDIDATES = ("allow", "allow_file", "block", "block_file", "min_rating
     metavar="SHARE",
     help="From 0, what a user is likely to try, to 1, what they would love. By default, a blend.",
 )
+@click.option(
+    "--horizon",
+    type=click.Choice(["next", "soon", "ever"]),
+    help="What the list predicts: the very next item, those of the coming days, or anything not "
+    "yet tried. By default soon, if the model has times.",
+)
+@click.option("--reasons", is_flag=True, help="Say why each item is listed.")
 @options.ids_option("--allow", help="List only these items.")
 @click.option("--allow-file", type=options.FILE, help="Like --allow, with one id on each line.")
 @options.ids_option("--block", help="Never list these items.")

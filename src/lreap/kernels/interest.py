@@ -28,7 +28,8 @@ def refine_rows(
     The sums run over the row's entries, with y in `others` and c = `confidence` · stars / 5.
     S is the penalised Gram matrix of `others`, which the caller has rotated to the diagonal
     `spectrum`. It then costs nothing to apply and is a close preconditioner, so a few `steps` of
-    conjugate gradients are enough. The width is a multiple of `LANES`.
+    conjugate gradients are enough. The width is a multiple of `LANES`. Negative stars have the
+    target -1 in place of 1, so that c - 1 becomes |c| - 1.
     """
     width, longest = others.shape[1], longest_row(first, last, indptr)
     places, pulls = np.empty(longest, np.int64), np.empty(longest, np.float32)
@@ -48,7 +49,7 @@ def refine_rows(
                 if step == 0:
                     prefetch_row(others, places[min(n + AHEAD, count - 1)])
                 weight = per_star * stars[start + n]
-                pulls[n] = (weight - one) * dot(others, places[n], work, width)
+                pulls[n] = (abs(weight) - one) * dot(others, places[n], work, width)
                 if step == 0:
                     pulls[n] -= weight
             sum_rows(others, places, pulls, count, False, work, 2 * width)

@@ -6,11 +6,14 @@ from dataclasses import replace
 from lreap.arrays import Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
+from lreap.data.windows import has_order
 from lreap.errors import LreapError
 from lreap.ranking.calibration import calibrate
+from lreap.ranking.horizons.fitting import fit_horizons, refit_horizons
 from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import Taste, TrainingSet
+from lreap.ranking.timeless import dislikes_in
 from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import run_steps, train
@@ -42,7 +45,8 @@ def fit_ranker(
         )
     if with_interest:
         interest = fit_interest(matrix, _holdout(matrix, run), run, run.progress)
-    return algorithm, Ranker(matrix, taste, interest)
+    ranker = Ranker(matrix, taste, interest, dislikes=dislikes_in(matrix))
+    return algorithm, _with_horizons(ranker, run)
 
 
 def update_ranker(
@@ -71,7 +75,17 @@ def update_ranker(
     elif not old.interest:
         raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
     interest = old.interest and refit_interest(old.interest, old_items, matrix, run)
-    return algorithm, replace(old, matrix=matrix, taste=taste, interest=interest)
+    ranker = replace(old, matrix=matrix, taste=taste, interest=interest)
+    return algorithm, _with_horizons(ranker, run)
+
+
+def _with_horizons(ranker: Ranker, run: Run) -> Ranker:
+    """Horizons keep the weights that they have, and move on to the ranker's entries."""
+    if ranker.horizons:
+        return replace(ranker, horizons=refit_horizons(ranker.horizons, ranker.matrix, run))
+    if ranker.interest and has_order(ranker.matrix):
+        return replace(ranker, horizons=fit_horizons(ranker.timeless, run))
+    return ranker
 
 
 def _calibrated(training: TrainingSet, scorer: Scorer, run: Run) -> Taste:

@@ -33,7 +33,7 @@ def _blocks(query: Query) -> Iterator[Query]:
 
 def _block_lists(ranker: Ranker, query: Query) -> Lists:
     controls = query.controls
-    scores = list_scores(ranker, query.people, controls.love)
+    scores = list_scores(ranker, query.people, controls.love, controls.horizon)
     if not controls.diversity:
         return retrieve(scores, query, controls.n)
     pool = retrieve(scores, query, min(controls.n + DIVERSITY_POOL, len(controls.allowed)))

@@ -1,10 +1,13 @@
 """What a list is asked for with: who, their history, and the controls."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from lreap.arrays import Indices, Mask
+from lreap.arrays import Array, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
+
+# What a list predicts: the very next item, those of the coming days, or any not yet tried.
+HORIZONS = NEXT, SOON, EVER = "next", "soon", "ever"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +38,20 @@ class Controls:
     allowed: Mask
     include_seen: bool = False
     diversity: float = 0.0
+    horizon: str = EVER
+    reasons: bool = False
 
 
 class Query(NamedTuple):
     people: QueryBatch
     controls: Controls
+
+
+class Scores(Protocol):
+    """What the rows of one batch of people make of the items."""
+
+    def of_rows(self, rows: Indices) -> Floats:
+        """A new array shaped (rows, items), whose last bits may depend on the batch."""
+
+    def of_pairs(self, rows: Indices, items: Indices) -> Array:
+        """The scores of some pairs, with the same bits in any batch. An item may be `UNKNOWN`."""

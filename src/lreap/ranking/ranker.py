@@ -1,34 +1,67 @@
 """The fitted parts that lists are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Mask
+from lreap.arrays import Array, Doubles, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.ranking.calibration import Calibration
+from lreap.ranking.horizons.model import Horizons
 from lreap.ranking.interest.model import Interest
 from lreap.ranking.item_similarity import similarity_vectors
+from lreap.ranking.query import EVER, SOON, Scores
 from lreap.ranking.taste import Taste, TrainingSet
+from lreap.ranking.timeless import STARS, Timeless
 from lreap.storage import StoredArrays, nested
 from lreap.training.algorithm import Algorithm
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """`matrix` holds every interaction. At least one of `taste` and `interest` is there."""
+    """`matrix` holds every interaction. At least one of `taste` and `interest` is there.
+
+    `horizons` need interest and times. With `dislikes`, a low rating pushes similar items away.
+    """
 
     matrix: RatingMatrix
     taste: Taste | None
     interest: Interest | None
+    horizons: Horizons | None = None
+    dislikes: Doubles | None = None
 
     @property
     def default_love(self) -> float:
         if self.taste and self.taste.calibration and self.interest:
             return self.taste.calibration.love
         return 0.0 if self.interest else 1.0
+
+    @property
+    def default_horizon(self) -> str:
+        return SOON if self.horizons else EVER
+
+    def interests(self, histories: RatingMatrix, horizon: str) -> Scores:
+        """How likely people with these histories are to take each item, within the horizon."""
+        if self.horizons and horizon != EVER:
+            return self.horizons.of(histories, horizon, self.timeless)
+        return self.timeless.of(self.timeless.felt(histories))
+
+    def with_events(self, items: Indices, times: Doubles, strengths: Floats) -> "Ranker":
+        """A ranker whose trend has moved on by some events, of strengths on 1..5. No refit."""
+        if not (self.horizons and len(items)):
+            return self
+        trend = self.horizons.trend.with_events(items, times, strengths)
+        moved = replace(self, horizons=replace(self.horizons, trend=trend))
+        # Nothing that is cached here depends on the trend.
+        vars(moved).update(vars(self) | vars(moved))
+        return moved
+
+    @cached_property
+    def timeless(self) -> Timeless:
+        assert self.interest
+        return Timeless(self.interest, self.matrix, self.dislikes)
 
     @cached_property
     def every_item(self) -> Mask:
@@ -45,8 +78,9 @@ class Ranker:
             "scorer": taste and taste.scorer,
             "calibration": taste and taste.calibration,
             "interest": self.interest,
+            "horizons": self.horizons,
         }
-        arrays: dict[str, Array] = {}
+        arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
         for name, part in parts.items():
             arrays |= nested(name, part.arrays() if part else {})
         return arrays
@@ -65,4 +99,7 @@ class Ranker:
                 algorithm.load_scorer(stored.under("scorer"), training.matrix),
                 Calibration.load(stored.under("calibration")) if calibrated else None,
             )
-        return cls(matrix, taste, interest)
+        timed = interest and "horizons/forecast" in stored
+        horizons = Horizons.load(stored.under("horizons"), matrix.n_columns) if timed else None
+        dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
+        return cls(matrix, taste, interest, horizons, dislikes)

@@ -10,8 +10,8 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.kernels.top_k import top_k
-from lreap.ranking.query import Query
-from lreap.ranking.scoring import Blend, Scores
+from lreap.ranking.query import Query, Scores
+from lreap.ranking.scoring import Blend
 
 # Extra candidates, for items that rounding put on the wrong side of the cut.
 ROUNDING_MARGIN = 8

@@ -1,27 +1,15 @@
 """A list's scores: interest times taste."""
 
-from typing import Protocol
-
 import numpy as np
 
 from lreap.arrays import Array, Floats, Indices
 from lreap.ranking.calibration import Calibration
-from lreap.ranking.query import QueryBatch
+from lreap.ranking.query import EVER, QueryBatch, Scores
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import UserTastes
 
 # Below this, interest is noise about zero, and taste alone orders the items.
 LEAST_INTEREST = 1e-6
-
-
-class Scores(Protocol):
-    """What the rows of one batch of people make of the items."""
-
-    def of_rows(self, rows: Indices) -> Floats:
-        """A new array shaped (rows, items), whose last bits may depend on the batch."""
-
-    def of_pairs(self, rows: Indices, items: Indices) -> Array:
-        """The scores of some pairs, with the same bits in any batch. An item may be `UNKNOWN`."""
 
 
 class Blend:
@@ -51,12 +39,11 @@ class Blend:
         return bound
 
 
-def list_scores(ranker: Ranker, people: QueryBatch, love: float) -> Scores:
-    taste, interest = ranker.taste, ranker.interest
-    if taste and (love == 1 or not interest):
+def list_scores(ranker: Ranker, people: QueryBatch, love: float, horizon: str = EVER) -> Scores:
+    taste = ranker.taste
+    if taste and (love == 1 or not ranker.interest):
         return taste.of(people)
-    assert interest
-    interests = interest.of(people.histories)
+    interests = ranker.interests(people.histories, horizon)
     if taste and taste.calibration:
         return Blend(interests, taste.of(people), taste.calibration, love)
     return interests

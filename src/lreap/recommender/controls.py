@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Mask
-from lreap.checks import share, whole_number
+from lreap.checks import one_of, share, whole_number
 from lreap.errors import LreapError
-from lreap.ranking.query import Controls
+from lreap.ranking.query import HORIZONS, Controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import id_list
 
@@ -24,6 +24,8 @@ def checked_controls(
     include_seen: bool = False,
     min_ratings: int = 0,
     diversity: float = 0.0,
+    horizon: str | None = None,
+    reasons: bool = False,
 ) -> Controls:
     allowed = fitted.ranker.every_item if allow is None else _marked(fitted, allow, "allow")
     if block is not None:
@@ -36,6 +38,15 @@ def checked_controls(
         allowed,
         bool(include_seen),
         share("diversity", diversity),
+        checked_horizon(fitted, horizon),
+        bool(reasons),
+    )
+
+
+def checked_horizon(fitted: Fitted, horizon: str | None) -> str:
+    """The horizon asked for, or else the model's own."""
+    return (
+        fitted.ranker.default_horizon if horizon is None else one_of("horizon", horizon, HORIZONS)
     )
 
 

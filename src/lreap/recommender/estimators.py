@@ -7,7 +7,7 @@ from typing import Any
 
 from lreap.errors import LreapError
 from lreap.models.explicit import bias, bpmf, cofirank, lcr, nmf, pmf, rank_density, rsvd
-from lreap.models.implicit import als, ease, item_knn, popularity
+from lreap.models.implicit import als, ease, item_knn, popularity, trending
 from lreap.models.lreap import algorithm as lreap
 from lreap.recommender.model_file import read_model
 from lreap.recommender.recommender import Recommender
@@ -87,6 +87,7 @@ class Popularity(Estimator, popularity.Popularity): ...
 class ALS(Estimator, als.ALS): ...
 class EASE(Estimator, ease.EASE): ...
 class ItemKNN(Estimator, item_knn.ItemKNN): ...
+class Trending(Estimator, trending.Trending): ...
 # fmt: on
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
 from lreap.errors import LreapError
+from lreap.ranking.query import Controls
 from lreap.ranking.scoring import list_scores
 from lreap.recommender.explanations import highest
 from lreap.recommender.fitted import Fitted
@@ -64,11 +65,12 @@ def predict_matrix(fitted: Fitted, users: list[str]) -> Floats:
     return scores
 
 
-def rank(fitted: Fitted, person: People, items: list[str], love: float) -> pd.DataFrame:
+def rank(fitted: Fitted, person: People, items: list[str], controls: Controls) -> pd.DataFrame:
     names = np.array([*dict.fromkeys(items)], dtype=object)
     columns = fitted.ratings.items.positions(names)
     rows = np.zeros_like(columns)
-    scores = list_scores(fitted.ranker, person.batch, love).of_pairs(rows, columns)
+    by_pair = list_scores(fitted.ranker, person.batch, controls.love, controls.horizon).of_pairs
+    scores = by_pair(rows, columns)
     if unknown := int((columns == UNKNOWN).sum()):
         log.warning("The model has never seen %d of the items to rank.", unknown)
     order = highest(scores, len(scores))

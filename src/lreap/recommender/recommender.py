@@ -14,7 +14,7 @@ from lreap.checks import whole_number
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
-from lreap.recommender.controls import checked_controls, checked_love
+from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
 from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
@@ -25,6 +25,7 @@ from lreap.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
+Horizon = Literal["next", "soon", "ever"]
 Unknown = Literal["error", "fallback"]
 
 # About how many rows each of `recommend_all`'s frames has.
@@ -88,6 +89,8 @@ class Recommender:
         include_seen: bool = False,
         min_ratings: int = 0,
         diversity: float = 0.0,
+        horizon: Horizon | None = None,
+        reasons: bool = False,
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
@@ -96,10 +99,14 @@ class Recommender:
         `allow`, not in `block`, and with `min_ratings` ratings are listed. `diversity`, from 0 to
         1, trades score for variety. `unknown="fallback"` gives unknown users the default list,
         and adds a `fallback` column that marks them.
+
+        `horizon` is what the list predicts: the `"next"` item, what they will take `"soon"`, or
+        anything `"ever"`. The default is `"soon"` if the model has times. `reasons` adds a `reason`
+        sentence, and `because`, the id of the user's item behind it, if any.
         """
         fitted = self._fitted
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
         )
         people = requests.training_users(fitted, users, unknown)
         return list_table(fitted, people, controls, wants_fallback(unknown))
@@ -115,6 +122,8 @@ class Recommender:
         include_seen: bool = False,
         min_ratings: int = 0,
         diversity: float = 0.0,
+        horizon: Horizon | None = None,
+        reasons: bool = False,
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Like `recommend`, for people whom the model has never seen. There is no training.
@@ -126,7 +135,7 @@ class Recommender:
         """
         fitted = self._fitted
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
         )
         people = requests.strangers(fitted, ratings)
         requests.note_skipped(people)
@@ -146,6 +155,8 @@ class Recommender:
         include_seen: bool = False,
         min_ratings: int = 0,
         diversity: float = 0.0,
+        horizon: Horizon | None = None,
+        reasons: bool = False,
         unknown: Unknown = "error",
         client: Any = None,
     ) -> Iterator[pd.DataFrame]:
@@ -155,7 +166,7 @@ class Recommender:
         """
         fitted, names = self._fitted, self.users.names
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity
+            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
         )
         fallback, size = wants_fallback(unknown), max(_FRAME_ROWS // controls.n, 1)
         frame = partial(_range_table, fitted, controls, fallback, size)
@@ -165,10 +176,13 @@ class Recommender:
 
         return map_on(client, frame, range(0, len(names), size))
 
-    def rank(self, user: Any, items: Any, *, love: float | None = None) -> pd.DataFrame:
+    def rank(
+        self, user: Any, items: Any, *, love: float | None = None, horizon: Horizon | None = None
+    ) -> pd.DataFrame:
         """All the given items, seen or not, in list order for a user id or an {item: rating}."""
-        love = checked_love(self._fitted, love)
-        return predictions.rank(self._fitted, one_person(self._fitted, user), id_list(items), love)
+        fitted = self._fitted
+        controls = checked_controls(fitted, love=love, horizon=horizon)
+        return predictions.rank(fitted, one_person(fitted, user), id_list(items), controls)
 
     def similar(self, item: Any, n: int = 10) -> pd.DataFrame:
         """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN
+from lreap.arrays import UNKNOWN, Array, Indices
 from lreap.ranking.pipeline import top_lists
 from lreap.ranking.query import Controls, Query
+from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import People
 
@@ -23,7 +24,8 @@ def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
 
 def list_table(fitted: Fitted, people: People, controls: Controls, fallback: bool) -> pd.DataFrame:
     """A list for each person. With `fallback`, a column marks those who have no history."""
-    lists = top_lists(fitted.ranker, Query(people.batch, controls))
+    query = Query(people.batch, controls)
+    lists = top_lists(fitted.ranker, query)
     rows, places = listed = np.nonzero(lists.items != UNKNOWN)
     table = item_table(
         fitted,
@@ -32,6 +34,21 @@ def list_table(fitted: Fitted, people: People, controls: Controls, fallback: boo
         item=lists.items[listed],
         score=lists.scores[listed],
     )
+    if controls.reasons:
+        table["reason"], table["because"] = reason_columns(fitted, query, lists.items)
     if fallback:
         table["fallback"] = people.batch.histories.row_counts[rows] == 0
     return table
+
+
+def reason_columns(fitted: Fitted, query: Query, lists: Indices) -> tuple[Array, Array]:
+    """For each listed item, row by row: a sentence, and the id of the item behind it or `None`."""
+    names, sentences, causes = fitted.ratings.items.names, [], []
+    for row, items in enumerate(lists):
+        person, listed = query.people.between(row, row + 1), items[items != UNKNOWN]
+        reasons = list_reasons(fitted.algorithm, fitted.ranker, person, query.controls, listed)
+        for reason, cause in reasons:
+            name = None if cause == UNKNOWN else names[cause]
+            sentences.append(reason.value.format(name and (fitted.titles.get(name) or name)))
+            causes.append(name)
+    return np.array(sentences, object), np.array(causes, object)

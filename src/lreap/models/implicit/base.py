@@ -29,6 +29,10 @@ class ItemModel(ABC):
     def arrays(self) -> dict[str, Array]:
         """What the model file must hold."""
 
+    def default_scores(self, matrix: RatingMatrix) -> Floats:
+        """The scores of someone with no history, given the training matrix."""
+        return popularity(matrix)
+
     def pair_scores(self, histories: RatingMatrix, rows: Indices, items: Indices) -> Floats:
         """The score of each pair. Override it if a row of `scores` depends on its batch."""
         scores: Floats = self.scores(histories)[rows, items]
@@ -56,7 +60,8 @@ class ImplicitAlgorithm(Algorithm):
         return _OneStep(partial(self.learn, matrix, run), matrix)
 
     def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
-        return HistoryScorer(self.restore(stored, matrix.n_columns), popularity(matrix), matrix)
+        model = self.restore(stored, matrix.n_columns)
+        return HistoryScorer(model, model.default_scores(matrix), matrix)
 
 
 def popularity(matrix: RatingMatrix) -> Floats:
@@ -115,4 +120,5 @@ class _OneStep(Trainer):
         return {}
 
     def scorer(self) -> Scorer:
-        return HistoryScorer(self.learn(), popularity(self.matrix), self.matrix)
+        model = self.learn()
+        return HistoryScorer(model, model.default_scores(self.matrix), self.matrix)

@@ -77,6 +77,13 @@ def refit_interest(old: Interest, old_items: Indices, matrix: RatingMatrix, run:
     return _fit(old.mix, start, old.signals, matrix, run, UPDATE_SWEEPS)
 
 
+def fit_interest_like(model: Interest, matrix: RatingMatrix, run: Run) -> Interest:
+    """Fit a model's mix to other entries from nothing, so that it keeps no trace of its own."""
+    rank = int(model.als.items.any(axis=0).sum())
+    start = ImplicitALS(matrix, model.als.confidence, run).start(max(rank, 1))
+    return _fit(model.mix, start, model.signals, matrix, run, TRIAL_SWEEPS)
+
+
 def interest_memory(matrix: RatingMatrix) -> int:
     """About how many bytes `fit_interest` takes, beyond the matrix itself."""
     vectors = 4 * als.default_rank(matrix) * (7 * matrix.n_columns + 4 * matrix.n_rows)
@@ -144,7 +151,7 @@ def _best_mix(
         evaluator.trial(Interest.mixed(Mix(1, ease=1), idle, ease, matrix)),
         evaluator.trial(Interest.mixed(Mix(1, popularity=1), idle, best.model.ease, matrix)),
     ]
-    units, pool = np.array([*map(_unit, trials)]), pooled(trials)
+    units, pool = np.array([*map(_unit, trials)]), pooled([one.lists for one in trials])
     parts = np.array([scores_of(one, pool) for one in trials]) * units[:, None, None]
     parts[1] = np.where(ease.slots[pool] == UNKNOWN, parts[0], parts[1])
     gains, absent = evaluator.gains(pool), np.where(pool == UNKNOWN, np.inf, 0)

@@ -56,9 +56,9 @@ class HoldoutEvaluator:
         return quality
 
 
-def pooled(trials: list[Trial]) -> Indices:
+def pooled(lists: list[Indices]) -> Indices:
     """Each user's items from all the lists, with repeats made `UNKNOWN`."""
-    pool = np.sort(np.hstack([trial.lists for trial in trials]))
+    pool = np.sort(np.hstack(lists))
     pool[:, 1:][pool[:, 1:] == pool[:, :-1]] = UNKNOWN
     return pool
 

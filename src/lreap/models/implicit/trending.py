@@ -1,0 +1,125 @@
+"""What will be taken most in the coming days, learnt from how the last windows went."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap.arrays import Array, Doubles, Floats
+from lreap.data.matrix import RatingMatrix
+from lreap.data.windows import Window, last_windows
+from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
+from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend, bounded_exp
+from lreap.storage import StoredArrays
+from lreap.training.minimum import penalised_minimum
+from lreap.training.trainer import Run
+
+WINDOWS = 4
+# Each window counts this much against the one after it.
+WINDOW_DISCOUNT = 0.75
+# Weights as `Trend.forecast` takes them: the fixed mix, and the one that ignores time.
+USUAL = np.array([-0.5, 0, 0, 0, -0.5, -1.5, 0, 0, -0.3])
+TIMELESS = np.array([0, -20, -20, -20, -20, -20, 0, 0, 0.0])
+# How firmly learning is held to `USUAL`.
+PENALTIES = np.repeat([0.3, 30.0], [len(HALF_LIVES), len(TRAITS)])
+# With fewer users than this in the windows, they say nothing.
+FEWEST_USERS = 30
+# The gain in log-likelihood over a timeless forecast that chance does not give.
+CLEAR_GAIN = 8.0
+
+
+class Forecast(NamedTuple):
+    """Weights for `Trend.forecast`, and whether what is popular `moves` with time at all."""
+
+    weights: Doubles
+    moves: bool
+
+
+class _Outcome(NamedTuple):
+    """For the items known at a window's start: their trend then, and the demand that followed."""
+
+    shares: Doubles
+    traits: Doubles
+    demand: Array
+
+
+def fit_forecast(matrix: RatingMatrix) -> Forecast:
+    """The weights under which the last windows were most likely, each user counting once."""
+    outcomes, users = [], 0
+    for back, window in enumerate(last_windows(matrix, WINDOWS)):
+        outcomes.append(_outcome(window, WINDOW_DISCOUNT**back))
+        users += int((window.known.row_counts > window.past.row_counts).sum())
+    if outcomes and users < FEWEST_USERS:
+        return Forecast(USUAL, True)
+    # An import that went item by item comes back to no item but those at the cuts.
+    if sum(np.count_nonzero(outcome.demand) for outcome in outcomes) <= len(outcomes):
+        return Forecast(TIMELESS, False)
+
+    def loss(weights: Doubles) -> tuple[float, Doubles]:
+        losses, gradients = zip(*(forecast_loss(weights, *one) for one in outcomes), strict=True)
+        return sum(losses), np.sum(gradients, axis=0)
+
+    weights = penalised_minimum(loss, USUAL, PENALTIES)
+    # The rival may still weigh an item's count and quality, which need no times.
+    free = np.isin(np.arange(len(USUAL)), len(HALF_LIVES) + np.arange(2))
+    timeless = penalised_minimum(loss, TIMELESS, np.where(free, PENALTIES, np.inf))
+    return Forecast(weights, loss(timeless)[0] - loss(weights)[0] > CLEAR_GAIN)
+
+
+def forecast_loss(
+    weights: Doubles, shares: Doubles, traits: Doubles, demand: Doubles
+) -> tuple[float, Doubles]:
+    """The cross-entropy of `Trend.forecast` against the demand, and its gradient."""
+    by_life, by_trait = bounded_exp(weights[: len(shares)]), weights[len(shares) :]
+    mixed = by_life @ shares
+    logits = np.log(mixed) + by_trait @ traits
+    logits -= logits.max()
+    logits -= np.log(np.exp(logits).sum())
+    errors = np.exp(logits) * demand.sum() - demand
+    gradient = np.append(shares @ (errors / mixed) * by_life, traits @ errors)
+    return -float(demand @ logits), gradient
+
+
+def _outcome(window: Window, weight: float) -> _Outcome:
+    trend, coming = Trend.of(window.past), window.coming
+    rows, worth, known = coming.rows(), liked_worth(coming.values), trend.counts > 0
+    worth *= weight / np.bincount(rows, worth)[rows]
+    demand = np.bincount(coming.indices, worth, coming.n_columns)
+    return _Outcome(trend.shares[:, known], trend.traits[:, known], demand[known])
+
+
+def liked_worth(stars: Floats) -> Doubles:
+    """What it is worth to foresee an event, from 0 to 1. Lists are for what people will like."""
+    return (stars.astype(np.float64) / 5) ** 3
+
+
+@dataclass(frozen=True, eq=False)
+class Demand(ItemModel):
+    """Each item's share of the coming events, whoever asks."""
+
+    shares: Floats
+
+    def scores(self, histories: RatingMatrix) -> Floats:
+        return np.tile(self.shares, (histories.n_rows, 1))
+
+    def default_scores(self, matrix: RatingMatrix) -> Floats:
+        return self.shares
+
+    def arrays(self) -> dict[str, Array]:
+        return {"shares": self.shares}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trending(ImplicitAlgorithm):
+    """One list for all: what is taken and liked lately, at half-lives learnt from the times."""
+
+    name = "trending"
+
+    def memory(self, matrix: RatingMatrix) -> int:
+        return 100 * len(matrix)
+
+    def learn(self, matrix: RatingMatrix, run: Run) -> Demand:
+        return Demand(Trend.of(matrix).forecast(fit_forecast(matrix).weights).astype(np.float32))
+
+    def restore(self, stored: StoredArrays, n_items: int) -> Demand:
+        return Demand(stored.take("shares", np.float32, n_items))
