@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from lreap.arrays import UNKNOWN
 from lreap.errors import LreapError
 from lreap.limits import MAX_RATINGS_EXPLAINED
-from lreap.recommender.controls import checked_love
+from lreap.recommender.controls import checked_controls
 from lreap.recommender.predictions import rank
 from lreap.recommender.requests import People, id_list, known_positions, strangers, training_users
 from lreap.server import schemas as api
@@ -66,7 +66,7 @@ def rank_candidates(served: Current, asked: api.Candidates) -> api.ScoredItems:
     fitted, person = served.fitted, _someone(served, asked.person, asked.unknown)
     if asked.unknown == "error":
         known_positions(fitted.ratings.items, [*asked.items], "item", "Or set unknown to fallback.")
-    table = rank(fitted, person, id_list(asked.items), checked_love(fitted, asked.love))
+    table = rank(fitted, person, id_list(asked.items), checked_controls(fitted, love=asked.love))
     fallback = not len(person.batch.histories)
     return _scored(served, table["item"], table["score"], fallback, person.skipped)
 
