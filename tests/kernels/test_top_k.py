@@ -9,11 +9,13 @@ from lreap.kernels.top_k import mmr, top_k
 SEEDS = st.integers(0, 10**6)
 
 
-@given(SEEDS, st.integers(1, 40), st.integers(1, 50))
-def test_best_items_are_the_top_of_a_stable_sort(seed, n_items, size):
+@given(
+    SEEDS, st.integers(1, 900), st.integers(1, 50), st.sampled_from([1, 5, 10**6]), st.floats(0, 1)
+)
+def test_the_top_k_are_the_top_of_a_stable_sort(seed, n_items, size, levels, share):
     random = np.random.default_rng(seed)
-    scores = random.integers(-5, 5, (4, n_items)).astype(np.float32)
-    allowed, seen = random.random(n_items) < 0.8, random.random(scores.shape) < 0.3
+    scores = random.integers(-levels, levels, (4, n_items)).astype(np.float32)
+    allowed, seen = random.random(n_items) < share, random.random(scores.shape) < 0.3
     rows, best = sparse.csr_array(seen), np.empty((4, size), np.int32)
     top_k(scores.copy(), allowed, rows.indptr.astype(np.int64), rows.indices, best)
     for line, open_items, found in zip(scores, allowed & ~seen, best, strict=True):
@@ -22,17 +24,17 @@ def test_best_items_are_the_top_of_a_stable_sort(seed, n_items, size):
 
 
 @given(SEEDS, st.integers(0, 12), st.floats(0, 1))
-def test_varied_places_are_picked_by_marginal_relevance(seed, listed, diversity):
+def test_diverse_places_are_picked_by_marginal_relevance(seed, listed, diversity):
     random = np.random.default_rng(seed)
     vectors = random.integers(-2, 3, (20, 3)).astype(np.float32) / 4
     items = np.append(random.permutation(20)[:listed], [UNKNOWN] * (12 - listed)).astype(np.int32)
-    merits, places = random.random(12, np.float32), np.empty((1, 8), np.int32)
-    mmr(merits[None], items[None], vectors, diversity, places)
+    relevance, places = random.random(12, np.float32), np.empty((1, 8), np.int32)
+    mmr(relevance[None], items[None], vectors, diversity, places)
     picks = []
 
     def value(place):
-        likeness = max([0, *(vectors[items[picks]] @ vectors[items[place]])])
-        return (1 - diversity) * float(merits[place]) - diversity * float(likeness)
+        similarity = max([0, *(vectors[items[picks]] @ vectors[items[place]])])
+        return (1 - diversity) * float(relevance[place]) - diversity * float(similarity)
 
     while len(picks) < min(listed, 8):
         picks.append(max((place for place in range(listed) if place not in picks), key=value))

@@ -48,7 +48,14 @@ class Vocabulary:
     def positions(self, names: Iterable[object]) -> Indices:
         """Where each id stands, or `UNKNOWN`."""
         find = self._position.get
-        return np.fromiter((find(as_text(name), UNKNOWN) for name in names), np.int32)
+        # Most ids come spelled as they are kept, and tidying one costs more than finding it.
+        found = [
+            at
+            if type(name) is str and (at := find(name)) is not None
+            else find(as_text(name), UNKNOWN)
+            for name in names
+        ]
+        return np.array(found, np.int32)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -5,6 +5,8 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import inline, kernel
 
+GROUP_SIZE, BISECTIONS = 16, 10
+
 
 @inline
 def _worse(score: float, item: int, other_score: float, other_item: int) -> bool:
@@ -28,6 +30,30 @@ def _replace_worst(scores: Floats, items: Indices, size: int, score: float, item
     scores[place], items[place] = score, item
 
 
+@inline
+def _raise_to(maxima: Floats, scores: Floats, allowed: Mask) -> None:
+    for at in range(len(scores)):
+        maxima[at] = scores[at] if (scores[at] > maxima[at]) & allowed[at] else maxima[at]
+
+
+@inline
+def _reached_by(values: Floats, count: int) -> np.float32:
+    """A high threshold that at least `count` of the values reach, by bisection."""
+    reached, low, high = np.float32(-np.inf), np.float32(np.inf), np.float32(-np.inf)
+    for value in values[: 2 * count]:
+        if value > -np.inf:
+            low, high = min(low, value), max(high, value)
+    for _ in range(BISECTIONS):
+        middle, above = np.float32(0.5) * (low + high), np.int32(0)
+        for at in range(len(values)):
+            above = np.int32(above + (values[at] >= middle))
+        if above >= count:
+            reached = low = middle
+        else:
+            high = middle
+    return reached
+
+
 @kernel
 def top_k(
     scores: Floats, allowed: Mask, seen_indptr: Offsets, seen: Indices, best: Indices
@@ -36,19 +62,27 @@ def top_k(
 
     Ties go to the earlier item, and a row that runs out ends in UNKNOWN. `scores` is spoiled.
     """
-    size = best.shape[1]
+    size, n_items = best.shape[1], scores.shape[1]
     heap = np.empty(size, np.float32)
+    # Item i is in group i % groups. Only groups whose maximum is among the best are searched.
+    groups = max(2 * size, n_items // GROUP_SIZE)
+    maxima = np.empty(groups, np.float32)
     for row in range(len(scores)):
         line, items = scores[row], best[row]
         for entry in range(seen_indptr[row], seen_indptr[row + 1]):
             line[seen[entry]] = -np.inf
+        maxima[:] = -np.inf
+        for first in range(0, n_items, groups):
+            _raise_to(maxima, line[first : first + groups], allowed[first : first + groups])
+        least = _reached_by(maxima, size)
         heap[:] = -np.inf
         items[:] = UNKNOWN
-        worst = heap[0]
-        for item in range(len(line)):
-            if line[item] > worst and allowed[item]:
-                _replace_worst(heap, items, size, line[item], item)
-                worst = heap[0]
+        for group in range(groups):
+            if maxima[group] >= least:
+                for item in range(group, n_items, groups):
+                    score = line[item]
+                    if score >= least and allowed[item] and _worse(heap[0], items[0], score, item):
+                        _replace_worst(heap, items, size, score, item)
         for end in range(size - 1, 0, -1):
             worst_item = items[0]
             _replace_worst(heap, items, end, heap[end], items[end])
