@@ -16,7 +16,7 @@ def test_item_knn_keeps_each_items_highest_shrunk_cosines(seed, neighbours):
     dense = matrix.csr().toarray() / 5
     norms = np.linalg.norm(dense, axis=0)
     cosines = dense.T @ dense / (np.outer(norms, norms) + 2) * (1 - np.eye(12))
-    kept = 5 * model.weights.toarray()
+    kept = 5 * model.weights.csr().toarray()
     assert kept[kept > 0] == pytest.approx(cosines[kept > 0], rel=1e-4)
     best = np.sort(cosines)[:, -neighbours:].sum(axis=1)
     assert kept.sum(axis=1) == pytest.approx(best, rel=1e-4)

@@ -72,7 +72,7 @@ def only_popularity(seed):
 def test_interest_beats_popularity_or_matches_it_where_that_is_all(matrix, planted, least_ratio):
     test = Holdout.draw(matrix if planted else only_popularity(0), RUN.random(1))
     model = fit_interest(test.rest, Holdout.draw(test.rest, RUN.random(0)), RUN)
-    unlinked = type(model.ease).none(test.rest.n_columns)
+    unlinked = type(model.links).none(test.rest.n_columns)
     popular = model.mixed(type(model.mix)(1, popularity=1), model.als, unlinked, test.rest)
     ours, theirs = (HoldoutEvaluator(test).trial(one).quality.mean() for one in (model, popular))
     assert ours > least_ratio * theirs
@@ -107,4 +107,6 @@ class Noise(ItemKNN):
 
     def learn(self, matrix, run):
         shape = matrix.n_columns, matrix.n_columns
-        return Neighbours(sparse.csr_array(run.random(0).normal(size=shape).astype(np.float32)))
+        return Neighbours(
+            RatingMatrix.from_scipy(sparse.csr_array(run.random(0).normal(size=shape)))
+        )

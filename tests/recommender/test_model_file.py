@@ -93,7 +93,8 @@ def test_any_flipped_bit_is_noticed(tmp_path):
 
 def mutations(array, random):
     yield from (array[1:], array[..., :-1], array[..., :0], array[None], array.astype(np.float16))
-    extremes = (np.nan, -1e30, 0) if array.dtype.kind == "f" else (-1, np.iinfo(array.dtype).max)
+    extremes = {"f": (np.nan, -1e30, 0), "b": (False, True)}.get(array.dtype.kind)
+    extremes = extremes or (-1, np.iinfo(array.dtype).max)
     for value in extremes if array.size else ():
         changed = array.copy()
         changed.flat[random.integers(array.size)] = np.array(value).astype(array.dtype)

@@ -12,7 +12,7 @@ from lreap.cli import options
 from lreap.cli.choosing import set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.progress import progress_bar
-from lreap.cli.reading import read, reading_options
+from lreap.cli.reading import items_option, read, read_items, reading_options
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,9 @@ log = logging.getLogger(__name__)
     metavar="FILE",
     help="Item ids and their titles, to store in the model and show in every result. A data set's "
     "own are used without it.",
+)
+@items_option(
+    "The catalogue: a table of item ids, rated or not, and any columns that describe them."
 )
 @click.option(
     "--no-interest",
@@ -53,6 +56,7 @@ def command(
     changes: dict[str, str],
     settings: Path | None,
     titles_file: str | None,
+    items_file: str | None,
     no_interest: bool,
     checkpoint: Path | None,
     seed: int,
@@ -64,8 +68,8 @@ def command(
 
     RATINGS is a file, or the name of a data set such as ml-100k.
     """
-    options.refuse_overwriting(output, source, settings, titles_file, checkpoint)
-    options.refuse_overwriting(checkpoint, source, settings, titles_file)
+    options.refuse_overwriting(output, source, settings, titles_file, items_file, checkpoint)
+    options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file)
     for path in filter(None, (output, checkpoint)):
         options.refuse_unwritable(path)
 
@@ -82,9 +86,12 @@ def command(
 
         require_sharded(algorithm)
     encoding = reading["encoding"]
-    titles = read_titles(titles_file, encoding) if titles_file else titles_with(source, encoding)
+    titles = read_titles(titles_file, encoding) if titles_file else None
     with cluster.client(threads) as client, progress_bar() as progress:
         ratings = read(source, reading)
+        items = read_items(items_file, reading, ratings.items) if items_file else None
+        if titles is None and not (items and items.titles):
+            titles = titles_with(source, encoding)
         start = time.monotonic()
         model = fit(
             algorithm,
@@ -93,6 +100,7 @@ def command(
             threads=threads,
             interest=not no_interest,
             titles=titles,
+            items=items,
             checkpoint=checkpoint,
             progress=progress,
             client=client,

@@ -28,6 +28,13 @@ seed_option = click.option(
     metavar="S",
     help="The same seed gives the same result, at any number of threads.",
 )
+where_option = click.option(
+    "--where",
+    multiple=True,
+    metavar="RULE",
+    help="List only items whose catalogue row passes COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or "
+    "COLUMN>=X. May be repeated.",
+)
 threads_option = click.option(
     "--threads",
     type=click.IntRange(1, MAX_THREADS),

@@ -19,7 +19,16 @@ if TYPE_CHECKING:
 
 _SHARE = click.FloatRange(0, 1)
 # What narrows or reorders a list, and so has no place beside --candidates.
-_NOT_FOR_CANDIDATES = ("allow", "allow_file", "block", "block_file", "min_ratings", "diversity")
+_NOT_FOR_CANDIDATES = (
+    "allow",
+    "allow_file",
+    "block",
+    "block_file",
+    "min_ratings",
+    "diversity",
+    "where",
+    "explore",
+)
 
 
 @click.command("recommend", cls=options.CommandWithIds)
@@ -57,6 +66,14 @@ _NOT_FOR_CANDIDATES = ("allow", "allow_file", "block", "block_file", "min_rating
 )
 @click.option(
     "--diversity", type=_SHARE, default=0.0, metavar="SHARE", help="Trade score for variety."
+)
+@options.where_option
+@click.option(
+    "--explore",
+    type=_SHARE,
+    default=0.0,
+    metavar="SHARE",
+    help="Give this share of each list to items that nobody has rated, marked as explored.",
 )
 @options.ids_option("--candidates", help="Rank all of these items, rated or not, and no others.")
 @click.option(

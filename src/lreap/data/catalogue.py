@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from lreap.arrays import Array
 from lreap.data.vocabulary import Vocabulary
 
@@ -20,6 +22,12 @@ class Column(NamedTuple):
     kind: Kind
     values: Array
 
+    def gaps(self, size: int) -> Array:
+        """Empty cells of this kind."""
+        gaps = np.empty((size, *self.values.shape[1:]), self.values.dtype)
+        gaps.fill(() if self.kind == "tags" else "" if gaps.dtype == object else np.nan)
+        return gaps
+
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
@@ -27,3 +35,28 @@ class Catalogue:
 
     items: Vocabulary
     columns: Mapping[str, Column]
+
+    @property
+    def titles(self) -> dict[str, str]:
+        if (column := self.columns.get("title")) is None or column.kind not in (
+            "words",
+            "category",
+        ):
+            return {}
+        return {item: title for item, title in zip(self.items, column.values, strict=True) if title}
+
+    def updated(self, changes: "Catalogue") -> "Catalogue":
+        """With the rows of `changes` added or changed. A column that it lacks stays as it is."""
+        items = self.items.extended(changes.items)
+        rows, columns = items.positions(changes.items), {}
+        for name, column in {**changes.columns, **self.columns}.items():
+            values = column.gaps(len(items))
+            if name in self.columns:
+                values[: len(self.items)] = column.values
+            if name in changes.columns:
+                values[rows] = changes.columns[name].values
+            columns[name] = Column(column.kind, values)
+        return Catalogue(items, columns)
+
+
+NO_CATALOGUE = Catalogue(Vocabulary([]), {})

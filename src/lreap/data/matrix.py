@@ -1,6 +1,6 @@
 """Ratings as models see them: positions for ids, and 1..5 for the scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,14 @@ class RatingMatrix:
         indptr = indptr_of(np.bincount(rows, minlength=shape[0]))
         indices, values = np.asarray(indices, np.int32), np.asarray(values, np.float32)
         return cls(indptr, indices, values, shape[1], **more)._entries(indptr, order)
+
+    @classmethod
+    def from_scipy(cls, matrix: sparse.csr_array) -> "RatingMatrix":
+        indptr, indices = (
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32, copy=False),
+        )
+        return cls(indptr, indices, matrix.data.astype(np.float32, copy=False), matrix.shape[1])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -118,6 +126,19 @@ class RatingMatrix:
     def select(self, keep: Mask) -> "RatingMatrix":
         """The marked entries, in a matrix of the same shape."""
         return self._entries(indptr_of(keep)[self.indptr], keep)
+
+    def widened(self, n_columns: int) -> "RatingMatrix":
+        """With more columns, which are empty."""
+        wider = replace(self, n_columns=n_columns)
+        vars(wider)["column_counts"] = np.pad(self.column_counts, (0, n_columns - self.n_columns))
+        return wider
+
+    def of_columns(self, keep: Mask) -> "RatingMatrix":
+        """The marked columns, side by side."""
+        if keep.all():
+            return self
+        kept, places = self.select(keep[self.indices]), np.cumsum(keep, dtype=np.int32) - 1
+        return replace(kept, indices=places[kept.indices], n_columns=int(keep.sum()))
 
     def _entries(self, indptr: Offsets, entries: Array | slice) -> "RatingMatrix":
         times = None if self.times is None else self.times[entries]

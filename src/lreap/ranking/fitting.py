@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from lreap.arrays import Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
+from lreap.data.tails import without_robots
 from lreap.data.windows import has_order
 from lreap.errors import LreapError
+from lreap.models.content.features import ItemFeatures
 from lreap.ranking.calibration import calibrate
 from lreap.ranking.horizons.fitting import fit_horizons, refit_horizons
+from lreap.ranking.interest.content_fitting import first_guess, with_content
 from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import Taste, TrainingSet
@@ -21,7 +26,7 @@ from lreap.training.memory import require_memory
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Progress, Run
 
-_HOLDOUT_STREAM = 7000
+_HOLDOUT_STREAM, _FEATURES_STREAM = 7000, 7014
 
 
 def fit_ranker(
@@ -30,6 +35,7 @@ def fit_ranker(
     run: Run,
     with_interest: bool,
     loop: Callable[[Algorithm, RatingMatrix, Run], Scorer],
+    features: ItemFeatures | None = None,
 ) -> tuple[Algorithm, Ranker]:
     """The algorithm with its settings filled in, and the parts. `loop` trains the taste."""
     training, taste, interest = TrainingSet.of(algorithm, matrix), None, None
@@ -44,8 +50,10 @@ def fit_ranker(
             "without them. Use the default model with its interest model, or als or ease."
         )
     if with_interest:
-        interest = fit_interest(matrix, _holdout(matrix, run), run, run.progress)
-    ranker = Ranker(matrix, taste, interest, dislikes=dislikes_in(matrix))
+        human = without_robots(matrix)
+        interest = fit_interest(human, _holdout(human, run), run, run.progress, features)
+    taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
+    ranker = Ranker(matrix, taste, interest, dislikes=dislikes_in(matrix), features=features)
     return algorithm, _with_horizons(ranker, run)
 
 
@@ -56,6 +64,7 @@ def update_ranker(
     old_ids: tuple[Indices, Indices],
     run: Run,
     progress: Progress | None,
+    features: ItemFeatures | None = None,
 ) -> tuple[Algorithm, Ranker]:
     """Like `fit_ranker`, from `old`. `old_ids` are the users' and the items' positions in it."""
     (old_users, old_items), training, taste = old_ids, TrainingSet.of(algorithm, matrix), None
@@ -74,18 +83,33 @@ def update_ranker(
         taste = _calibrated(training, scorer, run)
     elif not old.interest:
         raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
-    interest = old.interest and refit_interest(old.interest, old_items, matrix, run)
-    ranker = replace(old, matrix=matrix, taste=taste, interest=interest)
+    human = without_robots(matrix)
+    interest = old.interest and refit_interest(old.interest, old_items, human, run, features)
+    taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
+    ranker = replace(old, matrix=matrix, taste=taste, interest=interest, features=features)
     return algorithm, _with_horizons(ranker, run)
 
 
 def _with_horizons(ranker: Ranker, run: Run) -> Ranker:
     """Horizons keep the weights that they have, and move on to the ranker's entries."""
+    human = replace(ranker, matrix=without_robots(ranker.matrix))
     if ranker.horizons:
-        return replace(ranker, horizons=refit_horizons(ranker.horizons, ranker.matrix, run))
-    if ranker.interest and has_order(ranker.matrix):
-        return replace(ranker, horizons=fit_horizons(ranker.timeless, run))
+        return replace(ranker, horizons=refit_horizons(ranker.horizons, human.matrix, run))
+    if ranker.interest and has_order(human.matrix):
+        return replace(ranker, horizons=fit_horizons(human.timeless, run))
     return ranker
+
+
+def with_features(ranker: Ranker, features: ItemFeatures, run: Run | None) -> Ranker:
+    """The same parts, with other features. Without a `run` it is quick, as nothing is validated."""
+    matrix, interest = without_robots(ranker.matrix), ranker.interest
+    if interest and run:
+        interest = with_content(interest, interest.content, features, matrix, run)
+    elif interest:
+        interest = replace(interest, content=first_guess(interest, features, matrix))
+    random = np.random.default_rng(_FEATURES_STREAM)
+    taste = ranker.taste and ranker.taste.with_features(features, ranker.matrix, random)
+    return replace(ranker, taste=taste, interest=interest, features=features)
 
 
 def _calibrated(training: TrainingSet, scorer: Scorer, run: Run) -> Taste:

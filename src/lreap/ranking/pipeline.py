@@ -1,12 +1,14 @@
 """The one way from a query to its lists: score, retrieve through the filters, diversify."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Floats
 from lreap.kernels.top_k import mmr
-from lreap.ranking.query import Controls, Query
+from lreap.ranking.exploration import with_new_items
+from lreap.ranking.query import Controls, Query, QueryBatch, Scores
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.retrieval import Lists, retrieve
 from lreap.ranking.scoring import list_scores
@@ -32,8 +34,14 @@ def _blocks(query: Query) -> Iterator[Query]:
 
 
 def _block_lists(ranker: Ranker, query: Query) -> Lists:
-    controls = query.controls
-    scores = list_scores(ranker, query.people, controls.love, controls.horizon)
+    people, controls = query
+    scores = list_scores(ranker, people, controls.love, controls.horizon)
+    best = partial(_best, ranker, scores, people)
+    return with_new_items(best, controls, ranker.is_new) if controls.explore else best(controls)
+
+
+def _best(ranker: Ranker, scores: Scores, people: QueryBatch, controls: Controls) -> Lists:
+    query = Query(people, controls)
     if not controls.diversity:
         return retrieve(scores, query, controls.n)
     pool = retrieve(scores, query, min(controls.n + DIVERSITY_POOL, len(controls.allowed)))

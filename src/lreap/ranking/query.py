@@ -40,6 +40,7 @@ class Controls:
     diversity: float = 0.0
     horizon: str = EVER
     reasons: bool = False
+    explore: float = 0.0
 
 
 class Query(NamedTuple):

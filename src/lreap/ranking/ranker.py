@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats, Indices, Mask
+from lreap.data.dataset import Dataset, to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
+from lreap.models.content.features import ItemFeatures
 from lreap.ranking.calibration import Calibration
 from lreap.ranking.horizons.model import Horizons
 from lreap.ranking.interest.model import Interest
@@ -31,6 +33,7 @@ class Ranker:
     interest: Interest | None
     horizons: Horizons | None = None
     dislikes: Doubles | None = None
+    features: ItemFeatures | None = None
 
     @property
     def default_love(self) -> float:
@@ -68,17 +71,38 @@ class Ranker:
         return np.ones(self.matrix.n_columns, np.bool_)
 
     @cached_property
+    def is_new(self) -> Mask:
+        """The items that nobody has rated."""
+        return self.matrix.column_counts < 1
+
+    @cached_property
     def item_similarity(self) -> Floats:
         """A row for each item, whose products say how alike two items are."""
         return similarity_vectors(self.matrix, self.taste)
+
+    def widened(self, n_items: int, features: ItemFeatures | None) -> "Ranker":
+        """With more items, which nobody has rated, and the same features with changed rows."""
+        wider = replace(
+            self,
+            matrix=self.matrix.widened(n_items),
+            taste=self.taste and self.taste.widened(n_items, features),
+            interest=self.interest and self.interest.widened(n_items, features),
+            horizons=self.horizons and self.horizons.resized(n_items),
+            features=features,
+        )
+        if (vectors := vars(self).get("item_similarity")) is not None:
+            vars(wider)["item_similarity"] = np.pad(vectors, [(0, n_items - len(vectors)), (0, 0)])
+        return wider
 
     def arrays(self) -> dict[str, Array]:
         taste = self.taste
         parts = {
             "scorer": taste and taste.scorer,
             "calibration": taste and taste.calibration,
+            "taste": taste,
             "interest": self.interest,
             "horizons": self.horizons,
+            "features": self.features,
         }
         arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
         for name, part in parts.items():
@@ -86,10 +110,13 @@ class Ranker:
         return arrays
 
     @classmethod
-    def load(cls, stored: StoredArrays, algorithm: Algorithm, matrix: RatingMatrix) -> "Ranker":
-        training, taste, interest = TrainingSet.of(algorithm, matrix), None, None
+    def load(cls, stored: StoredArrays, algorithm: Algorithm, data: Dataset) -> "Ranker":
+        matrix, taste, interest, features = to_matrix(data), None, None, None
+        training = TrainingSet.load(stored.under("taste"), algorithm, matrix)
+        if data.catalogue and "features/columns" in stored:
+            features = ItemFeatures.load(stored.under("features"), data.catalogue, matrix.n_columns)
         if "interest/items" in stored or not len(training.matrix):
-            interest = Interest.load(stored.under("interest"), matrix.n_columns)
+            interest = Interest.load(stored.under("interest"), matrix.n_columns, features)
         if len(training.matrix):
             if None in algorithm.settings().values():
                 raise ModelFileError("a setting has no value")
@@ -98,8 +125,8 @@ class Ranker:
                 training,
                 algorithm.load_scorer(stored.under("scorer"), training.matrix),
                 Calibration.load(stored.under("calibration")) if calibrated else None,
-            )
+            ).with_stored_content(stored.under("taste"), features)
         timed = interest and "horizons/forecast" in stored
         horizons = Horizons.load(stored.under("horizons"), matrix.n_columns) if timed else None
         dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
-        return cls(matrix, taste, interest, horizons, dislikes)
+        return cls(matrix, taste, interest, horizons, dislikes, features)

@@ -5,12 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.data.tails import modelled_items
+from lreap.models.content.features import ItemFeatures
+from lreap.models.content.ridge import FeatureScores
+from lreap.models.content.taste import ContentTaste
 from lreap.ranking.calibration import Calibration, Raters
 from lreap.ranking.query import QueryBatch
+from lreap.storage import StoredArrays
+from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.scorer import Scorer
+
+_LIFT_SAMPLE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +33,39 @@ class TrainingSet:
     user_rows: Indices
     item_columns: Indices
     stars_only: bool
+    scores_are_stars: bool
 
     @classmethod
-    def of(cls, algorithm: Algorithm, everything: RatingMatrix) -> "TrainingSet":
-        matrix = everything if algorithm.implicit else _starred(everything)
-        rows, columns = _places(matrix.row_counts), _places(matrix.column_counts)
-        if (width := int(columns.max()) + 1) < matrix.n_columns:
-            matrix = replace(matrix, indices=columns[matrix.indices], n_columns=width)
+    def of(
+        cls, algorithm: Algorithm, everything: RatingMatrix, graded: bool = False
+    ) -> "TrainingSet":
+        """If events are `graded`, their strengths stand in for stars."""
+        stars_only = not (algorithm.implicit or graded)
+        matrix = _starred(everything) if stars_only else everything
+        items = (
+            modelled_items(matrix) if isinstance(algorithm, Updates) else matrix.column_counts > 0
+        )
+        return cls._of_items(algorithm, matrix, items, stars_only)
+
+    @classmethod
+    def load(
+        cls, stored: StoredArrays, algorithm: Algorithm, everything: RatingMatrix
+    ) -> "TrainingSet":
+        stars_only = not (algorithm.implicit or "graded" in stored)
+        matrix = _starred(everything) if stars_only else everything
+        items = matrix.column_counts > 0
+        if "items" in stored:
+            items &= stored.take("items", np.bool_, matrix.n_columns)
+        return cls._of_items(algorithm, matrix, items, stars_only)
+
+    @classmethod
+    def _of_items(
+        cls, algorithm: Algorithm, matrix: RatingMatrix, items: Mask, stars_only: bool
+    ) -> "TrainingSet":
+        matrix = matrix.of_columns(items)
+        rows = _places(matrix.row_counts)
         matrix = replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
-        return cls(matrix, rows, columns, not algorithm.implicit)
+        return cls(matrix, rows, _places(items), stars_only, algorithm.predicts_ratings)
 
     @property
     def has_every_item(self) -> bool:
@@ -49,9 +81,13 @@ class TrainingSet:
         """The item in each column."""
         return np.flatnonzero(self.item_columns != UNKNOWN)
 
+    def rated(self, histories: RatingMatrix) -> RatingMatrix:
+        """The entries of the kind that the model learns from."""
+        return _starred(histories) if self.stars_only else histories
+
     def like(self, histories: RatingMatrix) -> RatingMatrix:
         """Histories as rows of `matrix` would hold them."""
-        histories = _starred(histories) if self.stars_only else histories
+        histories = self.rated(histories)
         if self.has_every_item:
             return histories
         known = histories.select(self.item_columns[histories.indices] != UNKNOWN)
@@ -61,35 +97,94 @@ class TrainingSet:
 
 @dataclass(frozen=True, eq=False)
 class Taste:
-    """A trained model. It has a `calibration` if all that it learnt from has stars."""
+    """A trained model. It has a `calibration` if what it learnt from has stars or grades.
+
+    With `content`, features move the scores of rare items, and an item that training never saw
+    gains `lift`, which makes it an average item rather than an obscure one.
+    """
 
     training: TrainingSet
     scorer: Scorer
     calibration: Calibration | None
+    content: ContentTaste | None = None
+    lift: float = 0.0
 
     def of(self, people: QueryBatch) -> "UserTastes":
         histories = self.training.like(people.histories)
         if people.users is None:
-            return UserTastes(self.training, Raters.folded_in(self.scorer, histories))
-        rows = self.training.user_rows[people.users]
-        return UserTastes(self.training, Raters(self.scorer, rows, histories))
+            raters = Raters.folded_in(self.scorer, histories)
+        else:
+            raters = Raters(self.scorer, self.training.user_rows[people.users], histories)
+        if not (self.content and self.calibration):
+            return UserTastes(self.training, raters)
+        stars_a_score = self.calibration.slope * self.calibration.trust
+        star = 1 if self.training.scores_are_stars else 1 / stars_a_score
+        featured = self.content.of(self.training.rated(people.histories), star)
+        return UserTastes(self.training, raters, featured, self.lift)
+
+    def with_features(
+        self, features: ItemFeatures | None, everything: RatingMatrix, random: np.random.Generator
+    ) -> "Taste":
+        if not (features and self.calibration):
+            return replace(self, content=None, lift=0.0)
+        matrix = self.training.matrix
+        entries = random.integers(len(matrix), size=_LIFT_SAMPLE)
+        users, items = matrix.rows()[entries], matrix.indices[entries]
+        unknown = self.scorer.score_pairs(users, np.full_like(items, UNKNOWN))
+        gaps = self.scorer.score_pairs(users, items) - unknown
+        lift = float(np.average(gaps, weights=1 / matrix.column_counts[items]))
+        content = ContentTaste.fit(features, self.training.rated(everything), random)
+        return replace(self, content=content, lift=lift)
+
+    def widened(self, n_items: int, features: ItemFeatures | None) -> "Taste":
+        columns = self.training.item_columns
+        columns = np.pad(columns, (0, n_items + 1 - len(columns)), constant_values=UNKNOWN)
+        content = self.content.widened(features) if self.content and features else None
+        return replace(self, training=replace(self.training, item_columns=columns), content=content)
+
+    def arrays(self) -> dict[str, Array]:
+        """All but the scorer's and the calibration's."""
+        arrays = {"items": self.training.item_columns[:-1] != UNKNOWN}
+        if self.calibration and not self.training.stars_only:
+            arrays["graded"] = np.ones(1, np.bool_)
+        if self.content:
+            arrays |= {"lift": np.array([self.lift]), **self.content.arrays()}
+        return arrays
+
+    def with_stored_content(self, stored: StoredArrays, features: ItemFeatures | None) -> "Taste":
+        if not (features and "lift" in stored):
+            return self
+        lift = stored.take("lift", np.float64, 1).item()
+        return replace(self, content=ContentTaste.load(stored, features), lift=lift)
 
 
 class UserTastes(NamedTuple):
-    """Some users' scores. An item that training never saw is scored as an unknown one."""
+    """Some users' scores. An item that training never saw starts from an unknown one's."""
 
     training: TrainingSet
     raters: Raters
+    featured: FeatureScores | None = None
+    lift: float = 0.0
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
-        return self.raters.scores(rows, self.training.item_columns[items])
+        columns = self.training.item_columns[items]
+        scores = self.raters.scores(rows, columns)
+        if self.featured:
+            scores += self.featured.of_pairs(rows, items) + np.float32(self.lift) * (
+                columns == UNKNOWN
+            )
+        return scores
 
     def of_rows(self, rows: Indices) -> Floats:
         scores = self.raters.scorer.score_users(self.raters.positions[rows])
-        if self.training.has_every_item:
-            return scores
-        unknown = self.raters.scores(rows, np.full_like(rows, UNKNOWN))
-        return np.column_stack([scores, unknown]).take(self.training.item_columns[:-1], axis=1)
+        if not self.training.has_every_item:
+            unknown = self.raters.scores(rows, np.full_like(rows, UNKNOWN)) + self.lift
+            scores = np.column_stack([scores, unknown]).take(
+                self.training.item_columns[:-1], axis=1
+            )
+        if self.featured:
+            self.featured.add_to(scores, rows)
+        return scores
 
 
 def _starred(matrix: RatingMatrix) -> RatingMatrix:

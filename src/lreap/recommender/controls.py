@@ -26,12 +26,16 @@ def checked_controls(
     diversity: float = 0.0,
     horizon: str | None = None,
     reasons: bool = False,
+    where: Any = None,
+    explore: float = 0.0,
 ) -> Controls:
     allowed = fitted.ranker.every_item if allow is None else _marked(fitted, allow, "allow")
     if block is not None:
         allowed = allowed & ~_marked(fitted, block, "block")
     if whole_number("min_ratings", min_ratings, 0):
         allowed = allowed & (fitted.matrix.column_counts >= min_ratings)
+    if (passing := fitted.rules.passing(where)) is not None:
+        allowed = allowed & passing
     return Controls(
         min(whole_number("n", n, 1), len(allowed)),
         checked_love(fitted, love),
@@ -40,6 +44,7 @@ def checked_controls(
         share("diversity", diversity),
         checked_horizon(fitted, horizon),
         bool(reasons),
+        share("explore", explore),
     )
 
 

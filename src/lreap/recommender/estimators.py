@@ -35,6 +35,7 @@ class Estimator(Algorithm):
         threads: int | None = None,
         interest: bool = True,
         titles: Mapping[Any, str] | PathLike | None = None,
+        items: Any = None,
         checkpoint: PathLike | None = None,
         progress: Progress | None = None,
         client: Any = None,
@@ -44,7 +45,8 @@ class Estimator(Algorithm):
         With `implicit`, they may be events without stars.
         The same `seed` gives the same bits at any number of `threads`, which defaults to the
         cores allowed. `interest=False` leaves out the model of what people are likely to try.
-        `titles` maps item ids to names, or is a file of them. With a `checkpoint` file, a killed
+        `titles` maps item ids to names, or is a file of them. `items` is the catalogue: a table of
+        ids, rated or not, and any columns that describe them. With a `checkpoint` file, a killed
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
         A `distributed.Client` as `client` spreads LREAP's training over a Dask cluster.
         """
@@ -58,6 +60,7 @@ class Estimator(Algorithm):
             threads=threads,
             interest=interest,
             titles=titles,
+            items=items,
             checkpoint=checkpoint,
             progress=progress,
             client=client,

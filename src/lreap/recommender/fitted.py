@@ -10,6 +10,7 @@ import numpy as np
 from lreap.arrays import Array, Indices
 from lreap.data.dataset import Dataset
 from lreap.data.matrix import RatingMatrix
+from lreap.data.rules import RuleIndex
 from lreap.ranking.query import QueryBatch
 from lreap.ranking.ranker import Ranker
 from lreap.training.algorithm import Algorithm
@@ -37,6 +38,10 @@ class Fitted:
     def item_titles(self) -> Array:
         """The title of the item at each position, or empty text."""
         return np.array([self.titles.get(item, "") for item in self.ratings.items], dtype=object)
+
+    @cached_property
+    def rules(self) -> RuleIndex:
+        return RuleIndex(self.ratings.catalogue, self.ratings.items)
 
     def batch(self, users: Indices) -> QueryBatch:
         """Training users. One who is `UNKNOWN` has an empty history."""

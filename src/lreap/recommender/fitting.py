@@ -9,10 +9,13 @@ import numpy as np
 
 from lreap.data.dataset import Dataset, to_matrix
 from lreap.data.vocabulary import as_text
+from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
+from lreap.models.content.features import ItemFeatures
 from lreap.ranking.fitting import fit_ranker
 from lreap.recommender.fitted import Fitted
+from lreap.recommender.items import with_catalogue
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
@@ -33,6 +36,7 @@ def fit(
     threads: int | None = None,
     interest: bool = True,
     titles: Mapping[Any, str] | PathLike | None = None,
+    items: Any = None,
     checkpoint: PathLike | None = None,
     progress: Progress | None = None,
     client: Any = None,
@@ -43,8 +47,10 @@ def fit(
         from lreap.cluster.training import cluster_loop
 
         loop = cluster_loop(client, algorithm)
-    titles = titles_with(ratings) if titles is None else titles
     data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
+    data = with_catalogue(data, None if items is None else read_catalogue(items, data.items))
+    if titles is None:
+        titles = (data.catalogue and data.catalogue.titles) or titles_with(ratings)
     named = _titles(titles, data)
     if data.has_stars and (lowest := np.nanmin(data.values)) == np.nanmax(data.values):
         log.warning(
@@ -55,7 +61,8 @@ def fit(
     with thread_pool(threads) as pool:
         run = Run(seed, pool, progress=progress)
         loop = partial(loop, progress=progress, checkpoint=checkpoint)
-        algorithm, ranker = fit_ranker(algorithm, to_matrix(data), run, interest, loop)
+        features = ItemFeatures.learn(data.catalogue, data.items)
+        algorithm, ranker = fit_ranker(algorithm, to_matrix(data), run, interest, loop, features)
     return Recommender(Fitted(algorithm, data, named, ranker))
 
 

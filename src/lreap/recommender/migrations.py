@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from lreap.arrays import Array
 from lreap.errors import ModelFileError
-from lreap.storage import crc32
+from lreap.models.implicit.sparse_ridge import Neighbours
+from lreap.storage import crc32, nested
 
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, Array]
@@ -18,7 +21,11 @@ def _from_1(header: Header, arrays: Arrays) -> None:
     header["provenance"] = {}
     arrays["ratings/indptr"] = arrays.pop("ratings/starts")
     if "interest/recipe" in arrays:
-        arrays["interest/mix"] = arrays.pop("interest/recipe")
+        # The tail's own weight of ALS lives on in `gains`, until an update links the tail.
+        shrinkage, als, _, links, popularity = arrays.pop("interest/recipe")
+        arrays["interest/mix"] = np.array([shrinkage, als, max(links, 1e-6), popularity, 1, 0.3])
+        none = Neighbours.none(len(arrays["interest/gains"]))
+        arrays |= nested("interest/neighbours", none.arrays())
 
 
 # The step at each number turns that format into the next, in place.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from lreap.data.dataset import to_matrix
 from lreap.data.stored import dataset_arrays, load_dataset
 from lreap.errors import ModelFileError
 from lreap.ranking.ranker import Ranker
@@ -34,5 +33,5 @@ def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> F
         data, titles = load_dataset(stored), stored.take_json("titles")
         if not all(isinstance(title, str) for title in titles.values()):
             raise ModelFileError("a title is not text")
-        ranker = Ranker.load(stored, algorithm, to_matrix(data))
+        ranker = Ranker.load(stored, algorithm, data)
         return Fitted(algorithm, data, titles, ranker, dict(header["provenance"].items()))

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.errors import LreapError
 from lreap.ranking.query import Controls
 from lreap.ranking.scoring import list_scores
@@ -34,20 +34,24 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
             "for the plain scores, or fit the default model on a table that has ratings."
         )
     if not taste:
-        return _interest(fitted, rows, columns)
-    training = taste.training
-    scores = taste.scorer.score_pairs(training.user_rows[rows], training.item_columns[columns])
+        return _from_histories(fitted, rows, columns)
+    places = taste.training.user_rows[rows], taste.training.item_columns[columns]
+    scores: Array = (
+        _from_histories(fitted, rows, columns)
+        if taste.content
+        else taste.scorer.score_pairs(*places)
+    )
     if fitted.algorithm.predicts_ratings:
         return scale.from_stars(np.clip(scores, 1, 5) if stars else scores)
     if not (stars and taste.calibration):
         return scores.astype(np.float64)
-    distinct, places = np.unique(rows, return_inverse=True)
+    distinct, owners = np.unique(rows, return_inverse=True)
     raters = taste.of(fitted.batch(distinct)).raters
-    return scale.from_stars(taste.calibration.stars(raters, places, scores.astype(np.float64)))
+    return scale.from_stars(taste.calibration.stars(raters, owners, scores.astype(np.float64)))
 
 
-def _interest(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
-    """Without a model of taste, the score of a pair is the user's interest."""
+def _from_histories(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
+    """Taste with the help of features, or interest if there is no model of taste."""
     scores, order = np.empty(len(users)), np.argsort(users, kind="stable")
     for first in range(0, len(order), _PAIRS_AT_ONCE):
         pairs = order[first : first + _PAIRS_AT_ONCE]

@@ -1,7 +1,7 @@
 """The Recommender: all that users call on a fitted model."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Literal
@@ -12,6 +12,7 @@ import pandas as pd
 from lreap.arrays import Doubles, Floats
 from lreap.checks import whole_number
 from lreap.data.vocabulary import Vocabulary, as_text
+from lreap.ranking.feature_similarity import with_shared_features
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
 from lreap.recommender.controls import checked_controls
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 Horizon = Literal["next", "soon", "ever"]
 Unknown = Literal["error", "fallback"]
+Rules = str | Sequence[str] | None
 
 # About how many rows each of `recommend_all`'s frames has.
 _FRAME_ROWS = 100_000
@@ -57,7 +59,7 @@ class Recommender:
 
     @property
     def items(self) -> Vocabulary:
-        """The ids of the rated items, in the order of `predict_matrix`'s columns."""
+        """The ids of all items, rated or not, in the order of `predict_matrix`'s columns."""
         return self._fitted.ratings.items
 
     @property
@@ -91,6 +93,8 @@ class Recommender:
         diversity: float = 0.0,
         horizon: Horizon | None = None,
         reasons: bool = False,
+        where: Rules = None,
+        explore: float = 0.0,
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
@@ -100,13 +104,18 @@ class Recommender:
         1, trades score for variety. `unknown="fallback"` gives unknown users the default list,
         and adds a `fallback` column that marks them.
 
+        `where` is one or more rules on the catalogue's columns, such as "price<=20", which must
+        all hold. `explore` is the share of each list that goes to items that nobody has rated,
+        which an `explored` column marks.
+
         `horizon` is what the list predicts: the `"next"` item, what they will take `"soon"`, or
         anything `"ever"`. The default is `"soon"` if the model has times. `reasons` adds a `reason`
         sentence, and `because`, the id of the user's item behind it, if any.
         """
         fitted = self._fitted
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
+            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
+            *(horizon, reasons, where, explore),
         )
         people = requests.training_users(fitted, users, unknown)
         return list_table(fitted, people, controls, wants_fallback(unknown))
@@ -124,6 +133,8 @@ class Recommender:
         diversity: float = 0.0,
         horizon: Horizon | None = None,
         reasons: bool = False,
+        where: Rules = None,
+        explore: float = 0.0,
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Like `recommend`, for people whom the model has never seen. There is no training.
@@ -135,7 +146,8 @@ class Recommender:
         """
         fitted = self._fitted
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
+            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
+            *(horizon, reasons, where, explore),
         )
         people = requests.strangers(fitted, ratings)
         requests.note_skipped(people)
@@ -157,6 +169,8 @@ class Recommender:
         diversity: float = 0.0,
         horizon: Horizon | None = None,
         reasons: bool = False,
+        where: Rules = None,
+        explore: float = 0.0,
         unknown: Unknown = "error",
         client: Any = None,
     ) -> Iterator[pd.DataFrame]:
@@ -166,7 +180,8 @@ class Recommender:
         """
         fitted, names = self._fitted, self.users.names
         controls = checked_controls(
-            fitted, n, love, allow, block, include_seen, min_ratings, diversity, horizon, reasons
+            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
+            *(horizon, reasons, where, explore),
         )
         fallback, size = wants_fallback(unknown), max(_FRAME_ROWS // controls.n, 1)
         frame = partial(_range_table, fitted, controls, fallback, size)
@@ -184,12 +199,14 @@ class Recommender:
         controls = checked_controls(fitted, love=love, horizon=horizon)
         return predictions.rank(fitted, one_person(fitted, user), id_list(items), controls)
 
-    def similar(self, item: Any, n: int = 10) -> pd.DataFrame:
+    def similar(self, item: Any, n: int = 10, *, where: Rules = None) -> pd.DataFrame:
         """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""
-        position, vectors = self._item(item), self._fitted.ranker.item_similarity
-        scores = (vectors @ vectors[position]).astype(np.float64)
-        best = explanations.highest(scores, whole_number("n", n, 1) + 1)
-        best = best[best != position][:n]
+        position, ranker = self._item(item), self._fitted.ranker
+        scores = (ranker.item_similarity @ ranker.item_similarity[position]).astype(np.float64)
+        scores = with_shared_features(scores, position, ranker)
+        others = checked_controls(self._fitted, n, where=where).allowed.copy()
+        others[position] = False
+        best = np.flatnonzero(others)[explanations.highest(scores[others], n)]
         ranks = np.arange(1, len(best) + 1)
         return item_table(self._fitted, rank=ranks, item=best, score=scores[best])
 
@@ -230,6 +247,7 @@ class Recommender:
         ratings: Any = None,
         *,
         forget: Any = (),
+        items: Any = None,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress | None = None,
@@ -237,9 +255,12 @@ class Recommender:
         """A new model that has also learnt `ratings`, and lacks the users in `forget`.
 
         LREAP starts from this model, and so takes a fraction of a fit's time; others are fitted
-        again. Of two ratings of a pair, the later counts.
+        again. Of two ratings of a pair, the later counts. `items` is a table of rows to add to
+        the catalogue or to change in it; given alone, it needs no refit.
         """
-        return Recommender(updating.update(self._fitted, ratings, forget, seed, threads, progress))
+        return Recommender(
+            updating.update(self._fitted, ratings, forget, items, seed, threads, progress)
+        )
 
     def save(self, path: PathLike) -> None:
         """Write one model file, whole or not at all. It holds every training rating."""

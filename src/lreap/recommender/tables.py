@@ -36,6 +36,8 @@ def list_table(fitted: Fitted, people: People, controls: Controls, fallback: boo
     )
     if controls.reasons:
         table["reason"], table["because"] = reason_columns(fitted, query, lists.items)
+    if controls.explore:
+        table["explored"] = fitted.ranker.is_new[lists.items[listed]]
     if fallback:
         table["fallback"] = people.batch.histories.row_counts[rows] == 0
     return table

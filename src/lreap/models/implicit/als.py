@@ -3,12 +3,12 @@
 A rated pair has target 1 and confidence a · stars / 5; any other has target 0 and confidence 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices, Offsets
+from lreap.arrays import Array, Floats, Indices, Mask, Offsets
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.kernels.interest import refine_rows
@@ -55,21 +55,38 @@ class ItemFactors(ItemModel):
 
     def arrays(self) -> dict[str, Array]:
         confidence = np.array([self.confidence])
-        return {"items": self.items, "spectrum": self.spectrum, "confidence": confidence}
+        arrays = {"items": self.items, "spectrum": self.spectrum, "confidence": confidence}
+        has_vector = np.count_nonzero(self.items, axis=1) > 0
+        if has_vector.all():
+            return arrays
+        return arrays | {"items": self.items[has_vector], "has_vector": has_vector}
+
+    def widened(self, n_items: int) -> "ItemFactors":
+        return replace(self, items=spread(self.items, np.arange(n_items) < len(self.items)))
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "ItemFactors":
-        items = stored.take("items", np.float32, n_items, None)
+        has_vector = np.ones(n_items, np.bool_)
+        if "has_vector" in stored:
+            has_vector = stored.take("has_vector", np.bool_, n_items)
+        items = stored.take("items", np.float32, int(has_vector.sum()), None)
         spectrum = stored.take("spectrum", np.float32, items.shape[1])
         (confidence,) = stored.take("confidence", np.float64, 1).tolist()
         if not len(spectrum) or len(spectrum) % LANES or min(spectrum.min(), confidence) <= 0:
             raise ModelFileError("its item factors have the wrong width, or a weight below zero")
-        return cls(aligned(items), spectrum, confidence)
+        return cls(spread(items, has_vector), spectrum, confidence)
 
     def _problem(
         self, side: RatingMatrix
     ) -> tuple[Offsets, Indices, Floats, float, Floats, Floats]:
         return side.indptr, side.indices, side.values, self.confidence, self.items, self.spectrum
+
+
+def spread(vectors: Floats, places: Mask) -> Floats:
+    """An aligned table with the vectors in the marked rows, and zeros in the others."""
+    table = aligned_zeros(len(places), vectors.shape[1])
+    table[places] = vectors
+    return table
 
 
 def shortness(matrix: RatingMatrix) -> float:

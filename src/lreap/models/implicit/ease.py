@@ -102,12 +102,14 @@ def default_penalty(matrix: RatingMatrix) -> float:
     return float(150 * (len(matrix) / 1e5) ** 0.3)
 
 
-def fit_ease(matrix: RatingMatrix, size: int, penalty: float, threads: Threads) -> ItemWeights:
+def fit_ease(
+    matrix: RatingMatrix, size: int, penalty: Array | float, threads: Threads
+) -> ItemWeights:
     """Regress each of the `size` most rated items on all the others among them."""
     head = np.sort(np.argsort(-matrix.column_counts, kind="stable")[:size]).astype(np.int32)
     gram = _gram(matrix, head, threads)
     # The second term keeps single precision enough for the inverse.
-    gram[np.diag_indices(size)] += penalty + 1e-5 * np.trace(gram)
+    gram[np.diag_indices(size)] += np.full(matrix.n_columns, penalty)[head] + 1e-5 * np.trace(gram)
     # Transposed, the upper triangle is the lower one in the order that LAPACK changes in place.
     root, _ = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
     inverse, _ = lapack.spotri(root, lower=True, overwrite_c=True)

@@ -5,42 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.errors import ModelFileError
-from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
+from lreap.models.implicit.base import ImplicitAlgorithm
+from lreap.models.implicit.sparse_ridge import Neighbours
 from lreap.storage import StoredArrays
 from lreap.training.settings import setting
 from lreap.training.threads import spans
 from lreap.training.trainer import Run
-
-
-@dataclass(frozen=True, eq=False)
-class Neighbours(ItemModel):
-    """Each star given to an item adds that item's row of `weights` to the scores."""
-
-    weights: sparse.csr_array
-
-    def scores(self, histories: RatingMatrix) -> Floats:
-        scores: Floats = (histories.csr() @ self.weights).toarray()
-        return scores
-
-    def arrays(self) -> dict[str, Array]:
-        return {
-            "indptr": self.weights.indptr.astype(np.int64),
-            "indices": self.weights.indices.astype(np.int32),
-            "weights": self.weights.data,
-        }
-
-    @classmethod
-    def load(cls, stored: StoredArrays, n_items: int) -> "Neighbours":
-        indptr = stored.take("indptr", np.int64, n_items + 1)
-        indices = stored.take("indices", np.int32, None)
-        weights = stored.take("weights", np.float32, len(indices))
-        matrix = RatingMatrix(indptr, indices, weights, n_items)
-        if not matrix.is_sound():
-            raise ModelFileError("its neighbours do not match its items")
-        return cls(matrix.csr())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +51,7 @@ class ItemKNN(ImplicitAlgorithm):
             return block.copy()  # which frees the room that the zeros took
 
         blocks = run.threads.map(nearest, spans(by_item.indptr))
-        return Neighbours(sparse.vstack(blocks, format="csr"))
+        return Neighbours(RatingMatrix.from_scipy(sparse.vstack(blocks, format="csr")))
 
     def restore(self, stored: StoredArrays, n_items: int) -> Neighbours:
         return Neighbours.load(stored, n_items)

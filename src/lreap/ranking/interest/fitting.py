@@ -1,6 +1,6 @@
 """Choosing the interest model's size and mix by validation, and fitting it.
 
-No one part wins everywhere. EASE leads once users have a few dozen ratings, strongly penalised ALS
+No one part wins everywhere. Links lead once users have a few dozen ratings, strongly penalised ALS
 when they have about ten, and popularity when that is all the pattern there is.
 """
 
@@ -12,10 +12,13 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
+from lreap.data.tails import modelled_items
 from lreap.kernels.simd import LANES
+from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit import als
 from lreap.models.implicit.als import ImplicitALS, ItemFactors
-from lreap.models.implicit.ease import ItemWeights, default_penalty, fit_ease
+from lreap.ranking.interest import content_fitting
+from lreap.ranking.interest.links import Links, fit_links, head_share, head_size
 from lreap.ranking.interest.model import Interest, Mix
 from lreap.ranking.interest.signals import SIGNALS, Signal
 from lreap.ranking.interest.validation import HoldoutEvaluator, Trial, lead, pooled, scores_of
@@ -26,7 +29,7 @@ TRIAL_SWEEPS, FINAL_SWEEPS, UPDATE_SWEEPS = 4, 4, 2
 SHRINKAGES = (0.2, 0.3, 0.42, 0.56, 0.75, 1.0, 1.3, 1.65, 2.2, 3.0)
 # The lead, in standard errors, that it takes to move on from a first guess.
 CLEAR_LEAD = 1.0
-# Shares of ALS, EASE and popularity. Popularity always has some, for users with no ratings.
+# Shares of ALS, links and popularity. Popularity always has some, for users with no ratings.
 SHARES = np.array(
     [
         (factors * (1 - popular), (1 - factors) * (1 - popular), popular)
@@ -39,9 +42,11 @@ SHARES = np.array(
 SIGNAL_WEIGHTS = (0.1, 0.3, 1.0, 3.0)
 # With fewer users than this to judge by, validation is noise.
 FEWEST_VALIDATED = 50
-UNVALIDATED = Mix(0.56, head_als=0.5, tail_als=1, ease=1, popularity=0.05)
-# EASE's table takes this squared in space and cubed in time.
-LARGEST_HEAD = 4096
+UNVALIDATED = Mix(0.56, als=0.5, links=1, popularity=0.05)
+# The shares of the ratings in EASE's head at which it is worth trying, the first guess, and sure.
+HEAD_TRIED, HEAD_GUESSED, HEAD_SURE = 0.5, 0.6, 0.9
+# Other dampings of long histories to try, where neighbours do all the linking.
+DAMPINGS = (0.6, 0.0)
 
 
 class _Candidate(NamedTuple):
@@ -53,50 +58,75 @@ class _Candidate(NamedTuple):
 
 
 def fit_interest(
-    matrix: RatingMatrix, holdout: Holdout, run: Run, progress: Progress | None = None
+    matrix: RatingMatrix,
+    holdout: Holdout,
+    run: Run,
+    progress: Progress | None = None,
+    features: ItemFeatures | None = None,
 ) -> Interest:
     """Choose a mix on the holdout, and then fit it to all the ratings."""
     if len(holdout.users) < FEWEST_VALIDATED:
-        return _fit(UNVALIDATED, None, (), matrix, run, FINAL_SWEEPS)
+        interest = _fit(UNVALIDATED, None, (), matrix, run, FINAL_SWEEPS)
+        return content_fitting.with_content(interest, None, features, matrix, run)
     evaluator, report = HoldoutEvaluator(holdout), progress or (lambda *_: None)
     report("interest", 0, 3)
     best = _best_als(holdout.rest, evaluator, run)
     report("interest", 1, 3)
     model = _with_signals(_best_mix(best, holdout.rest, evaluator, run), holdout, evaluator, run)
+    if features:
+        content = content_fitting.best_for_new_items(model, features, holdout.rest, run)
+        model = content_fitting.best_for_rare_items(replace(model, content=content), evaluator)
     report("interest", 2, 3)
     # Short histories get a high confidence, under which the factors settle more slowly.
     sweeps = round(FINAL_SWEEPS * (1 + 3 * als.shortness(matrix)))
     interest = _fit(model.mix, model.als.items, model.signals, matrix, run, sweeps)
     report("interest", 3, 3)
-    return interest
+    return content_fitting.with_content(interest, model.content, features, matrix, run)
 
 
-def refit_interest(old: Interest, old_items: Indices, matrix: RatingMatrix, run: Run) -> Interest:
+def refit_interest(
+    old: Interest,
+    old_items: Indices,
+    matrix: RatingMatrix,
+    run: Run,
+    features: ItemFeatures | None = None,
+) -> Interest:
     """Fit the old mix to changed ratings. `old_items` are the items' old positions."""
     start = old.als.items[old_items] * (old_items != UNKNOWN)[:, None]
-    return _fit(old.mix, start, old.signals, matrix, run, UPDATE_SWEEPS)
+    interest = _fit(old.mix, start, old.signals, matrix, run, UPDATE_SWEEPS)
+    return content_fitting.with_content(interest, old.content, features, matrix, run)
 
 
 def fit_interest_like(model: Interest, matrix: RatingMatrix, run: Run) -> Interest:
     """Fit a model's mix to other entries from nothing, so that it keeps no trace of its own."""
     rank = int(model.als.items.any(axis=0).sum())
-    start = ImplicitALS(matrix, model.als.confidence, run).start(max(rank, 1))
+    start = _Factoriser(matrix, run).start(max(rank, 1))
     return _fit(model.mix, start, model.signals, matrix, run, TRIAL_SWEEPS)
 
 
 def interest_memory(matrix: RatingMatrix) -> int:
     """About how many bytes `fit_interest` takes, beyond the matrix itself."""
-    vectors = 4 * als.default_rank(matrix) * (7 * matrix.n_columns + 4 * matrix.n_rows)
-    return vectors + 16 * _head_size(matrix) ** 2 + 48 * len(matrix)
+    items = 3 * matrix.n_columns + 5 * int(modelled_items(matrix).sum())
+    vectors = 4 * als.default_rank(matrix) * (items + 4 * matrix.n_rows)
+    links = 16 * head_size(matrix) ** 2 + 40 * min(8 * len(matrix), 100 * matrix.n_columns)
+    return vectors + links + 48 * len(matrix)
 
 
-def _head_size(matrix: RatingMatrix) -> int:
-    """How many items EASE takes: about 1,300 for 100,000 ratings, and 2,000 for a million."""
-    return min(64 * round(2 * float(len(matrix) ** 0.2)), LARGEST_HEAD, matrix.n_columns)
+class _Factoriser:
+    """ALS on the items that are worth a vector. The others get zeros."""
 
+    def __init__(self, matrix: RatingMatrix, run: Run) -> None:
+        self._items = modelled_items(matrix)
+        core = matrix.of_columns(self._items)
+        confidence, self._noise = als.confidence_and_noise(core)
+        self._solver = ImplicitALS(core, confidence, run)
 
-def _ease(matrix: RatingMatrix, run: Run) -> ItemWeights:
-    return fit_ease(matrix, _head_size(matrix), default_penalty(matrix), run.threads)
+    def start(self, rank: int) -> Floats:
+        return als.spread(self._solver.start(rank), self._items)
+
+    def fit(self, start: Floats, shrinkage: float, sweeps: int) -> ItemFactors:
+        factors = self._solver.fit(start[self._items], shrinkage * self._noise, sweeps)
+        return replace(factors, items=als.spread(factors.items, self._items))
 
 
 def _fit(
@@ -107,23 +137,21 @@ def _fit(
     run: Run,
     sweeps: int,
 ) -> Interest:
-    confidence, noise = als.confidence_and_noise(matrix)
-    solver = ImplicitALS(matrix, confidence, run)
-    start = solver.start(LANES) if start is None else start
-    factors = solver.fit(start, mix.shrinkage * noise, sweeps)
+    solver = _Factoriser(matrix, run)
+    factors = solver.fit(solver.start(LANES) if start is None else start, mix.shrinkage, sweeps)
+    links = fit_links(matrix, bool(mix.with_head), mix.damping, run.threads)
     refitted = tuple(Signal.fit(each.algorithm, each.weight, matrix, run) for each in signals)
-    return replace(Interest.mixed(mix, factors, _ease(matrix, run), matrix), signals=refitted)
+    return replace(Interest.mixed(mix, factors, links, matrix), signals=refitted)
 
 
 def _best_als(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> _Candidate:
     """The best penalty for many factors and for few: few win when the pattern is plain."""
-    confidence, noise = als.confidence_and_noise(matrix)
-    solver, widest = ImplicitALS(matrix, confidence, run), als.default_rank(matrix)
-    start, no_ease = solver.start(widest), ItemWeights.none(matrix.n_columns)
+    solver, widest = _Factoriser(matrix, run), als.default_rank(matrix)
+    start, no_links = solver.start(widest), Links.none(matrix.n_columns)
 
     def candidate(rank: int, rung: int) -> _Candidate:
-        factors = solver.fit(start[:, :rank], SHRINKAGES[rung] * noise, TRIAL_SWEEPS)
-        model = Interest.mixed(Mix(SHRINKAGES[rung], tail_als=1), factors, no_ease, matrix)
+        factors = solver.fit(start[:, :rank], SHRINKAGES[rung], TRIAL_SWEEPS)
+        model = Interest.mixed(Mix(SHRINKAGES[rung], als=1), factors, no_links, matrix)
         return _Candidate(model, evaluator.trial(model))
 
     first = rung = int(np.abs(np.array(SHRINKAGES) - als.default_shrinkage(matrix)).argmin())
@@ -141,19 +169,36 @@ def _best_als(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> _C
     return best
 
 
+def _best_links(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> _Candidate:
+    """EASE for the head wins where few items have most of the ratings."""
+    share, idle = head_share(matrix), _idle_als(matrix)
+
+    def candidate(with_head: bool, damping: float) -> _Candidate:
+        # A thin tail is in too few lists to change the verdict.
+        links = fit_links(matrix, with_head, damping, run.threads, with_tail=share < HEAD_SURE)
+        model = Interest.mixed(Mix(1, 0, 1, 0, float(with_head), damping), idle, links, matrix)
+        return _Candidate(model, evaluator.trial(model))
+
+    usual = UNVALIDATED.damping
+    best = candidate(share > HEAD_GUESSED, usual)
+    if HEAD_TRIED < share < HEAD_SURE:
+        rival = candidate(share <= HEAD_GUESSED, usual)
+        best = rival if rival.beats(best) else best
+    for damping in () if best.model.mix.with_head else DAMPINGS:
+        if (rival := candidate(False, damping)).beats(best):
+            return rival
+    return best
+
+
 def _best_mix(
     best: _Candidate, matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run
 ) -> Interest:
     """The mean of the mixes that validation cannot tell from the best, which is steadier."""
-    ease, idle = _ease(matrix, run), _idle_als(matrix)
-    trials = [
-        best.trial,
-        evaluator.trial(Interest.mixed(Mix(1, ease=1), idle, ease, matrix)),
-        evaluator.trial(Interest.mixed(Mix(1, popularity=1), idle, best.model.ease, matrix)),
-    ]
+    linked = _best_links(matrix, evaluator, run)
+    popular = Interest.mixed(Mix(1, popularity=1), _idle_als(matrix), best.model.links, matrix)
+    trials = [best.trial, linked.trial, evaluator.trial(popular)]
     units, pool = np.array([*map(_unit, trials)]), pooled([one.lists for one in trials])
     parts = np.array([scores_of(one, pool) for one in trials]) * units[:, None, None]
-    parts[1] = np.where(ease.slots[pool] == UNKNOWN, parts[0], parts[1])
     gains, absent = evaluator.gains(pool), np.where(pool == UNKNOWN, np.inf, 0)
 
     def quality(shares: Doubles) -> Doubles:
@@ -166,20 +211,21 @@ def _best_mix(
     typical_length = np.average(matrix.row_counts, weights=matrix.row_counts)
     prior = 30 * min(10 / typical_length, 1) ** 2 * (1 - SHARES[:, 0])
     odds = np.exp([-0.5 * lead(top, one) ** 2 for one in qualities] - prior)
-    shares = odds / odds.sum() @ SHARES
-    head_als, eased, popular = (shares * units).tolist()
-    mix = Mix(best.model.mix.shrinkage, head_als, (1 - shares[2]) * units[0], eased, popular)
-    return Interest.mixed(mix, best.model.als, ease, matrix)
+    # Links keep a trace of weight, since the features learn from them.
+    shares = np.maximum(odds / odds.sum() @ SHARES, [0, 1e-4, 0])
+    weights = dict(zip(("als", "links", "popularity"), (shares * units).tolist(), strict=True))
+    mix = linked.model.mix._replace(shrinkage=best.model.mix.shrinkage, **weights)
+    return Interest.mixed(mix, best.model.als, linked.model.links, matrix)
 
 
 def _with_signals(
     model: Interest, holdout: Holdout, evaluator: HoldoutEvaluator, run: Run
 ) -> Interest:
     """The model, with each further signal at the weight that helps most, if one clearly does."""
-    matrix, no_ease = holdout.rest, ItemWeights.none(holdout.rest.n_columns)
+    matrix, no_links = holdout.rest, Links.none(holdout.rest.n_columns)
     for algorithm in SIGNALS:
         signal = Signal.fit(algorithm, 1.0, matrix, run)
-        nothing = Interest.mixed(Mix(1), _idle_als(matrix), no_ease, matrix)
+        nothing = Interest.mixed(Mix(1), _idle_als(matrix), no_links, matrix)
         unit = _unit(evaluator.trial(replace(nothing, signals=(signal,))))
         weighted = (signal._replace(weight=weight * unit) for weight in SIGNAL_WEIGHTS)
         rivals = (replace(model, signals=(*model.signals, each)) for each in weighted)

@@ -1,102 +1,134 @@
-"""The interest model: a weighted sum of ALS, EASE, popularity and any further signals."""
+"""The interest model: a weighted sum of ALS, links, popularity, features and further signals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Floats, Indices
+from lreap.arrays import Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.kernels.interest import add_parts, interest_of_pairs
+from lreap.models.content.features import ItemFeatures
+from lreap.models.content.ridge import FeatureScores
 from lreap.models.implicit.als import ItemFactors
 from lreap.models.implicit.base import popularity
 from lreap.models.implicit.ease import ItemWeights
+from lreap.models.implicit.sparse_ridge import Neighbours
+from lreap.ranking.interest.content import ContentInterest
+from lreap.ranking.interest.links import Links
 from lreap.ranking.interest.signals import Signal, load_signals
-from lreap.storage import StoredArrays
+from lreap.storage import StoredArrays, nested
 
 
 class Mix(NamedTuple):
-    """What validation chose: ALS's penalty as a multiple of the noise, and each part's weight.
+    """What validation chose.
 
-    Items outside EASE's head have only ALS to speak for them, so it weighs more there.
+    That is ALS's penalty as a multiple of the noise, each part's weight, and the arguments of
+    `fit_links`, of which `with_head` is 0 or 1.
     """
 
     shrinkage: float
-    head_als: float = 0.0
-    tail_als: float = 0.0
-    ease: float = 0.0
+    als: float = 0.0
+    links: float = 0.0
     popularity: float = 0.0
+    with_head: float = 1.0
+    damping: float = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Interest:
-    """gains · ALS + baseline + EASE + signals. Someone's top items score about 1."""
+    """gains · ALS + baseline + links + content + signals. Someone's top items score about 1."""
 
     mix: Mix
     als: ItemFactors
-    ease: ItemWeights
+    links: Links
     gains: Floats
     baseline: Floats
     signals: tuple[Signal, ...] = ()
+    content: ContentInterest | None = None
 
     @classmethod
-    def mixed(
-        cls, mix: Mix, als: ItemFactors, ease: ItemWeights, matrix: RatingMatrix
-    ) -> "Interest":
-        gains = np.where(ease.slots == UNKNOWN, mix.tail_als, mix.head_als).astype(np.float32)
+    def mixed(cls, mix: Mix, als: ItemFactors, links: Links, matrix: RatingMatrix) -> "Interest":
+        gains = np.full(matrix.n_columns, mix.als, np.float32)
         baseline = np.float32(mix.popularity) * popularity(matrix)
-        return cls(mix, als, ease.scaled(mix.ease), gains, baseline)
+        return cls(mix, als, links.scaled(mix.links), gains, baseline)
 
     def of(self, histories: RatingMatrix) -> "UserInterests":
         """The interests of users with these histories. With no history, it is popularity."""
-        vectors, linked = self.als.users(histories), self.ease.follow(histories)
-        return UserInterests(self, histories, vectors, linked)
+        vectors, linked = self.als.users(histories), self.links.ease.follow(histories)
+        featured = None
+        if self.content:
+            featured = self.content.of(histories, self.links, self.baseline.max())
+        return UserInterests(self, histories, vectors, linked, featured)
+
+    def widened(self, n_items: int, features: ItemFeatures | None) -> "Interest":
+        """With more items, which nobody has rated."""
+        more = (0, n_items - len(self.gains))
+        return replace(
+            self,
+            als=self.als.widened(n_items),
+            links=self.links.widened(n_items),
+            gains=np.pad(self.gains, more),
+            baseline=np.pad(self.baseline, more),
+            content=self.content.widened(features) if self.content and features else None,
+        )
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"mix": np.array(self.mix), "gains": self.gains, "baseline": self.baseline}
         for signal in self.signals:
             arrays |= signal.arrays()
-        return arrays | self.als.arrays() | self.ease.arrays()
+        arrays |= nested("neighbours", self.links.neighbours.arrays())
+        arrays |= nested("content", self.content.arrays() if self.content else {})
+        return arrays | self.als.arrays() | self.links.ease.arrays()
 
     @classmethod
-    def load(cls, stored: StoredArrays, n_items: int) -> "Interest":
+    def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> "Interest":
         mix = Mix(*stored.take("mix", np.float64, len(Mix._fields)).tolist())
         if mix.shrinkage <= 0:
             raise ModelFileError("its interest model has a penalty that is not positive")
+        neighbours = Neighbours.load(stored.under("neighbours"), n_items)
         return cls(
             mix,
             ItemFactors.load(stored, n_items),
-            ItemWeights.load(stored, n_items),
+            Links(ItemWeights.load(stored, n_items), neighbours),
             stored.take("gains", np.float32, n_items),
             stored.take("baseline", np.float32, n_items),
             load_signals(stored, n_items),
+            ContentInterest.load(stored.under("content"), features) if features else None,
         )
 
 
 class UserInterests(NamedTuple):
-    """Some users' side of an interest model: their ALS `vectors`, and their scores from EASE."""
+    """Some users' side of an interest model: ALS `vectors`, and scores from EASE and features."""
 
     model: Interest
     histories: RatingMatrix
     vectors: Floats
     linked: Floats
+    featured: FeatureScores | None
 
     def of_rows(self, rows: Indices) -> Floats:
         """Interest in every item, shaped (rows, items). Its last bits depend on the batch."""
         model = self.model
         scores: Floats = self.vectors[rows] @ model.als.items.T
         linked = self.linked if len(rows) == len(self.linked) else self.linked[rows]
-        add_parts(scores, model.gains, model.baseline, model.ease.head, linked)
+        add_parts(scores, model.gains, model.baseline, model.links.ease.head, linked)
+        model.links.neighbours.add_scores(self.histories, rows, scores)
+        if self.featured:
+            self.featured.add_to(scores, rows)
         for signal in model.signals:
-            scores += signal.weight * signal.model.scores(self.histories.take_rows(rows))
+            signal.add_scores(self.histories.take_rows(rows), scores)
         return scores
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
         model = self.model
-        by_item = model.als.items, model.gains, model.baseline, model.ease.slots
+        by_item = model.als.items, model.gains, model.baseline, model.links.ease.slots
         scores = interest_of_pairs(rows, items, self.vectors, *by_item, self.linked)
+        if len(model.links.neighbours.weights):
+            scores += model.links.neighbours.pair_scores(self.histories, rows, items)
+        if self.featured:
+            scores += self.featured.of_pairs(rows, items)
         for signal in model.signals:
-            own = signal.model.pair_scores(self.histories, rows, items)
-            scores += signal.weight * own * (items != UNKNOWN)
+            scores += signal.pair_scores(self.histories, rows, items)
         return scores

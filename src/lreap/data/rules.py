@@ -1,0 +1,164 @@
+"""Rules on a catalogue's columns, such as `genres=Comedy` and `price<=20`."""
+
+import math
+import re
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Array, Indices, Mask
+from lreap.data.catalogue import Catalogue, Column
+from lreap.data.vocabulary import Vocabulary, as_text
+from lreap.errors import LreapError
+from lreap.limits import MAX_RULE_CHARACTERS, MAX_RULES
+
+_OPERATOR = re.compile("!=|<=|>=|=")
+_FORMS = "COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or COLUMN>=X"
+_DAY, _MOST_ANSWERS = 86_400, 128
+# Spellings of a yes or a no, which reach a catalogue as text or as numbers.
+_FLAGS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
+
+
+class Rule(NamedTuple):
+    column: str
+    operator: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: object) -> "Rule":
+        """The first operator parts the column from the value, which may hold others."""
+        if not isinstance(text, str):
+            raise LreapError(f"A rule is text, {_FORMS}, and not {type(text).__name__}.")
+        if len(text) > MAX_RULE_CHARACTERS:
+            raise LreapError(f"A rule may have at most {MAX_RULE_CHARACTERS:,} characters.")
+        found = _OPERATOR.search(text)
+        column, value = (text[: found.start()], text[found.end() :]) if found else ("", "")
+        # `==`, `=>` and `=<` are slips, which would otherwise match nothing in silence.
+        if not found or not column.strip() or (found[0] == "=" and value[:1] in ("=", "<", ">")):
+            raise LreapError(f"Cannot read the rule {text[:60]!r}. Write {_FORMS}.")
+        return cls(as_text(column), found[0], as_text(value))
+
+
+class RuleIndex:
+    """Finds which of `items` pass some rules. It keeps recent answers, since a shop has few."""
+
+    def __init__(self, catalogue: Catalogue | None, items: Vocabulary) -> None:
+        self._catalogue, self._items = catalogue, items
+        self._answers: dict[Rule, Mask] = {}
+        self._postings: dict[str, dict[str, list[int]]] = {}
+
+    def passing(self, where: object) -> Mask | None:
+        """The items for which one rule or several all hold, or None if there are no rules."""
+        texts = list(where) if isinstance(where, list | tuple | set | np.ndarray) else [where]
+        if where is None or not texts:
+            return None
+        if len(texts) > MAX_RULES:
+            raise LreapError(f"There are {len(texts):,} rules, and the limit is {MAX_RULES}.")
+        masks = [self._remembered(Rule.parse(text)) for text in texts]
+        passing: Mask = masks[0] if len(masks) == 1 else np.logical_and.reduce(masks)
+        return passing
+
+    @cached_property
+    def _rows(self) -> Indices:
+        assert self._catalogue
+        return self._catalogue.items.positions(self._items)
+
+    def _remembered(self, rule: Rule) -> Mask:
+        if (answer := self._answers.get(rule)) is None:
+            if len(self._answers) >= _MOST_ANSWERS:
+                self._answers.clear()
+            answer = self._answers[rule] = self._passing(rule)
+        return answer
+
+    def _passing(self, rule: Rule) -> Mask:
+        """An item that the catalogue lacks has an empty cell in each column."""
+        name, column = self._column(rule.column)
+        if column.kind == "vector":
+            raise LreapError(f"The column {name!r} holds vectors, which a rule cannot compare.")
+        if column.kind in ("number", "date"):
+            holds = _compared(rule, column)
+        elif rule.operator in ("<=", ">="):
+            raise LreapError(
+                f"The column {name!r} holds text, and {rule.operator} needs numbers or dates. "
+                "`lreap inspect --items` shows how each column was read."
+            )
+        else:
+            if name not in self._postings:
+                self._postings[name] = _rows_by_value(column)
+            holds = np.zeros(len(column.values), np.bool_)
+            holds[self._postings[name].get(_key(rule.value), [])] = True
+        holds = np.where(self._rows == UNKNOWN, not rule.value, holds[self._rows])
+        return ~holds if rule.operator == "!=" else holds
+
+    def _column(self, wanted: str) -> tuple[str, Column]:
+        if self._catalogue is None:
+            raise LreapError(
+                "This model has no catalogue, so there are no columns for a rule. Give it one "
+                "with `lreap update --items FILE`, or items= in Python."
+            )
+        columns = self._catalogue.columns
+        for name in sorted(columns, key=lambda name: name != wanted):
+            if name.casefold() == wanted.casefold():
+                return name, columns[name]
+        known = ", ".join(map(repr, columns)) or "none but the ids"
+        raise LreapError(f"The catalogue has no column {wanted[:60]!r}. Its columns are: {known}.")
+
+
+def _key(text: str) -> str:
+    folded = as_text(text).casefold()
+    return _FLAGS.get(folded, folded)
+
+
+def _rows_by_value(column: Column) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, cell in enumerate(column.values):
+        for value in (cell or [""]) if column.kind == "tags" else [cell]:
+            rows.setdefault(value, []).append(row)
+    folded: dict[str, list[int]] = {}
+    for value, found in rows.items():
+        folded.setdefault(_key(value), []).extend(found)
+    return folded
+
+
+def _compared(rule: Rule, column: Column) -> Mask:
+    values: Array = column.values
+    if not rule.value and rule.operator in ("=", "!="):
+        return np.isnan(values)
+    low, high = _span(rule) if column.kind == "date" else (_number(rule),) * 2
+    holds: Mask = ((values >= low) | (rule.operator == "<=")) & (
+        (values <= high) | (rule.operator == ">=")
+    )
+    return holds
+
+
+def _number(rule: Rule) -> float:
+    try:
+        number = float(_key(rule.value))
+    except ValueError:
+        number = math.nan
+    if math.isnan(number):
+        raise LreapError(
+            f"The column {rule.column!r} holds numbers, and {rule.value[:60]!r} is not one."
+        )
+    return number
+
+
+def _span(rule: Rule) -> tuple[float, float]:
+    """The first and last moment of a year, a month or a day, or one moment twice."""
+    text = rule.value
+    try:
+        if short := re.fullmatch(r"(\d{4})(?:-(\d\d))?", text):
+            year, month = int(short[1]), int(short[2] or 12)
+            first = datetime(year, int(short[2] or 1), 1, tzinfo=UTC)
+            after = datetime(year + month // 12, month % 12 + 1, 1, tzinfo=UTC)
+            return first.timestamp(), after.timestamp() - 1e-3
+        moment = datetime.fromisoformat(text)
+        start = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise LreapError(
+            f"The column {rule.column!r} holds dates, and {text[:60]!r} is not one. Write it as "
+            "2024, 2024-06, 2024-06-30 or 2024-06-30T12:00."
+        ) from None
+    return start, start + (_DAY - 1e-3) * (len(text) <= len("2024-06-30"))

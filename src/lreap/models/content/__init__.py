@@ -1,0 +1,1 @@
+"""What the catalogue says of items that have few ratings or none."""

@@ -1,0 +1,103 @@
+"""Item-to-item weights for a whole catalogue, in time and memory that grow with the data.
+
+Each item is regressed on its nearest neighbours alone, as in fsSLIM (Ning and Karypis 2011).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Array, Floats, Indices
+from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.errors import ModelFileError
+from lreap.kernels.links import Rows, add_product, descend_weights, nearest_sources, product_at
+from lreap.models.implicit.base import ItemModel
+from lreap.storage import StoredArrays
+from lreap.training.threads import Threads, spans
+
+# Under a heavy penalty, a third sweep adds nothing.
+SWEEPS = 2
+# A source this many times as common as its target gets no weight to speak of, at a high cost.
+LARGEST_RATIO = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(ItemModel):
+    """Each star given to an item adds that item's row of `weights` to the scores."""
+
+    weights: RatingMatrix
+
+    @classmethod
+    def none(cls, n_items: int) -> "Neighbours":
+        nothing = np.empty(0, np.int32), np.empty(0, np.float32)
+        return cls(RatingMatrix(np.zeros(n_items + 1, np.int64), *nothing, n_items))
+
+    def scaled(self, weight: float) -> "Neighbours":
+        return Neighbours(replace(self.weights, values=self.weights.values * np.float32(weight)))
+
+    def add_scores(self, histories: RatingMatrix, rows: Indices, scores: Floats) -> None:
+        """Add the scores of the given rows of `histories`."""
+        if len(self.weights):
+            add_product(triple(histories), rows, triple(self.weights), scores)
+
+    def scores(self, histories: RatingMatrix) -> Floats:
+        scores = np.zeros(histories.shape, np.float32)
+        self.add_scores(histories, np.arange(histories.n_rows, dtype=np.int32), scores)
+        return scores
+
+    def pair_scores(self, histories: RatingMatrix, rows: Indices, items: Indices) -> Floats:
+        return product_at(triple(histories), triple(self.weights), histories.n_columns, rows, items)
+
+    def arrays(self) -> dict[str, Array]:
+        return sparse_arrays(self.weights)
+
+    @classmethod
+    def load(cls, stored: StoredArrays, n_items: int) -> "Neighbours":
+        return cls(load_sparse(stored, n_items, n_items))
+
+
+def triple(matrix: RatingMatrix) -> Rows:
+    return matrix.indptr, matrix.indices, matrix.values
+
+
+def sparse_arrays(matrix: RatingMatrix) -> dict[str, Array]:
+    return {"indptr": matrix.indptr, "indices": matrix.indices, "weights": matrix.values}
+
+
+def load_sparse(stored: StoredArrays, n_rows: int, n_columns: int) -> RatingMatrix:
+    indptr = stored.take("indptr", np.int64, n_rows + 1)
+    indices = stored.take("indices", np.int32, None)
+    weights = stored.take("weights", np.float32, len(indices))
+    if not (matrix := RatingMatrix(indptr, indices, weights, n_columns)).is_sound():
+        raise ModelFileError(f"its {stored.prefix}indices do not match its items")
+    return matrix
+
+
+def sparse_ridge(
+    sources: RatingMatrix,
+    targets: RatingMatrix,
+    penalties: Array | float,
+    neighbours: Array | int,
+    threads: Threads,
+) -> RatingMatrix:
+    """Sparse weights W, shaped (items, items), such that `sources` @ W is near `targets`.
+
+    Both are shaped (rows, items). `penalties` are by source, and above zero. `neighbours` says how
+    many sources each target may have, and no item is its own source.
+    """
+    n_items, by_source = sources.n_columns, sources.transposed()
+    by_target = by_source if targets is sources else targets.transposed()
+    penalties = np.full(n_items, penalties, np.float32)
+    squares = np.bincount(by_source.rows(), by_source.values**2, n_items)
+    curvatures = (squares + penalties).astype(np.float32)
+    room = indptr_of(np.where(by_target.row_counts, neighbours, 0))
+    found, weights = np.full(room[-1], UNKNOWN, np.int32), np.zeros(room[-1], np.float32)
+    owners = np.repeat(np.arange(n_items), np.diff(room))
+    # Each call sets up arrays as long as a row and a column, which its span should outweigh.
+    cuts = spans(by_target.indptr, max(sum(sources.shape) // 4, 16_384))
+    wanted = triple(by_target)
+    threads.map(nearest_sources, cuts, wanted, triple(sources), np.sqrt(curvatures), room, found)
+    found[by_source.row_counts[found] > LARGEST_RATIO * by_target.row_counts[owners]] = UNKNOWN
+    problem = wanted, triple(by_source), sources.n_rows, penalties, curvatures
+    threads.map(descend_weights, cuts, *problem, room, found, SWEEPS, weights)
+    return RatingMatrix(room, found, weights, n_items).select(found != UNKNOWN).transposed()

@@ -1,0 +1,30 @@
+"""How alike items are by their features, which stands in until both have ratings."""
+
+import numpy as np
+
+from lreap.arrays import Doubles
+from lreap.ranking.ranker import Ranker
+
+# Features' cosines run higher than those of ratings, which say more.
+FEATURES_WEIGHT = 0.6
+
+
+def with_shared_features(scores: Doubles, item: int, ranker: Ranker) -> Doubles:
+    """An item's similarity to each, raised by shared features as far as either is little known."""
+    if not (features := ranker.features):
+        return scores
+    content = ranker.interest and ranker.interest.content
+    # A column that validation penalised is noise, and a feature that most items have says little.
+    trust = (
+        content.penalties.min() / content.penalties if content else np.ones(len(features.encoders))
+    )
+    matrix = features.matrix
+    rarity = np.log1p(matrix.n_rows / (matrix.column_counts + 1))
+    weights = np.append(trust, 0)[features.owners] * rarity**2
+    own = matrix.slice_rows(item, item + 1).csr().toarray()[0]
+    norms = np.sqrt(matrix.csr(matrix.values**2) @ weights)
+    cosines = matrix.csr() @ (own * weights) / np.maximum(norms * norms[item], 1e-12)
+    counts = ranker.matrix.column_counts
+    doubts = 1 / (1 + np.minimum(counts, counts[item]))
+    raised: Doubles = scores + FEATURES_WEIGHT * doubts * cosines * (1 - np.abs(scores))
+    return raised
