@@ -24,6 +24,10 @@ JANUARY_13, FEBRUARY_3 = 1705104000, 1706918400
         ("20240113", "20240203"),
         ("45304", "45325"),
         ("2024-01-13", "1706918400"),
+        ("2024-01-13 01:00:00 +0100", "2024-02-02 17:00:00 PDT"),
+        ("2024-01-13 09:00 Asia/Tokyo", "Fri Feb 02 17:00:00 -0700 2024"),
+        ("Sat, 13 Jan 2024 01:00:00 GMT+1", "Feb 3rd, 2024"),
+        ("20240113000000", "20240203000000"),
     ],
 )
 def test_times_in_any_usual_spelling(write, first, second):
@@ -36,6 +40,12 @@ def test_an_ambiguous_date_is_not_guessed(write):
     with pytest.raises(LreapError, match=r"day or the month first.*--columns 1,2,3"):
         read_ratings(path)
     assert read_ratings(path, columns="1,2,3").times is None
+
+
+@pytest.mark.parametrize("zone", ["BST", "CST", "IST", "Mars/Olympus"])
+def test_an_ambiguous_zone_is_refused_by_name(write, zone):
+    with pytest.raises(LreapError, match=f"zone '{zone}' is ambiguous"):
+        read_ratings(write(f"a,x,1,2024-06-01 10:00:00 {zone}\n"))
 
 
 def test_a_bad_time_is_a_bad_row(write):

@@ -86,12 +86,12 @@ def command(
 
         require_sharded(algorithm)
     encoding = reading["encoding"]
-    titles = read_titles(titles_file, encoding) if titles_file else None
     with cluster.client(threads) as client, progress_bar() as progress:
         ratings = read(source, reading)
+        titles = read_titles(titles_file, encoding, ratings.items) if titles_file else None
         items = read_items(items_file, reading, ratings.items) if items_file else None
         if titles is None and not (items and items.titles):
-            titles = titles_with(source, encoding)
+            titles = titles_with(source, encoding, ratings.items)
         start = time.monotonic()
         model = fit(
             algorithm,

@@ -134,6 +134,10 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"lreap.cli.{cmd_name}").command
         return command
 
+    def main(self, *args: Any, **extra: Any) -> Any:
+        # On Windows click would expand a quoted pattern, and any id with a * or ? in it.
+        return super().main(*args, windows_expand_args=False, **extra)
+
     def invoke(self, ctx: click.Context) -> Any:
         if sys.stdout is None:  # closed by whoever started the process
             sys.stdout = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115

@@ -1,5 +1,6 @@
 """Arguments and checks that several commands share."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from itertools import islice
@@ -86,9 +87,15 @@ class CommandWithIds(click.Command):
 
 def refuse_overwriting(output: str | Path | None, *inputs: str | Path | None) -> None:
     """Stop a slip of the hand from replacing an input with the result."""
-    for source in filter(None, inputs):
-        if output and Path(source).resolve() == Path(output).resolve():
-            raise LreapError(f"{source} is both read and written. Name another file to write.")
+    if not output:
+        return
+    from lreap.io.files import files_named
+
+    for path in (path for source in filter(None, inputs) for path in files_named(source)):
+        # By identity too, since a link or another letter case can name the same file.
+        exist = os.path.exists(path) and os.path.exists(output)  # noqa: PTH110 - never raises
+        if path.resolve() == Path(output).resolve() or (exist and path.samefile(output)):
+            raise LreapError(f"{path} is both read and written. Name another file to write.")
 
 
 def refuse_unwritable(path: Path) -> None:

@@ -42,7 +42,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "wide": {"is_flag": True, "help": "Read a grid: a row for each user, a column for each item."},
     "missing": {
         "metavar": "VALUE",
-        "help": "With --wide: what stands for unrated, besides an empty cell.",
+        "help": "With --wide or --implicit: what stands for unrated, besides an empty cell.",
     },
     "labelled": {
         "is_flag": True,
@@ -64,11 +64,17 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gathered
 
 
-def read(source: str, reading: Mapping[str, Any]) -> Dataset:
-    """Read ratings, and note the columns used and the range, where a wrong guess would show."""
-    from lreap.io.reading import read_ratings
+def read(source: str, reading: Mapping[str, Any], for_items: Vocabulary | None = None) -> Dataset:
+    """Read ratings, and note the columns used and the range, where a wrong guess would show.
 
-    ratings = read_ratings(source, **reading)
+    New users' ratings `for_items` of a model need no user column.
+    """
+    from lreap.io.reading import read_histories, read_ratings
+
+    if for_items is None:
+        ratings = read_ratings(source, **reading)
+    else:
+        ratings = read_histories(source, for_items, **reading)
     columns = ratings.origin.columns if ratings.origin else {}
     log.info(
         "Read %s, by %s of %s (%s).",

@@ -134,7 +134,8 @@ def command(
         write_table([model.recommend(users, **controls)], output, raw)
     else:
         reading["implicit"] |= parts_of(model).ratings.events is not None
-        write_table([model.recommend_for(read(ratings, reading), **controls)], output, raw)
+        histories = read(ratings, reading, for_items=model.items)
+        write_table([model.recommend_for(histories, **controls)], output, raw)
 
 
 def _was_given(name: str) -> bool:

@@ -14,6 +14,7 @@ from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.outcome import Evaluation, summarise
 from lreap.evaluation.splits import Split
+from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
 from lreap.recommender.estimators import algorithm_named
@@ -58,6 +59,7 @@ def evaluate(
     `concurrent.futures` `executor` if there is one, with the same results.
     """
     data = read_ratings(ratings, implicit=implicit)
+    note_few_ratings(data)
     test = None if test is None else read_ratings(test, implicit=data.events is not None)
     plan = Plan(given, holdout, by_time, test, repeats, k, lists, trials, seed)
     runner = Runner(executor, threads, progress=progress)

@@ -13,7 +13,7 @@ from lreap.data.catalogue import Catalogue, Column
 from lreap.data.origin import Origin, quoted
 from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
-from lreap.io.columns.choice import position_of
+from lreap.io.columns.asked import position_of
 from lreap.io.columns.kinds import Cells, kind_of_column, read_column
 from lreap.io.diagnostics import id_diagnostics
 from lreap.io.entries import check_count

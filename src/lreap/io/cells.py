@@ -10,6 +10,9 @@ _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _NUMBER = r"[+-]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][+-]?[0-9]++)?"
 # What programs write where there is no value.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"})
+# What a spreadsheet shows where a formula has failed.
+SHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+SHEET_ERROR = "is a spreadsheet's error"
 
 
 def number(text: str) -> float:
@@ -22,6 +25,10 @@ def number(text: str) -> float:
 
 def is_number(text: str) -> bool:
     return not math.isnan(number(text))
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def number_sql(cell: str) -> str:
@@ -38,6 +45,8 @@ def why_not_a_rating(text: str) -> str:
     """What is wrong with a cell that gave no usable number."""
     if re.fullmatch(_THOUSANDS, text.strip()):
         return "could have a decimal comma or a thousands mark; write it with a point or neither"
+    if text in SHEET_ERRORS:
+        return SHEET_ERROR
     if is_number(text):
         return f"is past the limit of ±{limits.MAX_RATING:g}"
     return "is not a number"

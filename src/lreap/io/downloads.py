@@ -62,12 +62,14 @@ DATA_SETS = {
 def data_set_path(name: str) -> Path:
     """The folder or zip that holds a named data set, downloaded if it is not yet here."""
     data_set = DATA_SETS[name]
-    archive = data_set.url.rpartition("/")[2]
-    if folder := os.environ.get("LREAP_DATA"):
-        for path in (Path(folder, name), Path(folder, archive)):
-            if path.exists():
-                return path
-    return _download(name, data_set, archive)
+    return local_path(name) or _download(name, data_set, data_set.url.rpartition("/")[2])
+
+
+def local_path(name: str) -> Path | None:
+    """Where a named data set lies in the LREAP_DATA folder."""
+    folder, archive = os.environ.get("LREAP_DATA"), DATA_SETS[name].url.rpartition("/")[2]
+    paths = (Path(folder, name), Path(folder, archive)) if folder else ()
+    return next((path for path in paths if path.exists()), None)
 
 
 def _download(name: str, data_set: DataSet, archive: str) -> Path:

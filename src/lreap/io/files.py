@@ -6,16 +6,17 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
 from lreap import limits
 from lreap.errors import LreapError
-from lreap.io.downloads import DATA_SETS, data_set_path
+from lreap.io.downloads import DATA_SETS, data_set_path, local_path
 from lreap.storage import PathLike
 
 File: TypeAlias = Path | zipfile.Path
@@ -30,6 +31,12 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# Control characters, but for the zeros of UTF-16 and UTF-32.
+_BINARY = re.compile(rb"(?!\xff\xfe|(\0\0)?\xfe\xff|.\0.\0|\0.\0.).*[\0-\x08]", re.DOTALL)
+_IS_BINARY = (
+    "is a binary file, not text. If it is Parquet, a spreadsheet or packed, give it that "
+    "extension; otherwise export its table as CSV."
+)
 # Few enough characters that no line inside a block can pass the limit.
 _BLOCK = limits.MAX_LINE_BYTES // 4
 
@@ -52,6 +59,20 @@ def find_files(source: PathLike, usual_names: Collection[str] = RATING_FILES) ->
         f"{path} holds none of {', '.join(usual_names)}. Name the file to read (unzip it first if "
         "need be), or several with a quoted pattern such as 'parts/*.csv'."
     )
+
+
+def files_named(source: PathLike) -> list[Path]:
+    """Every file on disk that reading this source opens: its ratings, and titles beside them."""
+    name = os.fspath(source)
+    is_data_set = name in DATA_SETS and not Path(name).exists()
+    path = local_path(name) if is_data_set else Path(os.path.expanduser(name))  # noqa: PTH111
+    if path is None or not name:
+        return []
+    found: list[File] = [path]
+    for usual_names in (RATING_FILES, TITLE_FILES):
+        with suppress(LreapError):  # the read itself will say what is wrong
+            found += find_files(path, usual_names)
+    return [file for file in found if isinstance(file, Path)]
 
 
 def resolve(source: PathLike) -> Path:
@@ -147,6 +168,8 @@ def text_blocks(file: File, encoding: str | None) -> Iterator[str]:
                 f"--encoding {encoding!r} is not known. Try utf-8, latin-1, cp1252 or utf-16."
             ) from error
         except UnicodeError as error:
+            if _BINARY.match(getattr(error, "object", b"")):
+                raise LreapError(f"{file} {_IS_BINARY}") from error
             raise LreapError(
                 f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding "
                 "with --encoding, such as latin-1, cp1252 or utf-16."
@@ -157,8 +180,8 @@ def _check_block(file: File, block: str, lines_before: int) -> None:
     if "\0" in block:
         line = lines_before + block.count("\n", 0, block.index("\0")) + 1
         raise LreapError(
-            f"{file}, line {line} holds a NUL character, so it is not plain text. If it is UTF-16, "
-            "pass --encoding utf-16-le; if it has another form, give it that form's extension."
+            f"{file}, line {line} holds a NUL character, so it {_IS_BINARY} If it is UTF-16, pass "
+            "--encoding utf-16-le."
         )
     last_line = block[block.rfind("\n", 0, -1) + 1 : -1]
     if len(last_line.encode()) > limits.MAX_LINE_BYTES:

@@ -73,6 +73,8 @@ def _workspace(source: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
             f"Cannot make a working copy of {source}: {error.strerror}. Set TMPDIR to a folder "
             "with room for it."
         ) from error
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(source) from error
     except duckdb.Error as error:
         reason = str(error).partition("\n")[0]
         raise LreapError(f"Cannot read {source} ({reason}). Save it as CSV or Parquet.") from error

@@ -1,8 +1,9 @@
 """The choices that a caller can make about how a source is read."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lreap.data.origin import quoted
 from lreap.data.scale import Scale
@@ -27,16 +28,44 @@ class Options:
     columns: tuple[str, ...] | None = None
     scale: Scale | None = None
     skip_bad_rows: bool = False
+    wide: bool = False
     missing: str | None = None
     labelled: bool = False
     implicit: bool = False
-    # Items known from the ratings, by which a row of a catalogue shows that it is no header.
+    # Whether a table with no user column is one person's.
+    one_person: bool = False
+    # Items known from elsewhere, which give away the column that holds items.
     item_ids: Container[str] = ()
 
+    @classmethod
+    def checked(cls, **given: Any) -> "Options":
+        """From the keywords as a caller gives them."""
+        parsers: dict[str, Callable[[Any], object]] = {
+            "sep": _separator,
+            "columns": _columns,
+            "scale": _scale,
+            "missing": _missing,
+        }
+        for name in parsers.keys() & given.keys():
+            given[name] = None if given[name] is None else parsers[name](given[name])
+        options = cls(**given)
+        has_missing = options.missing is not None and not options.implicit
+        if not options.wide and (has_missing or options.labelled):
+            raise LreapError(
+                "--missing and --labelled describe a grid. Pass --wide too, or drop them."
+            )
+        if options.wide and options.columns is not None:
+            raise LreapError(
+                "A grid has a column for each item, so drop either --columns or --wide."
+            )
+        return options
 
-def parse_separator(sep: str | None) -> str | None:
-    if sep is None:
-        return None
+
+def _missing(missing: str | float) -> str:
+    return str(missing).strip()
+
+
+def _separator(sep: str) -> str:
     sep = _SEPARATOR_WORDS.get(sep.lower(), sep)
     if sep != "::" and (len(sep) != 1 or sep in '"\r\n\0'):
         raise LreapError(
@@ -45,18 +74,14 @@ def parse_separator(sep: str | None) -> str | None:
     return sep
 
 
-def parse_columns(columns: str | Sequence[str | int] | None) -> tuple[str, ...] | None:
-    if columns is None:
-        return None
+def _columns(columns: str | Sequence[str | int] | Mapping[str, str | int]) -> tuple[str, ...]:
     if isinstance(columns, Mapping):
         return tuple(f"{role}={name}" for role, name in columns.items())
     parts = columns.split(",") if isinstance(columns, str) else columns
     return tuple(str(part).strip() for part in parts)
 
 
-def parse_scale(scale: str | Sequence[float] | None) -> Scale | None:
-    if scale is None:
-        return None
+def _scale(scale: str | Sequence[float]) -> Scale:
     try:
         low, high = map(float, scale.split(",") if isinstance(scale, str) else scale)
     except (TypeError, ValueError):

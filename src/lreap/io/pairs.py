@@ -11,7 +11,7 @@ from lreap.io.columns.roles import PAIRS
 from lreap.io.diagnostics import id_diagnostics
 from lreap.io.files import find_files, kind_of
 from lreap.io.formats import scan_table
-from lreap.io.options import Options, parse_columns, parse_separator
+from lreap.io.options import Options
 from lreap.storage import PathLike
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,9 @@ def read_pairs(
     Further columns are ignored, so a ratings file will do. Two words in the first row may be two
     ids, so they are a header only if they are usual names, or are given as `columns`.
     """
-    options = Options(parse_separator(sep), encoding, parse_columns(columns), None, skip_bad_rows)
+    options = Options.checked(
+        sep=sep, encoding=encoding, columns=columns, skip_bad_rows=skip_bad_rows
+    )
     parts = [
         scan_arff(file, options) if kind_of(file) == ".arff" else scan_table(file, PAIRS, options)
         for file in find_files(path)

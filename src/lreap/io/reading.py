@@ -13,6 +13,7 @@ from lreap.data.dataset import Dataset, from_positions
 from lreap.data.events import Events
 from lreap.data.origin import Origin
 from lreap.data.scale import Scale
+from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 from lreap.io.arff import scan_arff
 from lreap.io.columns.roles import EVENTS, RATINGS, Roles
@@ -21,7 +22,7 @@ from lreap.io.entries import Entries, check_count, joined, merge_ids
 from lreap.io.files import File, find_files, kind_of
 from lreap.io.formats import scan_table
 from lreap.io.grids.reader import scan_grid
-from lreap.io.options import Options, parse_columns, parse_scale, parse_separator
+from lreap.io.options import Options
 from lreap.io.scan import usable
 
 log = logging.getLogger(__name__)
@@ -52,44 +53,51 @@ def read_ratings(
 
     `implicit` reads events such as clicks and purchases: the rating column may be absent and a
     rating cell empty, repeats of a pair are counted, and the columns `event` and `count` give a
-    row's kind and number. `columns` can then give roles, as in ["uid", "sku", "time=sent"].
+    row's kind and number. `missing` counts as empty.
+    `columns` can then give roles, as in ["uid", "sku", "time=sent"].
 
     Ids are text. Of a repeated pair the latest rating counts, or without times the last.
     """
-    options = Options(
-        parse_separator(sep),
-        encoding,
-        parse_columns(columns),
-        parse_scale(scale),
-        skip_bad_rows,
-        None if missing is None else str(missing).strip(),
-        labelled,
-        implicit,
+    options = Options.checked(
+        sep=sep,
+        encoding=encoding,
+        columns=columns,
+        scale=scale,
+        skip_bad_rows=skip_bad_rows,
+        wide=wide,
+        missing=missing,
+        labelled=labelled,
+        implicit=implicit,
     )
-    if not wide and (missing is not None or labelled):
-        raise LreapError("--missing and --labelled describe a grid. Pass --wide too, or drop them.")
-    if wide and columns is not None:
-        raise LreapError("A grid has a column for each item, so drop either --columns or --wide.")
+    return _read(source, options)
+
+
+def read_histories(source: object, items: Vocabulary, **reading: Any) -> Dataset:
+    """Like `read_ratings`, for a model with these items. A table with no user is one person's."""
+    return _read(source, Options.checked(**reading, one_person=True, item_ids=items))
+
+
+def _read(source: object, options: Options) -> Dataset:
     if isinstance(source, Dataset):
-        if implicit and source.events is None:
+        if options.implicit and source.events is None:
             source = replace(source, events=Events.single(len(source)))
         return _on_scale(source, options.scale)
-    roles = EVENTS if implicit else RATINGS
+    roles = EVENTS if options.implicit else RATINGS
     if isinstance(source, str | os.PathLike):
-        parts = [_scan_file(file, roles, options, wide) for file in find_files(source)]
+        parts = [_scan_file(file, roles, options) for file in find_files(source)]
         name = parts[0].origin.source if len(parts) == 1 else os.fspath(source)
         return _assemble(name, parts, options)
     if sparse.issparse(source):
         entries = _scan_sparse(source, options)
     else:
-        entries = scan_grid(source, options) if wide else scan_table(source, roles, options)
+        entries = scan_grid(source, options) if options.wide else scan_table(source, roles, options)
     return _assemble(entries.origin.source, [entries], options)
 
 
-def _scan_file(file: File, roles: Roles, options: Options, wide: bool) -> Entries:
+def _scan_file(file: File, roles: Roles, options: Options) -> Entries:
     if kind_of(file) == ".arff":
         return scan_arff(file, options)
-    return scan_grid(file, options) if wide else scan_table(file, roles, options)
+    return scan_grid(file, options) if options.wide else scan_table(file, roles, options)
 
 
 def _scan_sparse(matrix: Any, options: Options) -> Entries:

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lreap import limits
@@ -12,12 +14,21 @@ from lreap.arrays import Doubles, Mask
 from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.io.cells import NO_VALUE, is_number, literal, number, number_sql, why_not_a_rating
+from lreap.io.cells import (
+    NO_VALUE,
+    SHEET_ERROR,
+    SHEET_ERRORS,
+    is_number,
+    literal,
+    number,
+    number_sql,
+    why_not_a_rating,
+)
 from lreap.io.columns.choice import choose_columns
-from lreap.io.columns.names import is_usual
-from lreap.io.columns.roles import IF_EVENTS, NUMERIC_ROLES, Roles
+from lreap.io.columns.roles import NUMERIC_ROLES, ONE_PERSON, Roles
 from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.options import Options
+from lreap.io.room import require_room
 from lreap.io.table import Table
 from lreap.io.times import dates_to_seconds, to_seconds
 
@@ -36,10 +47,10 @@ class _Fault(NamedTuple):
 
 def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Options) -> Entries:
     """The table's good rows. A bad row is an error, unless the options say to skip it."""
-    columns = choose_columns(table, roles, options)
+    columns, doubts = choose_columns(table, roles, options)
     query = table.select(database, columns)
     text_roles = [role for role in columns if role not in NUMERIC_ROLES]
-    cells = _fetch(database, query, columns)
+    cells = _fetch(database, query, columns, options.missing)
     unreadable = table.unreadable(database)
     if unreadable and not options.skip_bad_rows:
         raise LreapError("{}, {}: {}. {}".format(table.source, *unreadable[0], _SKIP))
@@ -53,8 +64,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
         cells.pop(r).to_numpy() if r in columns else None for r in ("rating", "count")
     )
     times, warnings = _times(table, columns, cells, options)
-    if table.header and not (options.columns or table.warnings):
-        warnings += tuple(_guesses(table, roles, columns))
+    warnings += tuple(doubts)
     faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
     faults += _cell_faults(texts, values, times, counts, options)
     bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~ignored
@@ -76,6 +86,9 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     used = {
         role: table.label(at) for role, at in columns.items() if role != "time" or times is not None
     }
+    if "user" not in columns:
+        texts["user"] = TextColumn.of([ONE_PERSON], np.zeros(keep.sum()))
+        used = {"user": "none, so one person"} | used
     origin = Origin(table.source, table.form, used, count, table.warnings + warnings)
     return Entries(texts, values, times, origin, counts)
 
@@ -88,13 +101,22 @@ def scan_cells(
         raise LreapError(f"{table.source} is empty. Check the step that wrote it.")
     query = table.select(database, {str(at): at for at in range(table.width)})
     *cells, ignored, ragged = database.sql(query).to_arrow_table().columns
-    bad = np.flatnonzero(ragged.to_numpy() & ~ignored.to_numpy())
+    require_room(table.source, len(ignored) * table.width)
+    # For each row, 0 or the number of a column with an error in it.
+    failed = np.zeros(len(ignored), int)
+    for at, column in enumerate(cells, 1):
+        if not pa.types.is_nested(column.type):
+            failed[pc.is_in(column, pa.array(SHEET_ERRORS, column.type)).to_numpy()] = at
+    bad = (ragged.to_numpy() | (failed > 0)) & ~ignored.to_numpy()
     faults = table.unreadable(database)
     warnings: tuple[str, ...] = ()
-    if count := len(faults) + len(bad):
-        place, fault = faults[0] if faults else (table.place(int(bad[0])), table.ragged_fault)
+    if count := len(faults) + int(bad.sum()):
+        row = int(bad.argmax()) if bad.any() else 0
+        place, fault = faults[0] if faults else (table.place(row), table.ragged_fault)
+        if not faults and failed[row]:
+            fault = f"{quoted(cells[failed[row] - 1][row])} {SHEET_ERROR}"
         warnings = (_skipped(table.source, count, f"{place}: {fault}", options),)
-    return [column.filter(~(ragged.to_numpy() | ignored.to_numpy())) for column in cells], warnings
+    return [column.filter(~(bad | ignored.to_numpy())) for column in cells], warnings
 
 
 def _skipped(source: str, count: int, first: str, options: Options) -> str:
@@ -105,27 +127,23 @@ def _skipped(source: str, count: int, first: str, options: Options) -> str:
     return f"{source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}."
 
 
-def _guesses(table: Table, roles: Roles, columns: Mapping[str, int]) -> Iterator[str]:
-    """Warnings of a column with no usual name, unless it is an id in the usual order."""
-    places = [columns[role] for role in roles.needed]
-    for role in roles.needed[-1:] if places == sorted(places) else roles.needed:
-        if not is_usual(name := table.label(columns[role]), role):
-            taken = f"took {quoted(name)} for the {role}, by its place"
-            hint = f" {IF_EVENTS}" * (role == "rating")
-            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}.{hint}"
-
-
 def _number_or_gap(cell: str, gap: str) -> str:
     """SQL for a number, with `gap` for an empty cell and infinity for any other."""
-    words = ", ".join(map(literal, sorted(NO_VALUE)))
+    words = ", ".join(map(literal, sorted(NO_VALUE - {"#n/a"})))
     is_gap = f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
     return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN {gap} ELSE 'inf' END::DOUBLE)"
 
 
-def _fetch(database: DuckDBPyConnection, query: str, columns: Mapping[str, int]) -> dict[str, Any]:
+def _fetch(
+    database: DuckDBPyConnection, query: str, columns: Mapping[str, int], missing: str | None
+) -> dict[str, Any]:
     """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`."""
+    rating = _number_or_gap("rating", "'nan'")
+    if missing is not None:
+        same = f"trim(rating) = {literal(missing)} OR {rating} = '{number(missing)}'::DOUBLE"
+        rating = f"CASE WHEN {same} THEN 'nan' ELSE {rating} END"
     special = {
-        "rating": _number_or_gap("rating", "'nan'") + " AS rating",
+        "rating": f"{rating} AS rating",
         "count": _number_or_gap('"count"', "'1'") + ' AS "count"',
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
@@ -188,6 +206,8 @@ def _cell_faults(
             yield _Fault(
                 bad[coded.codes], role, lambda _: f"is past the limit of {most:,} characters"
             )
+        if (failed := np.isin(coded.names, SHEET_ERRORS)).any():
+            yield _Fault(failed[coded.codes], role, lambda _: SHEET_ERROR)
     if values is not None:
         good = usable(values, scale)
         if options.implicit:
@@ -230,6 +250,6 @@ def _describe(
     fault = f"{quoted(text)} {explain(text)}" if text else "is missing"
     if role == "time" and not text:
         fault += " (--columns can leave the times out)"
-    if role == "rating" and text.lower() in NO_VALUE:
+    if role == "rating" and text.lower() in NO_VALUE and text not in SHEET_ERRORS:
         fault += " (with --implicit, such a row is an event without stars)"
     return f"{table.place(row)}, column {columns[role] + 1}{name}: the {role} {fault}"

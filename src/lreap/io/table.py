@@ -6,6 +6,11 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from lreap.data.origin import quoted
+
+# The rows that show a table's layout.
+HEAD_ROWS = 200
+
 
 class Table(ABC):
     """Rows of cells that SQL can read, and that a message can point to."""
@@ -25,7 +30,7 @@ class Table(ABC):
         """
 
     @abstractmethod
-    def sample(self, column: int) -> list[str]:
+    def sample(self, column: int, rows: int = HEAD_ROWS) -> list[str]:
         """The column's cells in the first rows, as text, with "" for a gap."""
 
     def place(self, row: int) -> str:
@@ -42,6 +47,12 @@ class Table(ABC):
             f"there are more than {self.width} cells; a cell that holds the separator, as a "
             "decimal comma may, needs quotes"
         )
+
+    @property
+    def shape(self) -> str:
+        """The start of a message about its columns."""
+        names = f"({', '.join(map(quoted, self.header[:20]))})" if self.header else "and no header"
+        return f"{self.source} has {self.width} column{'s' * (self.width != 1)} {names}"
 
     def label(self, column: int) -> str:
         name = self.header[column] if self.header else ""

@@ -10,6 +10,7 @@ import numpy as np
 from lreap.data.dataset import Dataset, to_matrix
 from lreap.data.vocabulary import as_text
 from lreap.io.catalogue import read_catalogue
+from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
 from lreap.models.content.features import ItemFeatures
@@ -48,9 +49,12 @@ def fit(
 
         loop = cluster_loop(client, algorithm)
     data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
+    note_few_ratings(data)
     data = with_catalogue(data, None if items is None else read_catalogue(items, data.items))
     if titles is None:
-        titles = (data.catalogue and data.catalogue.titles) or titles_with(ratings)
+        titles = (data.catalogue and data.catalogue.titles) or titles_with(
+            ratings, rated=data.items
+        )
     named = _titles(titles, data)
     if data.has_stars and (lowest := np.nanmin(data.values)) == np.nanmax(data.values):
         log.warning(
@@ -70,8 +74,8 @@ def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: Dataset) -> di
     """Titles by id. Those of unrated items are kept, since an update may bring the items in."""
     if titles is None:
         return {}
-    if not hasattr(titles, "items"):
-        titles = read_titles(titles)
+    if not hasattr(titles, "items") or hasattr(titles, "columns"):
+        titles = read_titles(titles, rated=ratings.items)
     named = {as_text(item): str(title) for item, title in titles.items()}
     if untitled := sum(item not in named for item in ratings.items):
         log.warning("%d of the %d items have no title.", untitled, len(ratings.items))

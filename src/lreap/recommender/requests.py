@@ -93,7 +93,7 @@ def training_users(fitted: Fitted, users: Any, unknown: str = "error") -> People
 def strangers(fitted: Fitted, ratings: Any) -> People:
     """One person's {item: rating}, or anything that `read_ratings` takes."""
     known = fitted.ratings
-    table = _history(ratings, known) if is_history(ratings) else as_dataset(ratings, known)
+    table = _history(ratings, known) if is_history(ratings) else _histories(ratings, known)
     columns = known.items.positions(table.items)[table.columns]
     # A model of events alone has no scale to read stars on.
     starred = table.starred & known.has_stars
@@ -122,6 +122,15 @@ def as_dataset(source: Any, like: Dataset) -> Dataset:
     from lreap.io.reading import read_ratings  # slow to import, and a list does without it
 
     return read_ratings(source, implicit=like.events is not None)
+
+
+def _histories(source: Any, like: Dataset) -> Dataset:
+    """Like `as_dataset`, but a table with no user column is one person's."""
+    if isinstance(source, Dataset):
+        return source
+    from lreap.io.reading import read_histories
+
+    return read_histories(source, like.items, implicit=like.events is not None)
 
 
 def note_skipped(people: People) -> None:

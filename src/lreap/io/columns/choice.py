@@ -1,58 +1,75 @@
 """Gives each role a column."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.columns.evidence import are_usual_events, role_of_values
-from lreap.io.columns.names import is_row_counter, plain, usual_columns
+from lreap.io.columns.asked import asked_columns
+from lreap.io.columns.evidence import are_usual_events, are_years, repeats, role_of_values
+from lreap.io.columns.names import is_label, is_row_counter, is_usual, likeliest, plain
+from lreap.io.columns.rivals import named_columns
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
 
+_IF_ONE_PERSON = "If it is one person's, give it to `recommend --ratings`, or add a user column."
 
-def choose_columns(table: Table, roles: Roles, options: Options) -> dict[str, int]:
-    """The position of each role's column: as asked, or by its name, or else by the usual order."""
-    source, header, width = table.source, table.header, table.width
-    has = f"{width} column{'s' * (width != 1)}" + (
-        f" ({', '.join(quoted(name) for name in header[:20])})" if header else " and no header"
-    )
-    if (asked := options.columns) is not None:
-        return _as_asked(table, f"{source} has {has}", roles, asked)
-    if width < len(roles.needed):
-        remedy = "Give it a column for each."
-        if table.form.startswith("text"):
-            remedy = "Put a comma or a tab between them, or name the separator with --sep."
-        elif table.form == "frame":
-            remedy += " A pandas index is ignored: reset_index() turns it into columns."
-        if roles is RATINGS and width == 2:
-            remedy = f"{IF_EVENTS} Otherwise: {remedy[0].lower()}{remedy[1:]}"
-        raise LreapError(f"{source} has {has}, and needs {', '.join(roles.needed)}. {remedy}")
-    named = usual_columns(header or [], roles.all)
-    if header and (twice := [r for r, at in named.items() if _count(header, header[at]) > 1]):
+
+def choose_columns(
+    table: Table, roles: Roles, options: Options
+) -> tuple[dict[str, int], list[str]]:
+    """The position of each role's column, and warnings. One person's table has no user."""
+    if options.columns is not None:
+        return asked_columns(table, roles, options.columns, options.one_person), []
+    named, warnings = named_columns(table, roles)
+    names = [plain(name) for name in table.header or []]
+    if twice := [role for role, at in named.items() if names.count(names[at]) > 1]:
         raise LreapError(
-            f"{source} has {has}, and more than one could be the {twice[0]}. Choose "
-            f"with {roles.remedy}."
+            f"{table.shape}, and more than one could be the {twice[0]}. Choose with {roles.remedy}."
         )
+    ids, personal = options.item_ids, None
+    if options.one_person and "user" not in named:
+        personal = _of_one_person(table, roles, named, ids)
+    try:
+        chosen = _completed(table, roles, named, options)
+    except LreapError:
+        if personal is None:
+            raise
+        return personal, warnings
+    if personal and _matched(table, personal["item"], ids) > _matched(table, chosen["item"], ids):
+        numbered = table.header is None and _matched(table, chosen["item"], ids)
+        if not numbered:  # users are often numbered as items are
+            return personal, warnings
+    if table.header and not table.warnings:
+        warnings += _guesses(table, roles, chosen, named)
+    return chosen, warnings
+
+
+def _completed(
+    table: Table, roles: Roles, named: dict[str, int], options: Options
+) -> dict[str, int]:
+    """With a column for each needed role that no name gave, if its values allow it."""
+    header, width = table.header, table.width
     usable = [
         at for at in range(width) if not (header and width > 3 and is_row_counter(header[at]))
     ]
     chosen = _by_place(named, usable, roles, has_header=bool(header))
     if chosen is None:
-        missing = [role for role in roles.needed if role not in named]
-        hints = f" {IF_EVENTS}" * (roles is RATINGS and "rating" in missing)
-        hints += " If it is a users-by-items grid, pass --wide." * (not roles.ignores_rest)
+        raise LreapError(_why_not(table, roles, named))
+    if header and "user" not in named and "item" in named and not _could_be_user(table, chosen):
         raise LreapError(
-            f"{source} has {has}, so it is not clear which holds the {' or the '.join(missing)}. "
-            f"Say so with {roles.remedy}.{hints}"
+            f"{table.shape}, and no user column. {_IF_ONE_PERSON} Otherwise name it with "
+            f"{roles.remedy}."
         )
     if roles is EVENTS:
         return _with_others(table, chosen, [at for at in usable if at not in chosen.values()])
     if roles is RATINGS and "rating" not in named and not options.scale:
         role = role_of_values(table.sample(chosen["rating"]))
-        if role in ("time", "event"):
+        if role == "time" and not header and _holds(table, chosen.get("time"), "rating"):
+            return chosen | {"rating": chosen["time"], "time": chosen["rating"]}
+        if role != "rating":
             raise LreapError(
-                f"{source} has no rating column: {table.label(chosen['rating'])} holds "
+                f"{table.source} has no rating column: {table.label(chosen['rating'])} holds "
                 f"{'times' if role == 'time' else 'words'}. {IF_EVENTS} Otherwise choose the "
                 f"columns with {roles.remedy}."
             )
@@ -62,7 +79,7 @@ def choose_columns(table: Table, roles: Roles, options: Options) -> dict[str, in
 def _by_place(
     named: dict[str, int], usable: list[int], roles: Roles, has_header: bool
 ) -> dict[str, int] | None:
-    """With the needed roles that no name gave: in the usual order, or in the one column left."""
+    """The needed roles go in the usual order, or to the columns that are left."""
     missing = [role for role in roles.needed if role not in named]
     if not missing:
         return named
@@ -70,16 +87,59 @@ def _by_place(
     fits = len(roles.needed) <= len(usable) and (
         len(usable) <= len(roles.all) or roles.ignores_rest
     )
+    if roles is EVENTS:  # whose further columns have no usual order
+        in_order |= {role: at for role, at in named.items() if at > 1 and role in roles.optional}
     if fits and named.items() <= in_order.items():
         needed = {role: in_order[role] for role in roles.needed}
         # A fourth column with a name of its own is not a time.
         return needed | named if has_header or roles is EVENTS else in_order
     left = [at for at in usable if at not in named.values()]
-    return named | dict(zip(missing, left, strict=True)) if len(missing) == len(left) else None
+    return named | {missing[0]: left[0]} if len(missing) == len(left) == 1 else None
+
+
+def _why_not(table: Table, roles: Roles, named: dict[str, int]) -> str:
+    missing = [role for role in roles.needed if role not in named]
+    hints = [IF_EVENTS] * (roles is RATINGS and "rating" in missing and table.width > 1)
+    if "user" in missing and (named.keys() & {"item", "rating"}):
+        return " ".join(
+            [
+                f"{table.shape}, and no user column that lreap knows by name. {_IF_ONE_PERSON}",
+                f"Otherwise name it with {roles.remedy}.",
+                *hints,
+                *["A pandas index is ignored: reset_index() makes it a column."] * _is_frame(table),
+            ]
+        )
+    if table.width >= len(roles.needed):
+        hints += ["If it is a users-by-items grid, pass --wide."] * (not roles.ignores_rest)
+        unclear = f"so it is not clear which holds the {' or the '.join(missing)}"
+        return " ".join([f"{table.shape}, {unclear}. Say so with {roles.remedy}.", *hints])
+    if table.form.startswith("text"):
+        hints.append("If cells have run together, name the separator with --sep.")
+    elif _is_frame(table):
+        hints.append("A pandas index is ignored: reset_index() makes it a column.")
+    return " ".join([f"{table.shape}, and needs {', '.join(roles.needed)}.", *hints])
+
+
+def _is_frame(table: Table) -> bool:
+    return table.form == "frame"
+
+
+def _holds(table: Table, at: int | None, role: str) -> bool:
+    return at is not None and role_of_values(table.sample(at)) == role
+
+
+def _could_be_user(table: Table, chosen: dict[str, int]) -> bool:
+    """Some user has several rows, or some item has. Else the column only describes the item."""
+    name, cells = table.label(chosen["user"]), table.sample(chosen["user"], 10_000)
+    if any(is_usual(name, role) for role in ("item", "rating", "time")) or are_years(name, cells):
+        return False
+    is_item_id = is_usual(name, "id") and is_label(table.label(chosen["item"]))
+    repeated = repeats(cells) or repeats(table.sample(chosen["item"], 10_000))
+    return bool(repeated) or not (is_item_id or len(cells) >= 5)
 
 
 def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dict[str, int]:
-    """The columns of events, with those that their values give away."""
+    """With the further columns of events, which their values give away."""
     found = dict(chosen)
     for at in others:
         cells = table.sample(at)
@@ -90,57 +150,53 @@ def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dic
                 f"{table.label(at)} could be the {role}. Choose with {EVENTS.remedy}."
             )
         # A column with a name of its own may hold anything, so its values must leave no doubt.
-        sure = table.header is None or (
-            not plain(table.header[at]).endswith("id")
-            and (role == "time" or are_usual_events(cells))
-        )
-        if sure:
+        if table.header is None or (
+            not plain(table.header[at]).endswith(("id", "no", "number", "code", "phone"))
+            and (role == "time" or (role == "event" and are_usual_events(cells)))
+        ):
             found.setdefault(role, at)
     return found
 
 
-def role_and_name(asked: str) -> tuple[str | None, str]:
-    """The parts of `time=sent_at`, or no role and a column's name."""
-    role, equals, name = (part.strip() for part in asked.partition("="))
-    return (role.lower(), name) if equals and role.lower() in EVENTS.all else (None, asked)
+def _matched(table: Table, at: int, ids: Container[str]) -> int:
+    return sum(cell in ids for cell in {*table.sample(at)})
 
 
-def position_of(name: str, header: Sequence[str]) -> int | None:
-    """The column with exactly this name, or else with this name in another spelling."""
-    if name in header:
-        return header.index(name)
-    alike = [at for at, other in enumerate(header) if plain(other) == plain(name) != ""]
-    return alike[0] if len(alike) == 1 else None
+def _of_one_person(
+    table: Table, roles: Roles, named: dict[str, int], ids: Container[str]
+) -> dict[str, int] | None:
+    """The columns of a table with no user, in which hardly an item comes twice."""
+    chosen = {role: at for role, at in named.items() if role != "item"}
+    left = [at for at in range(table.width) if at not in chosen.values()]
+    if table.header is None:
+        pool = left[:1]
+    else:
+        by_name = [*likeliest(table.header, "id"), *likeliest(table.header, "item")]
+        pool = [named["item"], *by_name] if "item" in named else by_name
+        if not any(_matched(table, at, ids) for at in pool):
+            pool += [at for at in left if 2 * _matched(table, at, ids) >= len(table.sample(at))]
+    if not pool:
+        return None
+    chosen["item"] = item = max(pool, key=lambda at: _matched(table, at, ids))
+    left = [at for at in left if at != item]
+    kinds = [role_of_values(table.sample(at)) for at in left]
+    for role in ("rating", "time") if roles is RATINGS or not table.header else ("time",):
+        if kinds.count(role) == 1:
+            chosen.setdefault(role, left[kinds.index(role)])
+    # Of events an item may well repeat, but then no column may be left that could be the user.
+    spare = table.width > len(chosen)
+    if spare and (table.header is None or 10 * repeats(cells := table.sample(item)) > len(cells)):
+        return None
+    return chosen if chosen.keys() >= {*roles.needed} - {"user"} else None
 
 
-def _count(header: Sequence[str], name: str) -> int:
-    return [plain(other) for other in header].count(plain(name))
-
-
-def _as_asked(table: Table, has: str, roles: Roles, asked: Sequence[str]) -> dict[str, int]:
-    chosen: dict[str, int] = {}
-    bare: list[int] = []
-    for role, name in map(role_and_name, asked):
-        at = int(name[:9]) - 1 if name.isdecimal() else position_of(name, table.header or [])
-        if at is None or not 0 <= at < table.width:
-            raise LreapError(
-                f"{has}, and no column {quoted(name)}. Give --columns names, or positions from 1."
-            )
-        if at in (*chosen.values(), *bare) or role in chosen:
-            raise LreapError(f"--columns names one column or role twice. Use {roles.remedy}.")
-        if role:
-            chosen[role] = at
-        else:
-            bare.append(at)
-    order = RATINGS.all if roles is not EVENTS else roles.needed
-    free = [role for role in order if role not in chosen]
-    chosen |= zip(free, bare, strict=False)
-    for at in bare[len(free) :] if roles is EVENTS else ():
-        by_name = usual_columns([table.label(at)], roles.optional)
-        chosen.setdefault(next(iter(by_name), None) or role_of_values(table.sample(at)), at)
-    if len(chosen) < len(asked) or not chosen.keys() >= set(roles.needed):
-        hint = f" {IF_EVENTS}" * (roles is RATINGS and "rating" not in chosen)
-        raise LreapError(f"--columns does not give each a role. Use {roles.remedy}.{hint}")
-    if roles is RATINGS and not chosen.keys() <= set(roles.all):
-        raise LreapError("Only events have an event or a count column. Pass --implicit.")
-    return {role: chosen[role] for role in roles.all if role in chosen}
+def _guesses(
+    table: Table, roles: Roles, chosen: dict[str, int], named: dict[str, int]
+) -> Iterator[str]:
+    """Warnings of a column with no usual name, unless it is an id in the usual order."""
+    places = [chosen[role] for role in roles.needed]
+    for role in roles.needed[-1:] if places == sorted(places) else roles.needed:
+        if role not in named:
+            taken = f"took {quoted(table.label(chosen[role]))} for the {role}, by its place"
+            hint = f" {IF_EVENTS}" * (role == "rating")
+            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}.{hint}"

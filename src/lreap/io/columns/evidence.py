@@ -20,6 +20,33 @@ def role_of_values(cells: Sequence[str]) -> str:
     return "event" if filled and not any(map(is_number, filled)) else "rating"
 
 
+def is_filled(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(bool, cells)) > len(cells)
+
+
+def repeats(cells: Sequence[str]) -> int:
+    """How many cells say what an earlier one did."""
+    filled = [cell for cell in cells if cell]
+    return len(filled) - len({*filled})
+
+
+def varies_within(cells: Sequence[str], keys: Sequence[str]) -> bool:
+    """Whether rows with one key differ in these cells, as the ratings of an item do."""
+    pairs = {(key, cell) for key, cell in zip(keys, cells, strict=True) if key and cell}
+    return len(pairs) > len({key for key, _ in pairs})
+
+
+def are_alike(cells: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether two columns are nearly one to one, as an item's id and its title are."""
+    pairs = {pair for pair in zip(cells, others, strict=True) if all(pair)}
+    return all(len(pairs) <= 1.05 * len({*side}) for side in zip(*pairs, strict=True))
+
+
+def are_years(name: str, cells: Sequence[str]) -> bool:
+    """Or dates. Numbers alone could as well be ids."""
+    return "year" in name.lower() or 2 * sum(map(is_date, cells[:200])) > len(cells[:200])
+
+
 def are_usual_events(cells: Sequence[str]) -> bool:
     """Whether most cells are short, and say view, purchase or the like."""
     return 2 * sum(len(c) < 20 and bool(_USUAL_EVENTS.search(c)) for c in cells) > len(cells)

@@ -13,9 +13,21 @@ def _with_ids(nouns: str) -> list[str]:
 
 
 _USERS = "user customer cust reviewer rater member person reader viewer profile account client"
-_USERS += " visitor shopper buyer listener player session"
 _ITEMS = "item movie film book product anime song track game business recipe joke beer wine show"
-_ITEMS += " article artist video"
+# These fill a role only where nothing else does: a user has sessions, and a track an artist.
+_LAST = {
+    "user": _with_ids("visitor shopper buyer listener player") + _with_ids("session"),
+    "item": _with_ids("article video") + _with_ids("artist"),
+}
+# Names that only end or start as the usual ones do, such as `parent_asin` and `review_score`.
+_LOOSE = {
+    "user": re.compile(rf".*({'|'.join(_USERS.split())})(uu)?id"),
+    "item": re.compile(
+        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})(id|code))|t?const|stockcode"
+    ),
+    "rating": re.compile(r"(?!.*(av(g|erage)|mean|num|total)|n[rs]).*(rating|stars|score)[xy]?"),
+}
+_OTHER_ID = re.compile(r"(?!review|rating|order|row|event|session|transaction|interaction).*id")
 
 # For each role, the likeliest name comes first: `movieId` wins over `title`, `rating` over `score`.
 _USUAL = {
@@ -43,6 +55,9 @@ _USUAL = {
 _USUAL["title"] += [noun + "name" for noun in _ITEMS.split()]
 # The id column of a table of items.
 _USUAL["id"] = [*(name for name in _USUAL["item"] if name not in _USUAL["title"]), "id"]
+_USUAL["id"] += ["articleid", "videoid", "stockcode", "const", "tconst", "parentasin"]
+_USUAL["user"] += _LAST["user"]
+_USUAL["item"] += _LAST["item"]
 _RANK = {role: {name: rank for rank, name in enumerate(names)} for role, names in _USUAL.items()}
 
 
@@ -66,6 +81,23 @@ def likeliest(names: Sequence[str], role: str) -> list[int]:
 def usual_columns(names: Sequence[str], roles: Sequence[str]) -> dict[str, int]:
     """The position of the likeliest column for each role that has one."""
     return {role: found[0] for role in roles if (found := likeliest(names, role))}
+
+
+def loosely_named(names: Sequence[str], role: str) -> list[int]:
+    pattern = _LOOSE.get(role)
+    return [at for at, name in enumerate(names) if pattern and pattern.fullmatch(plain(name)[:99])]
+
+
+def other_ids(names: Sequence[str]) -> list[int]:
+    """The positions of ids such as `course_id`, which are not those of the row itself."""
+    worded = [at for at, name in enumerate(names) if re.search(r"(\b|_)id$|I[dD]$", name)]
+    return [at for at in worded if _OTHER_ID.fullmatch(plain(names[at]))]
+
+
+def is_label(name: str) -> bool:
+    """Whether this column is one that a true id beats: a name, a title or a stand-in."""
+    name = plain(name)
+    return name.endswith(("name", "title")) or any(name in names for names in _LAST.values())
 
 
 def is_row_counter(name: str) -> bool:

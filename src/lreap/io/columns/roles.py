@@ -28,5 +28,7 @@ EVENTS = Roles(
 )
 PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
 ITEMS = Roles(("id",), "a header that calls them id and title", ("title",), ignores_rest=True)
+# The user of a table that has no column for one.
+ONE_PERSON = "new"
 NUMERIC_ROLES = ("rating", "time", "count")
 IF_EVENTS = "If these are events without stars, such as clicks or purchases, pass --implicit."

@@ -16,15 +16,17 @@ from lreap.data.origin import Origin, quoted
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.io import parquet, spreadsheets
-from lreap.io.cells import NO_VALUE, number
+from lreap.io.cells import NO_VALUE, SHEET_ERRORS, number
 from lreap.io.columns.roles import PAIRS
 from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.files import File, kind_of, text_blocks
 from lreap.io.frames import as_pandas
 from lreap.io.grids.layout import GridLayout, find_grid_layout
 from lreap.io.options import Options
+from lreap.io.room import require_room
 from lreap.io.scan import usable, why_unusable
-from lreap.io.text.layout import HEAD_ROWS, UNCLOSED_QUOTE, Row, find_separator, split_rows, tidy
+from lreap.io.table import HEAD_ROWS
+from lreap.io.text.layout import UNCLOSED_QUOTE, Row, find_separator, split_rows, tidy
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
@@ -35,8 +37,7 @@ def scan_grid(source: object, options: Options) -> Entries:
     if isinstance(source, Path | zipfile.Path):
         name = str(source)
         if kind_of(source) in parquet.KINDS:
-            with parquet.open_parquet(source) as opened:
-                source = opened.read().to_pandas()
+            source = parquet.parquet_frame(source)
     if isinstance(source, Path | zipfile.Path):
         header: list[Row] = []
         rows = _file_rows(source, options)
@@ -48,7 +49,10 @@ def scan_grid(source: object, options: Options) -> Entries:
     if not any(row.cells for row in head):
         raise LreapError(f"{name} is empty. Check the step that wrote it.")
     layout = find_grid_layout(name, head, options, has_header=bool(header))
-    return _gather(name, chain(head[layout.skip :], rows), layout, options)
+    # In text, #N/A is one more way to spell a gap. In a sheet, a formula has failed.
+    is_sheet = isinstance(source, File) and kind_of(source) in spreadsheets.KINDS
+    gaps = NO_VALUE - {"#n/a"} if is_sheet else NO_VALUE
+    return _gather(name, chain(head[layout.skip :], rows), layout, gaps, options)
 
 
 def _file_rows(file: File, options: Options) -> Iterator[Row]:
@@ -82,21 +86,23 @@ def _frame_rows(frame: pd.DataFrame) -> tuple[list[Row], Iterator[Row]]:
     )
 
 
-def _gather(source: str, rows: Iterator[Row], layout: GridLayout, options: Options) -> Entries:
+def _gather(
+    source: str, rows: Iterator[Row], layout: GridLayout, gaps: frozenset[str], options: Options
+) -> Entries:
     missing = number(options.missing or "")
 
     @lru_cache(maxsize=100_000)
     def value_of(cell: str) -> float:
         """NaN for unrated, and infinity for a cell that is neither that nor a number."""
         value = number(cell)
-        if cell.lower() in NO_VALUE or cell == options.missing or value == missing:
+        if cell.lower() in gaps or cell == options.missing or value == missing:
             return math.nan
         return math.inf if math.isnan(value) else value
 
     # The last stands for every column beyond the items.
     named = np.array([*map(_is_id, layout.items), False])
     users, columns, values = [], [], []
-    bad_cells, first_fault = 0, ""
+    filled, bad_cells, first_fault = 0, 0, ""
     for count, row in enumerate(rows, 1):
         cells = row.cells[layout.users_labelled :]
         user = "".join(row.cells[:1]) if layout.users_labelled else str(count)
@@ -119,6 +125,7 @@ def _gather(source: str, rows: Iterator[Row], layout: GridLayout, options: Optio
                     "unrated, --labelled if the first row and column are ids, or --skip-bad-rows "
                     "to leave such cells out."
                 )
+        require_room(source, filled := filled + len(rated))
         users.append(user)
         columns.append(rated[good].astype(np.int32))
         values.append(numbers[rated[good]])
@@ -146,7 +153,7 @@ def _gather(source: str, rows: Iterator[Row], layout: GridLayout, options: Optio
 
 
 def _is_id(name: str) -> bool:
-    return 0 < len(name) <= limits.MAX_ID_CHARACTERS
+    return 0 < len(name) <= limits.MAX_ID_CHARACTERS and name not in SHEET_ERRORS
 
 
 def _fault(cell: str, value: float, user: str, options: Options) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.cells import is_number
+from lreap.io.cells import has_digit, is_number
 from lreap.io.columns.names import usual_columns
 from lreap.io.columns.roles import ITEMS
 from lreap.io.text.layout import SEPARATORS, Layout, Row, head_rows, is_title, resembles, titled
@@ -46,7 +46,7 @@ def find_item_layout(source: str, rows: list[Row], ids: Container[str]) -> Layou
     if not named:
         # Words above a column in which every cell has a digit.
         columns = zip(row.cells, *(other.cells for other in below), strict=False)
-        has_digits = below and any(all(map(_has_digit, cells)) for _, *cells in columns)
+        has_digits = below and any(all(map(has_digit, cells)) for _, *cells in columns)
         if row.cells[0] in ids or resembles(row, below) or not (has_digits or (ids and below)):
             # Where some titles hold bare commas, a longer row is no further column.
             width = min((r.width for r in rows[at:] if r.filled > 1), default=1)
@@ -57,17 +57,13 @@ def find_item_layout(source: str, rows: list[Row], ids: Container[str]) -> Layou
     return Layout(row.cells, row.last_line, len(row.cells), warnings)
 
 
-def _has_digit(cell: str) -> bool:
-    return any(map(str.isdigit, cell))
-
-
 def _count(width_and_count: tuple[int, int]) -> int:
     return width_and_count[1]
 
 
 def _is_named(row: Row) -> bool:
     """A category such as `Book` is a usual name too, but stands beside an id with digits."""
-    return bool(usual_columns(row.cells[:50], ITEMS.all)) and not _has_digit(row.cells[0])
+    return bool(usual_columns(row.cells[:50], ITEMS.all)) and not has_digit(row.cells[0])
 
 
 def _is_top(rows: list[Row], at: int, ids: Container[str]) -> bool:

@@ -1,5 +1,6 @@
 """JSON Lines."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
@@ -11,8 +12,8 @@ from duckdb import DuckDBPyConnection
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.io.cells import literal
-from lreap.io.table import Table
-from lreap.io.text.layout import HEAD_ROWS
+from lreap.io.room import require_room
+from lreap.io.table import HEAD_ROWS, Table
 
 KINDS = (".jsonl", ".ndjson", ".json")
 
@@ -26,10 +27,14 @@ class JsonLinesTable(Table):
         self.source, self._copy = source, copy
         first = next(blocks)
         blocks = chain([first], blocks)
-        if first.lstrip().startswith("[") and isinstance(listed := _parsed("".join(blocks)), list):
+        if first.lstrip().startswith("[") and isinstance(listed := _whole(source, blocks), list):
             self.form, blocks = "JSON", (json.dumps(record) + "\n" for record in listed)
+        self._count = 0
         with copy.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(blocks)
+            for block in blocks:
+                self._count += block.count("\n")
+                require_room(source, self._count)
+                file.write(block)
         records = (_record(line) for _, line in self._lines())
         self._head = list(islice(records, HEAD_ROWS))
         keys = {key: None for r in chain(self._head, records if every_key else ()) for key in r}
@@ -45,11 +50,15 @@ class JsonLinesTable(Table):
         with self._copy.open(encoding="utf-8") as file:
             yield from ((at, line) for at, line in enumerate(file, 1) if line.strip())
 
-    def sample(self, column: int) -> list[str]:
-        cells = [record.get(self._keys[column]) for record in self._head]
+    def sample(self, column: int, rows: int = HEAD_ROWS) -> list[str]:
+        if rows > len(self._head) >= HEAD_ROWS:
+            self._head = [_record(line) for _, line in islice(self._lines(), rows)]
+        cells = [record.get(self._keys[column]) for record in self._head[:rows]]
         return ["" if cell is None else as_text(cell) for cell in cells]
 
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:
+        used = sum(len(cell) for at in columns.values() for cell in self.sample(at))
+        require_room(self.source, self._count, used * self._count / len(self._head[:HEAD_ROWS]))
         paths = [
             "/" + self._keys[at].replace("~", "~0").replace("/", "~1") for at in columns.values()
         ]
@@ -66,7 +75,8 @@ class JsonLinesTable(Table):
             SELECT {", ".join(cells)}, false AS ignored, json IS NULL AS ragged
             FROM (
                 SELECT json, json_extract(json, [{", ".join(map(literal, paths))}]) AS cells
-                FROM read_ndjson_objects({literal(str(self._copy))}, ignore_errors = true))"""
+                FROM read_ndjson_objects(
+                    {literal(str(self._copy))}, ignore_errors = true, hive_partitioning = false))"""
 
     def place(self, row: int) -> str:
         if self.form == "JSON":
@@ -76,6 +86,14 @@ class JsonLinesTable(Table):
     @property
     def ragged_fault(self) -> str:
         return "this is not one whole JSON object"
+
+
+def _whole(source: str, blocks: Iterator[str]) -> object:
+    text = io.StringIO()
+    for block in blocks:
+        text.write(block)
+        require_room(source, 0, 5 * text.tell())
+    return _parsed(text.getvalue())
 
 
 def _parsed(text: str) -> object:

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.cells import NO_VALUE, is_number, number
-from lreap.io.columns.choice import position_of, role_and_name
+from lreap.io.cells import NO_VALUE, SHEET_ERRORS, is_number, number
+from lreap.io.columns.asked import position_of, role_and_name
 from lreap.io.columns.names import usual_columns
 from lreap.io.columns.roles import EVENTS, ITEMS, PAIRS, RATINGS, Roles
+from lreap.io.table import HEAD_ROWS
+from lreap.io.text.quotes import unescaped
 
 # In order of preference: `a;x;3,5` has a decimal comma, and `1::x::A|B` a list in a cell.
 SEPARATORS = {
@@ -25,7 +27,6 @@ SEPARATORS = {
     ",": "commas",
     " ": "spaces",
 }
-HEAD_ROWS = 200
 _YEARS = range(1900, 2100)
 UNCLOSED_QUOTE = (
     "opens a quotation mark that is not closed. Close it, or write a mark that belongs to the text "
@@ -48,7 +49,8 @@ class Row(NamedTuple):
 
     @property
     def is_remark(self) -> bool:
-        return self.filled == 1 and self.cells[0].startswith(("#", "```"))
+        is_marked = self.filled == 1 and self.cells[0].startswith(("#", "```"))
+        return is_marked and self.cells[0] not in SHEET_ERRORS
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Layout:
 
 def tidy(block: str, sep: str) -> str:
     """Whole lines in which one `sep` parts two cells, and no more than a space leads a quote."""
+    if "\\" in block and '\\"' in block:
+        block = unescaped(block, sep)
     if sep == " ":
         block = block.replace("\t", " ")
         if block[0] == " " or any(spare in block for spare in ("  ", " \n", "\n ")):
@@ -176,6 +180,8 @@ def _has_rating(row: Row) -> bool:
 def _named_header(rows: list[Row], roles: Roles, asked: Sequence[str] | None) -> int | None:
     """The first row with the names that were asked for, or with the usual ones."""
     names = _names(asked)
+    if all(row.filled == 1 for row in rows) and usual_columns(rows[0].cells, ["item"]):
+        return 0  # one person's events
     for at, row in enumerate(rows):
         if names and all(position_of(name, row.cells) is not None for name in names):
             return at

@@ -1,0 +1,111 @@
+"""Where the names offer several columns for one role, the values choose among them."""
+
+from collections.abc import Callable
+from functools import cache
+
+from lreap.data.origin import quoted
+from lreap.io.columns.evidence import are_alike, is_filled, repeats, role_of_values, varies_within
+from lreap.io.columns.names import is_label, is_usual, likeliest, loosely_named, other_ids
+from lreap.io.columns.roles import Roles
+from lreap.io.table import Table
+
+_ROWS = 10_000
+# A value that is the same in fewer repeats of an id than this may be so by chance.
+_ENOUGH = 10
+
+_Cells = Callable[[int], list[str]]
+
+
+def named_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[str]]:
+    """A column for each role that some name suggests, and a warning for each that is in doubt."""
+    header = table.header or []
+    cells: _Cells = cache(lambda at: table.sample(at, _ROWS))
+    chosen: dict[str, int] = {}
+    warnings = []
+    for role in roles.all:
+        offered = [*likeliest(header, role), *loosely_named(header, role)]
+        offered = [at for at in dict.fromkeys(offered) if at not in chosen.values()]
+        if role == "item" and "user" in chosen and all(is_label(header[at]) for at in offered):
+            others = [at for at in other_ids(header) if at != chosen["user"]]
+            offered = [*_item_ids(others, offered, cells), *offered]
+        if len(offered) < 2:
+            chosen |= zip([role], offered, strict=False)
+            continue
+        if role in ("user", "item"):
+            best, rivals = _best_id(header, role, offered, cells)
+        else:
+            keys = [cells(chosen[key]) for key in ("item", "user") if key in chosen]
+            best, rivals = _best_value(header, role, offered, cells, keys)
+        chosen[role] = best
+        warnings += [
+            f"{table.source}: took {quoted(header[best])} for the {role}, but "
+            f"{quoted(header[at])} could be it too. Choose with {roles.remedy}."
+            for at in rivals[:1]
+        ]
+    return chosen, warnings
+
+
+def _narrowed(offered: list[int], cells: _Cells, *tests: Callable[[list[str]], bool]) -> list[int]:
+    """A test that every column fails tells nothing."""
+    for test in tests:
+        offered = [at for at in offered if test(cells(at))] or offered
+    return offered
+
+
+def _item_ids(ids: list[int], labels: list[int], cells: _Cells) -> list[int]:
+    """Which columns such as `course_id` could be the item's, beside its title or with none."""
+    if not labels:
+        return ids if len(ids) == 1 else []
+    titles = cells(labels[0])
+
+    def could_be(values: list[str]) -> bool:
+        is_of_rows = not repeats(values)
+        is_of_titles = not varies_within(values, titles) and not are_alike(values, titles)
+        return not (repeats(titles) and is_of_rows) and not is_of_titles
+
+    return [at for at in ids if could_be(cells(at))]
+
+
+def _best_id(
+    header: list[str], role: str, offered: list[int], cells: _Cells
+) -> tuple[int, list[int]]:
+    """An id beats a name or a title, and stands in several rows but not in all."""
+    offered = sorted(offered, key=lambda at: is_label(header[at]))
+    filled = _narrowed(offered, cells, is_filled)
+    left = [at for at in filled if is_label(header[at]) == is_label(header[filled[0]])]
+    if len(cells(left[0])) >= _ENOUGH:
+        left = _narrowed(left, cells, lambda values: 0 < repeats(values) < len(values) - 1)
+    best, *rivals = left
+    if best != offered[0]:
+        return best, offered[:1]
+    if is_label(header[best]):
+        return best, []
+    if not (is_usual(header[best], role) or loosely_named([header[best]], role)):
+        rivals = filled[1:]
+    return best, [at for at in rivals if not are_alike(cells(best), cells(at))]
+
+
+def _best_value(
+    header: list[str], role: str, offered: list[int], cells: _Cells, keys: list[list[str]]
+) -> tuple[int, list[int]]:
+    """A rating or a time belongs to the pair, where an average or a release date does not."""
+    kind = "rating" if role == "count" else role
+    left = _narrowed(offered, cells, lambda values: role_of_values(values) == kind, is_filled)
+    doubted = []
+    for key in keys:
+        varying = [at for at in left if varies_within(cells(at), key)] or left
+        if repeats(key) >= _ENOUGH:
+            left = varying
+        elif left[0] not in varying:
+            doubted += varying
+    best, *rivals = left
+    if is_usual(header[best], role):
+        rivals = [at for at in rivals if is_usual(header[at], role) or at in doubted]
+    # One that follows from the other, as a day does from a time, is the same reading.
+    return best, [
+        at
+        for at in rivals
+        if at in doubted
+        or (varies_within(cells(at), cells(best)) and varies_within(cells(best), cells(at)))
+        or (role == "rating" and cells(at) != cells(best))
+    ]
