@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from lreap.cli.output import printable
-from lreap.cli.reading import item_flags, items_option, reading_options
+from lreap.cli.reading import item_flags, items_option, reading_options, sql_flags
 
 
 @click.command("inspect")
@@ -21,7 +21,8 @@ def command(
 ) -> None:
     """Show how a ratings file is read, and what it holds.
 
-    RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', or a data set's name.
+    RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', a data set's name, or a
+    database's URL.
     """
     if source is None and items_file is None:
         raise click.UsageError("Missing argument 'RATINGS'. Name ratings, or --items, or both.")
@@ -31,12 +32,16 @@ def command(
     from lreap.io.reading import read_ratings
     from lreap.io.summary import summarise, summarise_catalogue
 
-    ratings = None if source is None else read_ratings(source, **reading)
+    ratings = None
+    if source is not None:
+        ratings = read_ratings(source, **reading | sql_flags(source, reading))
     facts = summarise(ratings) if ratings else {}
     lines = _described(facts) if ratings else []
     if items_file is not None:
         rated = ratings.items if ratings else None
-        read = catalogue_and_origin(items_file, rated, None, Options(**item_flags(reading)))
+        read = catalogue_and_origin(
+            items_file, rated, None, Options.checked(**item_flags(items_file, reading))
+        )
         facts["catalogue"] = summarise_catalogue(*read, rated)
         lines += _described_catalogue(facts["catalogue"])
     if as_json:

@@ -7,9 +7,10 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMS = (*_SEPARATORS, ".parquet")
+_SQLITE = (".db", ".sqlite", ".sqlite3")
+_TO_TABLE = "lreap.to_table"
 # Control characters, and the marks that reorder text or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -30,8 +34,32 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+class SqlOutput(NamedTuple):
+    """Where `-o URL --to-table NAME` writes."""
+
+    database: str
+    table: str
+
+    def is_table(self, source: str, table: str | None) -> bool:
+        """Whether this is the table of that source. One server has many URLs, so any may be it."""
+        from lreap.io.files import sqlite_file
+
+        files = [file and file.resolve() for file in map(sqlite_file, (source, self.database))]
+        return files[0] == files[1] and (table or "").lower() == self.table.lower()
+
+
+def output_options(command: Callable[..., Any], *, sql: bool = False) -> Callable[..., Any]:
     """Add the flags that `write_table` takes as `output` and `raw`."""
+    if sql:
+        command = click.option(
+            "--to-table",
+            metavar="NAME",
+            is_eager=True,
+            expose_value=False,
+            callback=lambda context, _, name: context.meta.update({_TO_TABLE: name}),
+            help="Replace this table, in one transaction, in the SQLite file or at the database's "
+            "URL that -o names.",
+        )(command)
     command = click.option(
         "--raw",
         is_flag=True,
@@ -40,30 +68,51 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option(
         "-o",
         "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=click.Path(dir_okay=False),
         callback=_check_output,
         help="Write to this .csv, .tsv or .parquet file. Without it, a terminal gets a table and "
         "a pipe gets CSV.",
     )(command)
 
 
+sql_output_options = partial(output_options, sql=True)
+
+
 def _check_output(
-    _context: click.Context, _flag: click.Parameter, path: Path | None
-) -> Path | None:
+    context: click.Context, _flag: click.Parameter, name: str | None
+) -> Path | SqlOutput | None:
     """Refuse a bad name before the work is done."""
-    if path is None or str(path) == "-":
+    if (table := context.meta.get(_TO_TABLE)) is not None:
+        if not table or not name or name == "-" or Path(name).suffix.lower() in _FORMS:
+            raise click.UsageError("--to-table NAME goes with -o and a SQLite file or a URL.")
+        return SqlOutput(name, table)
+    if name is None or name == "-":
         return None
-    if path.suffix.lower() not in (*_SEPARATORS, ".parquet"):
+    path = Path(name)
+    if _TO_TABLE in context.meta and ("://" in name or path.suffix.lower() in _SQLITE):
+        raise click.BadParameter("name the table to write there, with --to-table.")
+    if "://" in name:
+        raise click.BadParameter("only `lreap recommend` writes to a database. Name a file.")
+    if path.suffix.lower() not in _FORMS:
         raise click.BadParameter("end the name in .csv, .tsv or .parquet, which chooses the form.")
     if not path.parent.is_dir():
         raise click.BadParameter(f"there is no folder {printable(path.parent)}. Make it first.")
     return path
 
 
-def write_table(frames: Iterable[pd.DataFrame], output: str | Path | None, raw: bool) -> None:
+def write_table(
+    frames: Iterable[pd.DataFrame], output: str | Path | SqlOutput | None, raw: bool
+) -> None:
     """Write the blocks of one table as they come. A file appears whole or not at all."""
     from lreap.storage import replacing
 
+    if isinstance(output, SqlOutput):
+        from lreap.io.sql import replace_table
+
+        log.info(
+            "Wrote %s rows to the table %s.", f"{replace_table(frames, *output):,}", output.table
+        )
+        return
     if output is None:
         if sys.stdout.isatty():
             _show(frames)

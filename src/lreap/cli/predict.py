@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 @click.argument("pairs", metavar="PAIRS")
 @click.option("--stars", is_flag=True, help="Give each score as an expected rating.")
 @output_options
+@click.option("--table", metavar="NAME", help="The table to read, if PAIRS is a database.")
+@click.option("--query", metavar="SQL", help="A SELECT statement to read, in place of --table.")
 @click.option("--sep", help="The separator between columns. By default, it is found.")
 @click.option("--encoding", metavar="NAME", help="The file's encoding. By default, UTF-8.")
 @click.option("--columns", metavar="USER,ITEM", help="The columns, by name or by position from 1.")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from lreap.cli.options import Function
+from lreap.errors import LreapError
 
 if TYPE_CHECKING:
     from lreap.data.catalogue import Catalogue
@@ -18,12 +19,20 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_SQL = ("table", "query")
+# In the context of a command: the databases that have taken --table or --query.
+_TAKEN = "lreap.databases"
 _FLAGS: dict[str, dict[str, Any]] = {
     "implicit": {
         "is_flag": True,
         "help": "Read events such as clicks and purchases: ratings may be absent, repeats are "
         "counted, and an event column gives the kind.",
     },
+    "table": {
+        "metavar": "NAME",
+        "help": "The table or view to read, from a SQLite file or a database's URL.",
+    },
+    "query": {"metavar": "SQL", "help": "A SELECT statement to read, in place of --table."},
     "sep": {
         "metavar": "TEXT",
         "help": "The separator: one character, '::', 'tab' or 'space'. Found if not given.",
@@ -57,6 +66,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def gathered(*args: Any, **values: Any) -> Any:
         reading = {name: values.pop(name) for name in _FLAGS}
+        if any(reading[name] is not None for name in _SQL):
+            _require_database(values.values())
         return command(*args, reading=reading, **values)
 
     for name, declaration in reversed(_FLAGS.items()):
@@ -64,13 +75,65 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gathered
 
 
-def read(source: str, reading: Mapping[str, Any], for_items: Vocabulary | None = None) -> Dataset:
+def _require_database(values: Iterable[object]) -> None:
+    from lreap.io.files import is_database
+
+    given = (one for value in values for one in (value if type(value) is tuple else [value]))
+    if not any(map(is_database, given)):
+        raise LreapError(
+            "--table and --query choose what to read from a SQLite file or a database's URL, and "
+            "no input is one. Check the path, or leave them out."
+        )
+
+
+def table_options(flag: str) -> Callable[[Function], Function]:
+    """`--FLAG-table` and `--FLAG-query`, for a second input from SQL. `sql_flags` finds them."""
+
+    def keep(context: click.Context, option: click.Parameter, value: str | None) -> None:
+        context.meta[f"lreap.{option.name}"] = value
+
+    def add(command: Function) -> Function:
+        for name in reversed(_SQL):
+            click.option(
+                f"--{flag}-{name}",
+                metavar=_FLAGS[name]["metavar"],
+                help=f"Like --{name}, for --{flag} when the ratings come from a database too.",
+                expose_value=False,
+                callback=keep,
+            )(command)
+        return command
+
+    return add
+
+
+def sql_flags(source: str, reading: Mapping[str, Any], flag: str = "") -> dict[str, Any]:
+    """The table or query for one input: its flag's own, or else --table or --query if free."""
+    from lreap.io.files import is_database
+
+    meta = click.get_current_context().meta
+    own = {name: meta.get(f"lreap.{flag}_{name}") for name in _SQL}
+    taken = meta.setdefault(_TAKEN, [])
+    if any(own.values()) or not is_database(source):
+        return own
+    if flag and taken and (flag == "items" or source in taken):
+        raise LreapError(
+            f"--table or --query is for the ratings. Choose what --{flag} reads with "
+            f"--{flag}-table or --{flag}-query."
+        )
+    taken.append(source)
+    return {name: reading[name] for name in _SQL}
+
+
+def read(
+    source: str, reading: Mapping[str, Any], flag: str = "", for_items: Vocabulary | None = None
+) -> Dataset:
     """Read ratings, and note the columns used and the range, where a wrong guess would show.
 
-    New users' ratings `for_items` of a model need no user column.
+    `flag` is that of `table_options`. New users' ratings `for_items` of a model need no user.
     """
     from lreap.io.reading import read_histories, read_ratings
 
+    reading = {**reading, **sql_flags(source, reading, flag)}
     if for_items is None:
         ratings = read_ratings(source, **reading)
     else:
@@ -88,7 +151,8 @@ def read(source: str, reading: Mapping[str, Any], for_items: Vocabulary | None =
 
 def items_option(help: str) -> Callable[[Function], Function]:
     """The `--items` flag, passed on as `items_file`, for `read_items`."""
-    return click.option("--items", "items_file", metavar="FILE", help=help)
+    option = click.option("--items", "items_file", metavar="FILE", help=help)
+    return lambda command: option(table_options("items")(command))
 
 
 def read_items(
@@ -100,11 +164,12 @@ def read_items(
     """Read a catalogue, with those of the flags that apply to one."""
     from lreap.io.catalogue import read_catalogue
 
-    return read_catalogue(source, rated, known=known, **item_flags(reading))
+    return read_catalogue(source, rated, known=known, **item_flags(source, reading))
 
 
-def item_flags(reading: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: reading[name] for name in ("encoding", "skip_bad_rows")}
+def item_flags(source: str, reading: Mapping[str, Any]) -> dict[str, Any]:
+    shared = {name: reading[name] for name in ("encoding", "skip_bad_rows")}
+    return shared | sql_flags(source, reading, "items")
 
 
 def _amount(ratings: Dataset) -> str:

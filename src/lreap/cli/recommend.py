@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from lreap.cli import options
 from lreap.cli.clustering import Cluster, cluster_options
-from lreap.cli.output import output_options, write_table
+from lreap.cli.output import SqlOutput, sql_output_options, write_table
 from lreap.cli.reading import read, reading_options
 from lreap.errors import LreapError
 
@@ -83,7 +83,7 @@ _NOT_FOR_CANDIDATES = (
     show_default=True,
     help="With fallback, an unknown user gets the default list, marked in a fallback column.",
 )
-@output_options
+@sql_output_options
 @cluster_options
 @reading_options
 def command(
@@ -96,7 +96,7 @@ def command(
     block: tuple[str, ...],
     block_file: Path | None,
     candidates: tuple[str, ...],
-    output: Path | None,
+    output: Path | SqlOutput | None,
     raw: bool,
     cluster: Cluster,
     reading: dict[str, Any],
@@ -113,7 +113,10 @@ def command(
     if candidates and (clashes := list(filter(_was_given, _NOT_FOR_CANDIDATES))):
         flag = "--" + clashes[0].replace("_", "-")
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
-    options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
+    if not isinstance(output, SqlOutput):
+        options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
+    elif ratings and output.is_table(ratings, reading["table"]):
+        raise LreapError(f"The table {output.table} is both read and written. Name another.")
 
     from lreap.recommender.estimators import load
     from lreap.recommender.recommender import parts_of

@@ -32,15 +32,19 @@ def read_catalogue(
     known: Catalogue | None = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
+    table: str | None = None,
+    query: str | None = None,
 ) -> Catalogue:
-    """Read a catalogue from a file, a data set's name or a frame.
+    """Read a catalogue from a file, a data set's name, a frame, or a database's table or query.
 
     The ids are the column that matches the `rated` items. With `known`, the catalogue that this
     one will add to, columns keep their names and kinds, and every item may be new.
     """
     if isinstance(source, Catalogue):
         return source
-    options = Options(encoding=encoding, skip_bad_rows=skip_bad_rows)
+    options = Options.checked(
+        encoding=encoding, skip_bad_rows=skip_bad_rows, table=table, query=query
+    )
     catalogue, origin = catalogue_and_origin(source, rated, known, options)
     matched = ""
     if rated is not None:

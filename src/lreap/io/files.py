@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
+from urllib.parse import unquote
 
 from lreap import limits
 from lreap.errors import LreapError
@@ -37,6 +38,8 @@ _IS_BINARY = (
     "is a binary file, not text. If it is Parquet, a spreadsheet or packed, give it that "
     "extension; otherwise export its table as CSV."
 )
+_URL = re.compile(r"(?!https?:)\w[\w+]+:/")
+_SQLITE = b"SQLite format 3\0"
 # Few enough characters that no line inside a block can pass the limit.
 _BLOCK = limits.MAX_LINE_BYTES // 4
 
@@ -61,11 +64,36 @@ def find_files(source: PathLike, usual_names: Collection[str] = RATING_FILES) ->
     )
 
 
+def is_database(source: object) -> bool:
+    """Whether this is a database's URL, or a SQLite file."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    if _URL.match(name := os.fspath(source)) and not os.path.exists(name):  # noqa: PTH110
+        return True
+    with suppress(OSError, ValueError):
+        if (path := _expanded(name)).is_file():  # a pipe can be read only once
+            with path.open("rb") as file:
+                return file.read(len(_SQLITE)) == _SQLITE
+    return False
+
+
+def sqlite_file(database: PathLike) -> Path | None:
+    """The file behind a path or a `sqlite:///` URL, and None for a server."""
+    name = os.fspath(database)
+    if in_url := re.match(r"sqlite[\w+]*:///(?:file:)?([^?]+)", name):
+        return Path(unquote(in_url[1]))
+    return None if _URL.match(name) else _expanded(name)
+
+
+def _expanded(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own fails on an unknown user
+
+
 def files_named(source: PathLike) -> list[Path]:
     """Every file on disk that reading this source opens: its ratings, and titles beside them."""
     name = os.fspath(source)
     is_data_set = name in DATA_SETS and not Path(name).exists()
-    path = local_path(name) if is_data_set else Path(os.path.expanduser(name))  # noqa: PTH111
+    path = local_path(name) if is_data_set else sqlite_file(name)
     if path is None or not name:
         return []
     found: list[File] = [path]
@@ -82,7 +110,7 @@ def resolve(source: PathLike) -> Path:
         raise LreapError("The path is empty. Name a file or a data set.")
     if name in DATA_SETS and not Path(name).exists():
         return data_set_path(name)
-    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own fails on an unknown user
+    return _expanded(name)
 
 
 def is_collection(path: Path) -> bool:

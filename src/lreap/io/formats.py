@@ -1,5 +1,6 @@
 """Opens a file or a frame as the right kind of table, and scans it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,11 +35,22 @@ def scan_table(source: object, roles: Roles, options: Options, name: str = "the 
 def open_table(
     source: object, roles: Roles, options: Options, name: str = "the frame"
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Table]]:
-    """One file, or a frame called `name`, and a database that can read it."""
-    with _workspace(str(source) if isinstance(source, File) else name) as (database, scratch):
-        if isinstance(source, File):
+    """One file, a table of SQL or a frame called `name`, and a DuckDB that can read it."""
+    if isinstance(source, str | os.PathLike) and options.reads_sql(source):
+        from lreap.io.sql import sql_table  # slow to import, and seldom needed
+
+        flags = "--table NAME or --query SQL"
+        flags += " (beside ratings from SQL, --items-table or --items-query)" * (roles is ITEMS)
+        with (
+            sql_table(source, options.table, options.query, flags) as table,
+            _workspace(table.source) as (database, _),
+        ):
+            yield database, table
+    elif isinstance(source, File):
+        with _workspace(str(source)) as (database, scratch):
             yield database, _open(source, scratch / "copy", roles, options)
-        else:
+    else:
+        with _workspace(name) as (database, _):
             yield database, frame_table(source, name)
 
 

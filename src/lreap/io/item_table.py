@@ -53,7 +53,7 @@ def read_item_table(source: object, options: Options) -> ItemTable:
     """The rows of a frame, or of the files that a path names."""
     if isinstance(source, pd.DataFrame) and not _is_numbered(source.index):
         source = source.reset_index(allow_duplicates=True)
-    if not isinstance(source, str | os.PathLike):
+    if options.reads_sql(source) or not isinstance(source, str | os.PathLike):
         return _read(source, options)
     first, *others = parts = [read_item_file(f, options) for f in find_files(source, TITLE_FILES)]
     if any((p.header, len(p.columns)) != (first.header, len(first.columns)) for p in others):

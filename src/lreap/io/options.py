@@ -1,6 +1,7 @@
 """The choices that a caller can make about how a source is read."""
 
 import math
+import os
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from lreap.data.origin import quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
+from lreap.io.files import is_database
 
 _SEPARATOR_WORDS = {
     "\\t": "\t",
@@ -32,6 +34,8 @@ class Options:
     missing: str | None = None
     labelled: bool = False
     implicit: bool = False
+    table: str | None = None
+    query: str | None = None
     # Whether a table with no user column is one person's.
     one_person: bool = False
     # Items known from elsewhere, which give away the column that holds items.
@@ -58,7 +62,20 @@ class Options:
             raise LreapError(
                 "A grid has a column for each item, so drop either --columns or --wide."
             )
+        if options.table is not None and options.query is not None:
+            raise LreapError("Choose what to read with a table or with a query, not both.")
         return options
+
+    def reads_sql(self, source: object) -> bool:
+        if is_database(source):
+            return True
+        if self.table is not None or self.query is not None:
+            name = source if isinstance(source, str | os.PathLike) else "This"
+            raise LreapError(
+                f"{name} is not a SQLite file or a database's URL, and so has no table to choose. "
+                "Check the path, or leave out --table and --query."
+            )
+        return False
 
 
 def _missing(missing: str | float) -> str:

@@ -1,7 +1,7 @@
 """Pairs of a user and an item, to be scored."""
 
 import logging
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,26 +17,22 @@ from lreap.storage import PathLike
 log = logging.getLogger(__name__)
 
 
-def read_pairs(
-    path: PathLike,
-    *,
-    sep: str | None = None,
-    encoding: str | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    skip_bad_rows: bool = False,
-) -> tuple[Array, Array]:
-    """The users and the items of a file, as text, in its order and with its repeats.
+def read_pairs(path: PathLike, **reading: Any) -> tuple[Array, Array]:
+    """The users and the items of a table, as text, in its order and with its repeats.
 
     Further columns are ignored, so a ratings file will do. Two words in the first row may be two
     ids, so they are a header only if they are usual names, or are given as `columns`.
     """
-    options = Options.checked(
-        sep=sep, encoding=encoding, columns=columns, skip_bad_rows=skip_bad_rows
-    )
-    parts = [
-        scan_arff(file, options) if kind_of(file) == ".arff" else scan_table(file, PAIRS, options)
-        for file in find_files(path)
-    ]
+    options = Options.checked(**reading)
+    if options.reads_sql(path):
+        parts = [scan_table(path, PAIRS, options)]
+    else:
+        parts = [
+            scan_arff(file, options)
+            if kind_of(file) == ".arff"
+            else scan_table(file, PAIRS, options)
+            for file in find_files(path)
+        ]
     for part in parts:
         warnings = list(part.origin.warnings)
         for role in PAIRS.needed:

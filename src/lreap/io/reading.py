@@ -40,8 +40,12 @@ def read_ratings(
     missing: str | float | None = None,
     labelled: bool = False,
     implicit: bool = False,
+    table: str | None = None,
+    query: str | None = None,
 ) -> Dataset:
     """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
+
+    From a database's URL or a SQLite file, it reads the `table` or the result of the `query`.
 
     The separator, the header and the columns are found unless `sep` and `columns` give them.
     `columns` are those of user, item, rating and perhaps time, by name or by position from 1.
@@ -53,8 +57,8 @@ def read_ratings(
 
     `implicit` reads events such as clicks and purchases: the rating column may be absent and a
     rating cell empty, repeats of a pair are counted, and the columns `event` and `count` give a
-    row's kind and number. `missing` counts as empty.
-    `columns` can then give roles, as in ["uid", "sku", "time=sent"].
+    row's kind and number. A rating of `missing` counts as empty, and `columns` can give roles, as
+    in ["uid", "sku", "time=sent"].
 
     Ids are text. Of a repeated pair the latest rating counts, or without times the last.
     """
@@ -68,6 +72,8 @@ def read_ratings(
         missing=missing,
         labelled=labelled,
         implicit=implicit,
+        table=table,
+        query=query,
     )
     return _read(source, options)
 
@@ -83,7 +89,9 @@ def _read(source: object, options: Options) -> Dataset:
             source = replace(source, events=Events.single(len(source)))
         return _on_scale(source, options.scale)
     roles = EVENTS if options.implicit else RATINGS
-    if isinstance(source, str | os.PathLike):
+    if (is_sql := options.reads_sql(source)) and options.wide:
+        raise LreapError("A grid cannot come from a database. Give a row for each rating.")
+    if isinstance(source, str | os.PathLike) and not is_sql:
         parts = [_scan_file(file, roles, options) for file in find_files(source)]
         name = parts[0].origin.source if len(parts) == 1 else os.fspath(source)
         return _assemble(name, parts, options)

@@ -7,7 +7,16 @@ from lreap import limits
 from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 from lreap.io.diagnostics import id_diagnostics
-from lreap.io.files import TITLE_FILES, File, contents, is_collection, kind_of, resolve, usual_file
+from lreap.io.files import (
+    TITLE_FILES,
+    File,
+    contents,
+    is_collection,
+    is_database,
+    kind_of,
+    resolve,
+    usual_file,
+)
 from lreap.io.item_table import ItemTable, id_column, read_item_file, read_item_table, title_column
 from lreap.io.options import Options
 
@@ -21,6 +30,8 @@ def read_titles(
 
     The ids are the column that matches the `rated` items.
     """
+    if is_database(source):
+        raise LreapError("Titles cannot come from a database. Read them there with --items.")
     table = read_item_table(source, _options(encoding, rated))
     if titles := _titles(table, rated):
         return titles
@@ -33,7 +44,7 @@ def titles_with(
     source: object, encoding: str | None = None, rated: Vocabulary | None = None
 ) -> dict[str, str] | None:
     """The titles that come with these ratings: those in a data set, a folder, a zip or an ARFF."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or is_database(source):
         return None
     path = resolve(source)
     file: File | None = path if kind_of(path) == ".arff" and path.is_file() else None
