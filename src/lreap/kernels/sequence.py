@@ -1,9 +1,14 @@
 """The loops of lists that heed time: what is taken near what, and the mix of the signals."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
-from lreap.kernels.compile import ordered_kernel
+from lreap.kernels.compile import inline, ordered_kernel
+
+# A CSR matrix with two values an entry: one for items that come after, and one for those before.
+Links: TypeAlias = tuple[Offsets, Indices, Floats]
 
 
 @ordered_kernel
@@ -62,41 +67,44 @@ def near_items(
     return lengths, kept[:size], weights[:size]
 
 
+@inline
+def _follow(row: int, pulls: Links, links: Links, line: Floats, clears: bool) -> None:
+    """Add a row's pulls times their links' weights to `line`, or set those places to 0."""
+    for entry in range(pulls[0][row], pulls[0][row + 1]):
+        item, after, before = pulls[1][entry], pulls[2][entry, 0], pulls[2][entry, 1]
+        if after or before:
+            for link in range(np.uint64(links[0][item]), np.uint64(links[0][item + 1])):
+                other = np.uint32(links[1][link])
+                pull = after * links[2][link, 0] + before * links[2][link, 1]
+                line[other] = np.float32(0) if clears else line[other] + pull
+
+
 @ordered_kernel
-def follow_transitions(
-    indptr: Offsets,
-    indices: Indices,
-    pulls: Floats,
-    link_indptr: Offsets,
-    link_items: Indices,
-    link_weights: Floats,
-) -> Floats:
-    """Each row's sum, over its entries, of their two `pulls` times their links' two weights."""
-    scores = np.zeros((len(indptr) - 1, len(link_indptr) - 1), np.float32)
-    for row in range(len(scores)):
-        line = scores[row]
-        for entry in range(indptr[row], indptr[row + 1]):
-            after, before, item = pulls[entry, 0], pulls[entry, 1], indices[entry]
-            if after or before:
-                for link in range(link_indptr[item], link_indptr[item + 1]):
-                    pull = after * link_weights[link, 0] + before * link_weights[link, 1]
-                    line[np.uint32(link_items[link])] += pull
+def add_transitions(rows: Indices, pulls: Links, links: Links, scores: Floats) -> None:
+    """Add to each line of `scores` what follows from one of the `rows` of `pulls`."""
+    for at in range(len(rows)):
+        _follow(rows[at], pulls, links, scores[at], False)
+
+
+@ordered_kernel
+def transitions_of_pairs(rows: Indices, items: Indices, pulls: Links, links: Links) -> Floats:
+    """What `add_transitions` adds, for some pairs. It is quickest with a row's pairs together."""
+    line, scores = np.zeros(len(links[0]), np.float32), np.empty(len(rows), np.float32)
+    for n in range(len(rows)):
+        if n == 0 or rows[n] != rows[n - 1]:
+            if n:
+                _follow(rows[n - 1], pulls, links, line, True)
+            _follow(rows[n], pulls, links, line, False)
+        scores[n] = line[items[n]]  # the spare last place is UNKNOWN's
     return scores
 
 
 @ordered_kernel
-def mix_signals(
-    interest: Floats,
-    rows: Indices,
-    gains: Floats,
-    sequence: Floats,
-    cases: Indices,
-    lifts: Floats,
-    bases: Floats,
+def lift_scores(
+    scores: Floats, gains: Floats, cases: Indices, lifts: Floats, bases: Floats
 ) -> None:
-    """Turn each line of `interest` into lift · (gain · interest + sequence) + base."""
-    for at, row in enumerate(rows):
-        line, gain, follows = interest[at], gains[row], sequence[row]
-        lift, base = lifts[cases[row]], bases[cases[row]]
+    """Turn each line of `scores` into lift · gain · score + base, by its case's lifts and bases."""
+    for row in range(len(scores)):
+        line, gain, lift, base = scores[row], gains[row], lifts[cases[row]], bases[cases[row]]
         for item in range(len(line)):
-            line[item] = lift[item] * (gain * line[item] + follows[item]) + base[item]
+            line[item] = lift[item] * gain * line[item] + base[item]

@@ -78,12 +78,10 @@ def _parts(ranker: Ranker, history: RatingMatrix, scores: Scores, items: Indices
     effects, total = _effects(seen, interest, items), scores.of_pairs(rows, items)
     if not timed:
         return [_general(items, total - own), _part(history, own, effects)]
-    lift = timed.lifts(rows, items)
-    own, follows = own * lift * timed.gains[0], lift * timed.sequence[0, items]
-    steps = np.zeros_like(effects)
-    for entry in np.flatnonzero(timed.pulls.any(axis=1)).tolist():
-        one = _apart(history).slice_rows(entry, entry + 1)
-        steps[entry] = timed.model.transitions.follow(one, timed.pulls[entry, None])[0, items]
+    factors, transitions = timed.factors(rows, items), timed.model.transitions
+    own, follows = own * factors, transitions.pair_scores(timed.pulls, rows, items) * factors
+    apart, pairs = (_apart(history).indptr, *timed.pulls[1:]), _all_pairs(len(history), items)
+    steps = transitions.pair_scores(apart, *pairs).reshape(effects.shape)
     personal = [_part(history, own, effects), _part(history, follows, steps)]
     return [_general(items, total - own - follows), *personal]
 
@@ -96,8 +94,7 @@ def _effects(
     effects = np.empty((len(history), len(items)), np.float32)
     for first in range(0, len(history), size):
         some = apart.slice_rows(first, min(first + size, len(history)))
-        rows = np.arange(some.n_rows, dtype=np.int32).repeat(len(items))
-        scores = score(some).of_pairs(rows, np.tile(items, some.n_rows))
+        scores = score(some).of_pairs(*_all_pairs(some.n_rows, items))
         effects[first : first + size] = scores.reshape(some.n_rows, len(items))
     return effects - _of_nobody(history, score, items)
 
@@ -107,6 +104,10 @@ def _of_nobody(
 ) -> Array:
     empty = history.select(np.zeros(len(history), np.bool_))
     return score(empty).of_pairs(np.zeros_like(items), items)
+
+
+def _all_pairs(n_rows: int, items: Indices) -> tuple[Indices, Indices]:
+    return np.arange(n_rows, dtype=np.int32).repeat(len(items)), np.tile(items, n_rows)
 
 
 def _apart(history: RatingMatrix) -> RatingMatrix:

@@ -9,7 +9,7 @@ from lreap.arrays import Array, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.data.windows import times_of
 from lreap.errors import ModelFileError
-from lreap.kernels.sequence import follow_transitions, near_items
+from lreap.kernels.sequence import Links, add_transitions, near_items, transitions_of_pairs
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
 
@@ -86,10 +86,12 @@ class Transitions:
         weights /= np.float32(max(float(np.average(strongest, weights=counts)), 1e-3))
         return cls(indptr_of(lengths), linked, weights)
 
-    def follow(self, histories: RatingMatrix, pulls: Floats) -> Floats:
-        """Scores shaped (histories, items), given each entry's pull on the two kinds of link."""
-        links = self.indptr, self.items, self.weights
-        return follow_transitions(histories.indptr, histories.indices, pulls, *links)
+    def add_scores(self, pulls: Links, rows: Indices, scores: Floats) -> None:
+        """Add the rows' scores for every item. `pulls` are histories, with two weights an entry."""
+        add_transitions(rows, pulls, (self.indptr, self.items, self.weights), scores)
+
+    def pair_scores(self, pulls: Links, rows: Indices, items: Indices) -> Floats:
+        return transitions_of_pairs(rows, items, pulls, (self.indptr, self.items, self.weights))
 
     def resized(self, n_items: int) -> "Transitions":
         """With further items, which have no links."""

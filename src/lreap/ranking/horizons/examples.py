@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.windows import Window, times_of
 from lreap.kernels.top_k import top_k
@@ -14,12 +14,20 @@ from lreap.ranking.horizons.model import UserHorizons
 from lreap.ranking.horizons.weights import Examples
 from lreap.ranking.interest.validation import pooled
 
-# A list's candidates are the best by interest, by sequence, by trend and by the fixed mix. The last
-# alone would leave the weights free to raise items that were never looked at.
-BY_INTEREST, BY_SEQUENCE, BY_TREND, BY_MIX = 5, 10, 5, 60
 # How many lists a window gives. Each is scored against every item, so a large catalogue gets fewer.
-MOST_LISTS, FEWEST_LISTS, MOST_CELLS = 1_500, 300, 2**24
-_BLOCK_CELLS = 2**21
+MOST_LISTS, FEWEST_LISTS, MOST_CELLS = 1_200, 300, 2**24
+# More lists of the same users would say little that is new.
+LISTS_A_USER = 4
+_BLOCK_CELLS = 2**20
+
+
+class Pool(NamedTuple):
+    """How many of a list's candidates are its best by the mix so far, and by each signal alone."""
+
+    mix: int
+    interest: int = 0
+    sequence: int = 0
+    trend: int = 0
 
 
 class Questions(NamedTuple):
@@ -28,41 +36,44 @@ class Questions(NamedTuple):
     histories: RatingMatrix
     answers: RatingMatrix
 
+    def take(self, rows: Array) -> "Questions":
+        return Questions(self.histories.take_rows(rows), self.answers.take_rows(rows))
 
-def coming_items(window: Window, random: np.random.Generator) -> Questions:
+
+def returns(window: Window, random: np.random.Generator) -> Questions:
     """Users with a history at the window's start, and all that they took within it."""
     past, coming = window.past, window.coming
     returning = np.flatnonzero((past.row_counts > 0) & (coming.row_counts > 0))
     users = random.permutation(returning)[: _n_lists(past)]
-    answers = coming.take_rows(users)
-    rows, worth = answers.rows(), liked_worth(answers.values)
-    worth /= np.maximum(np.bincount(rows, worth), 1)[rows]
-    return Questions(past.take_rows(users), _valued(answers, worth.astype(np.float32)))
+    return Questions(past.take_rows(users), _shared(coming.take_rows(users), np.ones(len(users))))
 
 
-def next_items(window: Window, random: np.random.Generator) -> Questions:
-    """Events within the window, each with all that its user took before it."""
+def visits(window: Window, random: np.random.Generator) -> tuple[Questions, Questions]:
+    """Histories that stop within the window: with the very next item, and with all that follow."""
     known = window.known
     rows, times = known.rows(), times_of(known)
     entries = np.flatnonzero((times > window.start) & (known.row_counts[rows] > 1))
     # Users are drawn about evenly, however busy some are.
     draws = random.random(len(entries)) * np.bincount(rows[entries])[rows[entries]]
-    entries = entries[np.argsort(draws, kind="stable")[: _n_lists(known)]]
+    count = min(_n_lists(known), LISTS_A_USER * len(np.unique(rows[entries])))
+    entries = entries[np.argsort(draws, kind="stable")[:count]]
     users = rows[entries]
-    whole = known.take_rows(users)
-    own = entries[whole.rows()]
-    is_answer = whole.indices == known.indices[own]
-    # Of the events at the answer's own time, a random share is taken to have come first.
-    first = random.random(len(whole)) < random.random(len(entries))[whole.rows()]
-    earlier = (times_of(whole) < times[own]) | ((times_of(whole) == times[own]) & first)
-    histories, worth = whole.select(earlier & ~is_answer), np.bincount(users)[users] ** -0.5
-    answers = _valued(whole.select(is_answer), worth.astype(np.float32))
-    kept = np.flatnonzero(histories.row_counts)
-    return Questions(histories.take_rows(kept), answers.take_rows(kept))
+    whole, weights = known.take_rows(users), np.bincount(users)[users] ** -0.5
+    lists = whole.rows()
+    is_next = whole.indices == known.indices[entries][lists]
+    gaps = times_of(whole) - times[entries][lists]
+    # Of the events at the next one's own time, a random share is taken to have come first.
+    first = random.random(len(whole)) < random.random(len(entries))[lists]
+    earlier = np.where(gaps == 0, first & ~is_next, gaps < 0)
+    histories = whole.select(earlier)
+    very_next = Questions(histories, _valued(whole.select(is_next), weights))
+    following = Questions(histories, _shared(whole.select(~earlier), weights))
+    begun = np.unique(lists[earlier & (times_of(whole) > window.start)])
+    return very_next.take(np.flatnonzero(histories.row_counts)), following.take(begun)
 
 
 def examples_of(
-    questions: Questions, score: Callable[[RatingMatrix], UserHorizons]
+    questions: Questions, pool: Pool, score: Callable[[RatingMatrix], UserHorizons]
 ) -> list[Examples]:
     """Candidates with their signals, for the lists that have an answer among them."""
     count, n_items = questions.histories.shape
@@ -70,52 +81,65 @@ def examples_of(
     for first in range(0, count, size):
         last = min(first + size, count)
         histories, answers = (each.slice_rows(first, last) for each in questions)
-        parts.append(_examples(score(histories), answers))
+        parts.append(_examples(score(histories), answers, pool))
     return parts
 
 
-def _examples(scores: UserHorizons, answers: RatingMatrix) -> Examples:
+def _examples(scores: UserHorizons, answers: RatingMatrix, pool: Pool) -> Examples:
     model, histories = scores.model, scores.histories
     rows = np.arange(histories.n_rows, dtype=np.int32)
-    candidates = _candidates(scores, rows)
+    candidates = _candidates(scores, rows, pool)
     listed = candidates != UNKNOWN
     worth = np.take_along_axis(answers.csr().toarray(), candidates, 1) * listed
     rows = rows[worth.any(axis=1)]
     candidates = candidates[rows]
-    interest = scores.interests.of_pairs(rows.repeat(candidates.shape[1]), candidates.ravel())
-    signals = [interest.reshape(candidates.shape)]
+    pairs = rows.repeat(candidates.shape[1]), candidates.ravel()
+    signals = [scores.interests.of_pairs(*pairs) * scores.units[pairs[0]]]
     for freshness in scores.freshness:
         for direction in np.eye(2, dtype=np.float32):
-            followed = model.transitions.follow(histories, freshness[:, None] * direction)
-            signals.append(followed[rows[:, None], candidates])
-    features, lengths = model.features[:, candidates], histories.row_counts[rows]
-    return Examples(np.array(signals), features, lengths, listed[rows], worth[rows])
+            pulls = histories.indptr, histories.indices, freshness[:, None] * direction
+            signals.append(model.transitions.pair_scores(pulls, *pairs))
+    return Examples(
+        np.reshape(signals, (len(signals), *candidates.shape)),
+        model.features.take(candidates, axis=1),
+        histories.row_counts[rows],
+        listed[rows],
+        worth[rows],
+    )
 
 
-def _candidates(scores: UserHorizons, rows: Indices) -> Indices:
+def _candidates(scores: UserHorizons, rows: Indices, pool: Pool) -> Indices:
     """Each row's items, with repeats made `UNKNOWN`."""
     model, seen = scores.model, scores.histories
-    known = model.trend.counts > 0
 
     def best(values: Floats, count: int) -> Indices:
         items = np.empty((len(rows), count), np.int32)
-        top_k(values, known, seen.indptr, seen.indices, items)
+        if count:
+            top_k(values, model.rated, seen.indptr, seen.indices, items)
         return items
 
-    interest = scores.interests.of_rows(rows)
-    return pooled(
-        [
-            best(interest, BY_INTEREST),
-            best(scores.mixed(interest, rows), BY_MIX),
-            best(scores.sequence, BY_SEQUENCE),
-            best(np.tile(model.forecast.astype(np.float32), (len(rows), 1)), BY_TREND),
-        ]
-    )
+    values = scores.interests.of_rows(rows)
+    lists = [best(values, pool.interest), best(scores.mixed(values, rows), pool.mix)]
+    if pool.trend:
+        values[:] = model.forecast.astype(np.float32)
+        lists.append(best(values, pool.trend))
+    if pool.sequence:
+        values[:] = 0
+        model.transitions.add_scores(scores.pulls, rows, values)
+        lists.append(best(values, pool.sequence))
+    return pooled(lists)
 
 
 def _n_lists(matrix: RatingMatrix) -> int:
     return min(max(MOST_CELLS // matrix.n_columns, FEWEST_LISTS), MOST_LISTS)
 
 
-def _valued(matrix: RatingMatrix, values: Floats) -> RatingMatrix:
+def _shared(answers: RatingMatrix, weights: Array) -> RatingMatrix:
+    """Valued by how well they were liked, and so that no row is worth more than its weight."""
+    rows, worth = answers.rows(), liked_worth(answers.values)
+    return _valued(answers, worth * weights[rows] / np.maximum(np.bincount(rows, worth), 1)[rows])
+
+
+def _valued(matrix: RatingMatrix, worth: Array) -> RatingMatrix:
+    values = worth.astype(np.float32)
     return RatingMatrix(matrix.indptr, matrix.indices, values, matrix.n_columns)

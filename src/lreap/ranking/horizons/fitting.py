@@ -11,12 +11,18 @@ from lreap.data.windows import last_windows
 from lreap.models.implicit.sequence import Transitions
 from lreap.models.implicit.trend import Trend
 from lreap.models.implicit.trending import Forecast, fit_forecast
-from lreap.ranking.horizons.examples import coming_items, examples_of, next_items
-from lreap.ranking.horizons.model import RESUMED, Horizons
+from lreap.ranking.horizons.examples import Pool, examples_of, returns, visits
+from lreap.ranking.horizons.model import (
+    NEXT_NOW,
+    NEXT_THEN,
+    SOON_LATER,
+    SOON_NOW,
+    Horizons,
+    UserHorizons,
+)
 from lreap.ranking.horizons.weights import FEATURES, N_TIMELESS, SIGNALS, Examples, Weights
 from lreap.ranking.interest.fitting import fit_interest_like
 from lreap.ranking.interest.validation import lead
-from lreap.ranking.query import NEXT, SOON
 from lreap.ranking.timeless import Timeless
 from lreap.training.minimum import penalised_minimum
 from lreap.training.trainer import Run
@@ -28,6 +34,10 @@ FEWEST_LISTS = 20
 CLEAR_LEAD = 2.5
 # How firmly learning is held to the fixed mix: gains, slopes, features and the sharpness.
 PENALTIES = np.repeat([0.5, 2, 10, 10], [len(SIGNALS), len(SIGNALS), 2 * len(FEATURES), 1])
+# The next item is learnt at the very top of the list. For the coming days that would leave the
+# weights free to raise items that were never looked at.
+_WIDE = Pool(mix=45, interest=25, sequence=25, trend=15)
+POOLS = {SOON_NOW: _WIDE, SOON_LATER: _WIDE, NEXT_NOW: Pool(mix=30)}
 _STREAM = 7003
 
 
@@ -36,10 +46,12 @@ def _mix(gains: list[float], lift: list[float], base: list[float]) -> Weights:
 
 
 _NEXT_GAINS = [3.0, 2.0, 1.2, 0.8, 0.6]
+_TREND_LIFT = [-0.5, 0, 0, 0.5, 0, 0]
 FIXED_MIXES = {
-    SOON: _mix([0.4, 0.04, 0.04, 0.02, 0.02], [-0.5, 0, 0, 0.5, 0, 0], [0, 0, 0, 1.0, 0, 0]),
-    NEXT: _mix(_NEXT_GAINS, [-0.1, 0, 0, 0, 0, 0], [0, 0, 0, 0.5, 0, 0]),
-    RESUMED: _mix(_NEXT_GAINS, [-0.1, 0, 0, 0, 0, 0], [0.5, 0, 0, 0, 0, 0]),
+    SOON_NOW: _mix([1.2, 0.3, 0.2, 0.2, 0.1], [-0.3, 0, 0, 0.3, 0, 0], [0, 0, 0, 0.8, 0, 0]),
+    SOON_LATER: _mix([0.6, 0.06, 0.04, 0.03, 0.02], _TREND_LIFT, [0, 0, 0, 0.8, 0, 0]),
+    NEXT_NOW: _mix(_NEXT_GAINS, [-0.1, 0, 0, 0, 0, 0], [0, 0, 0, 0.5, 0, 0]),
+    NEXT_THEN: _mix(_NEXT_GAINS, [-0.1, 0, 0, 0, 0, 0], [0.5, 0, 0, 0, 0, 0]),
 }
 
 
@@ -48,20 +60,22 @@ def fit_horizons(timeless: Timeless, run: Run) -> Horizons:
     matrix, report = timeless.matrix, run.progress or (lambda *_: None)
     report("horizons", 0, WINDOWS + 1)
     forecast = fit_forecast(matrix)
-    examples: dict[str, list[Examples]] = {SOON: [], NEXT: []}
+    examples: dict[int, list[Examples]] = {SOON_NOW: [], SOON_LATER: [], NEXT_NOW: []}
     for back, window in enumerate(last_windows(matrix, WINDOWS)):
-        # An event within the window is always a live one, whatever the gap before it.
-        then = _horizons(window.past, forecast, {**FIXED_MIXES, RESUMED: FIXED_MIXES[NEXT]}, run)
+        then, random = _horizons(window.past, forecast, {}, run), run.random(_STREAM, back)
         interest = fit_interest_like(timeless.interest, window.past, run)
         earlier = Timeless(interest, window.past, timeless.dislikes)
-        for horizon, ask in (SOON, coming_items), (NEXT, next_items):
-            questions = ask(window, run.random(_STREAM, back))
-            score = partial(then.of, horizon=horizon, timeless=earlier)
-            examples[horizon] += examples_of(questions, score)
+        very_next, following = visits(window, random)
+        asked = {SOON_NOW: following, SOON_LATER: returns(window, random), NEXT_NOW: very_next}
+        for case, questions in asked.items():
+            # These weights vary most between logs, so candidates follow what is learnt of them.
+            so_far = _learnt(examples[case], case, moves=True) if case == SOON_LATER else None
+            model = replace(then, weights={case: so_far or FIXED_MIXES[case]})
+            score = partial(_scores, model, case, earlier)
+            examples[case] += examples_of(questions, POOLS[case], score)
         report("horizons", back + 1, WINDOWS + 1)
-    weights = {SOON: _learnt(examples[SOON], SOON, forecast.moves)}
-    weights[RESUMED] = _learnt(examples[NEXT], RESUMED, forecast.moves)
-    weights[NEXT] = _learnt(examples[NEXT], NEXT, True) if forecast.moves else weights[RESUMED]
+    examples[NEXT_THEN] = examples[NEXT_NOW]
+    weights = {case: _learnt(parts, case, forecast.moves) for case, parts in examples.items()}
     kept = {case: each for case, each in weights.items() if each}
     horizons = _horizons(matrix, forecast, kept, run)
     report("horizons", WINDOWS + 1, WINDOWS + 1)
@@ -74,18 +88,24 @@ def refit_horizons(old: Horizons, matrix: RatingMatrix, run: Run) -> Horizons:
 
 
 def _horizons(
-    matrix: RatingMatrix, forecast: Forecast, weights: dict[str, Weights], run: Run
+    matrix: RatingMatrix, forecast: Forecast, weights: dict[int, Weights], run: Run
 ) -> Horizons:
     transitions = Transitions.fit(matrix, run.threads)
     return Horizons(Trend.of(matrix), forecast.weights, transitions, weights)
 
 
-def _learnt(parts: list[Examples], case: str, moves: bool) -> Weights | None:
+def _scores(
+    model: Horizons, case: int, timeless: Timeless, histories: RatingMatrix
+) -> UserHorizons:
+    return model.in_cases(histories, np.full(histories.n_rows, case, np.int32), timeless)
+
+
+def _learnt(parts: list[Examples], case: int, moves: bool) -> Weights | None:
     """A case's weights, or none if nothing `moves` and interest alone does as well."""
     if sum(len(part.lengths) for part in parts) < FEWEST_LISTS:
         return FIXED_MIXES[case] if moves else None
     examples, penalties = Examples.joined(parts), PENALTIES.copy()
-    if case == RESUMED:
+    if case == NEXT_THEN:
         held = Weights.unpacked(penalties[:-1])
         held.lift[N_TIMELESS:] = held.base[N_TIMELESS:] = np.inf
     guess = np.append(FIXED_MIXES[case].packed(), 0.5)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.data.windows import times_of
-from lreap.kernels.sequence import mix_signals
+from lreap.kernels.sequence import Links, lift_scores
+from lreap.kernels.top_k import top_k
 from lreap.models.implicit.sequence import Transitions, recency
 from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend
 from lreap.ranking.horizons.weights import N_WEIGHTS, SIGNALS, Weights, item_features
@@ -18,12 +19,12 @@ from lreap.ranking.query import NEXT, SOON, Scores
 from lreap.ranking.timeless import Timeless
 from lreap.storage import StoredArrays, nested
 
-# Who gets which weights. `resumed` is the next item of a history that stopped long ago, of which
-# today's trend says nothing, and `default` is for someone with no history.
-RESUMED, DEFAULT = "resumed", "default"
-CASES = SOON, NEXT, RESUMED, DEFAULT
-# "Long ago" is before this last share of the log.
-LONG_AGO = 0.2
+# Who gets which weights. Each horizon has one case for a visit that is going on or not long over,
+# and one for a history that stopped earlier. Of what followed that, today's trend says nothing.
+CASES = SOON_NOW, SOON_LATER, NEXT_NOW, NEXT_THEN, NO_HISTORY = range(5)
+CASE_NAMES = "soon-now", "soon-later", "next-now", "next-then"
+# For each horizon, its two cases, and the age of the last event beyond which the second holds.
+_CASES_OF = {SOON: (SOON_NOW, SOON_LATER, 0.0), NEXT: (NEXT_NOW, NEXT_THEN, 0.2)}
 # In places back: for the last entries, for the recent ones, and for interest in the next item.
 DECAYS = np.array([1.2, 5, 10], np.float32)
 # What the far past keeps of its weight, for interest in the next item.
@@ -32,6 +33,8 @@ LASTING = 0.25
 LEAST_RECENCY = 0.01
 # Against the forecast, interest only orders the default list's items that have no events.
 DEFAULT_GAIN = 1e-3
+# A visitor's interest is scaled up to a top of 1, unless it is as faint as this.
+FAINT_INTEREST = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,11 @@ class Horizons:
     trend: Trend
     forecast_weights: Doubles
     transitions: Transitions
-    weights: Mapping[str, Weights]
+    weights: Mapping[int, Weights]
+
+    @cached_property
+    def rated(self) -> Mask:
+        return self.trend.counts > 0
 
     @cached_property
     def forecast(self) -> Doubles:
@@ -57,32 +64,50 @@ class Horizons:
         lifts = np.ones((len(CASES), len(self.forecast)), np.float32)
         bases = np.zeros_like(lifts)
         for case, weights in self.weights.items():
-            at = CASES.index(case)
-            lifts[at], bases[at] = weights.lift_and_base(self.features)
-        lifts[-1], bases[-1] = DEFAULT_GAIN, self.forecast / self.forecast.max()
-        return lifts, bases * (self.trend.counts > 0)
+            lifts[case], bases[case] = weights.lift_and_base(self.features)
+        lifts[NO_HISTORY], bases[NO_HISTORY] = DEFAULT_GAIN, self.forecast / self.forecast.max()
+        return lifts, bases * self.rated
 
     def of(self, histories: RatingMatrix, horizon: str, timeless: Timeless) -> "UserHorizons":
         """The scores of people with these histories."""
-        histories = timeless.felt(histories)
-        cases, lengths = self._cases(histories, horizon), histories.row_counts
-        gains = np.zeros((len(SIGNALS), len(cases)), np.float32)
-        gains[0] = 1
-        for case in (NEXT, RESUMED) if horizon == NEXT else (SOON,):
-            if case in self.weights:
-                own = cases == CASES.index(case)
-                gains = np.where(own, self.weights[case].gains_at(lengths), gains)
+        return self.in_cases(histories, self._cases(histories, horizon), timeless)
+
+    def in_cases(
+        self, histories: RatingMatrix, cases: Indices, timeless: Timeless
+    ) -> "UserHorizons":
+        """Like `of`, with each row's case given."""
+        histories, lengths = timeless.felt(histories), histories.row_counts
         last, recent, lasting = recency(histories, DECAYS)
         freshness = np.array([last, recent]) * (histories.values / 5 * (recent > LEAST_RECENCY))
-        by_entry = gains.repeat(lengths, axis=1)
-        pulls = np.ascontiguousarray((by_entry[1:3] * freshness[0] + by_entry[3:] * freshness[1]).T)
-        if horizon == NEXT and NEXT in self.weights:
-            values = histories.values * (LASTING + (1 - LASTING) * lasting)
-            histories = replace(histories, values=values)
-        sequence = self.transitions.follow(histories, pulls)
-        return UserHorizons(
-            self, histories, timeless.of(histories), gains[0], freshness, pulls, sequence, cases
+        gains = np.zeros((len(SIGNALS), len(cases)), np.float32)
+        gains[0] = 1
+        for case in (present := self.weights.keys() & cases.tolist()):
+            own = cases == case
+            gains = np.where(own, self.weights[case].gains_at(lengths), gains)
+            if case in (NEXT_NOW, NEXT_THEN):
+                kept = np.where(own.repeat(lengths), LASTING + (1 - LASTING) * lasting, 1)
+                histories = replace(histories, values=histories.values * kept)
+        interests, units = timeless.of(histories), np.ones(len(cases), np.float32)
+        if SOON_NOW in present:
+            rows = np.flatnonzero(cases == SOON_NOW).astype(np.int32)
+            units[rows] = 1 / (self._top_interest(interests, histories, rows) + FAINT_INTEREST)
+            gains[0] *= units
+        by_entry = (gains[1:] / gains[0]).repeat(lengths, axis=1)
+        weights = np.ascontiguousarray(
+            (by_entry[:2] * freshness[0] + by_entry[2:] * freshness[1]).T
         )
+        pulls = histories.indptr, histories.indices, weights
+        return UserHorizons(self, histories, cases, interests, units, freshness, pulls, gains[0])
+
+    def _top_interest(self, interests: Scores, histories: RatingMatrix, rows: Indices) -> Array:
+        """A few rare items give faint interest, which the trend would drown unless it is scaled."""
+        seen = histories if len(rows) == histories.n_rows else histories.take_rows(rows)
+        best = np.empty((len(rows), 4), np.int32)
+        top_k(interests.of_rows(rows), self.rated, seen.indptr, seen.indices, best)
+        # Pair by pair, for the same bits in any batch.
+        exact = interests.of_pairs(rows.repeat(best.shape[1]), best.ravel())
+        top: Array = exact.reshape(best.shape).max(axis=1, initial=0)
+        return top
 
     def resized(self, n_items: int) -> "Horizons":
         """With further items, which have no events."""
@@ -90,20 +115,20 @@ class Horizons:
         return replace(self, trend=trend, transitions=transitions)
 
     def _cases(self, histories: RatingMatrix, horizon: str) -> Indices:
-        cases = np.full(histories.n_rows, CASES.index(DEFAULT), np.int32)
-        known = histories.row_counts > 0
-        cases[known] = CASES.index(horizon)
-        if horizon == NEXT and len(histories):
+        now, earlier, oldest = _CASES_OF[horizon]
+        cases, known = np.full(histories.n_rows, NO_HISTORY, np.int32), histories.row_counts > 0
+        if len(histories):
             latest = np.maximum.reduceat(times_of(histories), histories.indptr[:-1][known])
-            cases[known.nonzero()[0][self.trend.age_at(latest) > LONG_AGO]] = CASES.index(RESUMED)
+            cases[known] = np.where(self.trend.age_at(latest) > oldest, earlier, now)
         return cases
 
     def arrays(self) -> dict[str, Array]:
+        weights = {CASE_NAMES[case]: each.packed() for case, each in self.weights.items()}
         return {
             "forecast": self.forecast_weights,
             **nested("trend", self.trend.arrays()),
             **nested("transitions", self.transitions.arrays()),
-            **nested("weights", {case: each.packed() for case, each in self.weights.items()}),
+            **nested("weights", weights),
         }
 
     @classmethod
@@ -114,44 +139,47 @@ class Horizons:
             stored.take("forecast", np.float64, len(HALF_LIVES) + len(TRAITS)),
             Transitions.load(stored.under("transitions"), n_items),
             {
-                case: Weights.unpacked(weights.take(case, np.float64, N_WEIGHTS))
-                for case in (SOON, NEXT, RESUMED)
-                if case in weights
+                case: Weights.unpacked(weights.take(name, np.float64, N_WEIGHTS))
+                for case, name in enumerate(CASE_NAMES)
+                if name in weights
             },
         )
 
 
 class UserHorizons(NamedTuple):
-    """Some people's side of the horizons.
+    """Some people's scores: lift · gain · (interest + what `pulls` give the transitions) + base.
 
-    `histories` are as `interests` saw them. `freshness`, shaped (2, entries), is each entry's
-    strength as one of the last and as a recent one, and `pulls` is what that gives the transitions.
+    `histories` are as `interests` saw them, and interest times `units` is the signal that the gain
+    was learnt for. `freshness`, shaped (2, entries), is each entry's strength as one of the last
+    and as a recent one.
     """
 
     model: Horizons
     histories: RatingMatrix
-    interests: Scores
-    gains: Floats
-    freshness: Floats
-    pulls: Floats
-    sequence: Floats
     cases: Indices
+    interests: Scores
+    units: Floats
+    freshness: Floats
+    pulls: Links
+    gains: Floats
 
     def of_rows(self, rows: Indices) -> Floats:
         return self.mixed(self.interests.of_rows(rows), rows)
 
     def mixed(self, interest: Floats, rows: Indices) -> Floats:
         """The rows' interest in every item, turned in place into their scores."""
-        by_item = self.model.lifts_and_bases
-        mix_signals(interest, rows, self.gains, self.sequence, self.cases, *by_item)
+        self.model.transitions.add_scores(self.pulls, rows, interest)
+        lift_scores(interest, self.gains[rows], self.cases[rows], *self.model.lifts_and_bases)
         return interest
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
-        own = self.gains[rows] * self.interests.of_pairs(rows, items) + self.sequence[rows, items]
+        follows = self.model.transitions.pair_scores(self.pulls, rows, items)
+        own = self.factors(rows, items) * (self.interests.of_pairs(rows, items) + follows)
         base = self.model.lifts_and_bases[1][self.cases[rows], items]
-        scores: Floats = (self.lifts(rows, items) * own + base) * (items != UNKNOWN)
+        scores: Floats = (own + base) * (items != UNKNOWN)
         return scores
 
-    def lifts(self, rows: Indices, items: Indices) -> Floats:
-        lifts: Floats = self.model.lifts_and_bases[0][self.cases[rows], items]
-        return lifts
+    def factors(self, rows: Indices, items: Indices) -> Floats:
+        """Each pair's lift times its gain."""
+        factors: Floats = self.model.lifts_and_bases[0][self.cases[rows], items] * self.gains[rows]
+        return factors

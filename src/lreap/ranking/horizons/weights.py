@@ -21,8 +21,6 @@ FEATURES = ("log count", "quality", "log age", "log forecast", "log slow count",
 N_TIMELESS = 2
 # The base of an item whose features are those of a typical coming event.
 TYPICAL_BASE = 0.1
-# In the loss, dislikes push a score no lower than this share of its base.
-_FLOOR = 0.05
 
 
 class Weights(NamedTuple):
@@ -98,16 +96,18 @@ class Examples(NamedTuple):
         weights, sharpness = Weights.unpacked(vector[:-1]), float(bounded_exp(vector[-1]))
         gains, (lift, base) = weights.gains_at(self.lengths), weights.lift_and_base(self.features)
         personal = lift * self._personal(gains)
-        above = personal > (_FLOOR - 1) * base
-        scores = np.where(above, personal + base, _FLOOR * base)
-        logits = sharpness * np.log(scores)
+        # A negative part bends the score smoothly towards zero, so that it has a logarithm.
+        spread = base + np.abs(personal)
+        signs = np.sign(personal)
+        log_scores = np.log(base) + signs * np.log(spread / base)
+        logits = sharpness * log_scores
         logits -= logits.max(axis=1, keepdims=True, where=self.listed, initial=-np.inf)
         logits *= self.listed
         chances = np.exp(np.maximum(logits, -50)) * self.listed
         totals, wanted = chances.sum(axis=1, keepdims=True), self.worth.sum(axis=1, keepdims=True)
         errors = chances * (wanted / totals) - self.worth
         by_log = sharpness * errors
-        by_personal = by_log * above / scores
+        by_personal = by_log / spread
         by_gain = np.einsum("klc,lc->kl", self.signals, by_personal * lift) * gains
         features, by_lift = self.features.reshape(len(FEATURES), -1), by_personal * personal
         gradient = Weights(
