@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lreap import read_ratings
+
 # Settings are chosen on the first seeds, and figures reported on the second.
 DEVELOPMENT_SEEDS = range(10, 22)
 REPORT_SEEDS = (0, 1, 2)
@@ -35,6 +37,17 @@ def rows_of(name):
         return _netflix_rows(data_folder() / name / "netflix_3m1k.arff")
     file, options = _TABLES[name]
     return pd.read_csv(data_folder() / name / file, **options).iloc[:, :3].to_numpy(float)
+
+
+def timed_rows_of(name):
+    """Like `rows_of`, with a fourth column of times. An event without stars has the rating NaN."""
+    folder = data_folder() / name
+    if name == "netflix-3m1k":
+        return read_ratings(folder / "netflix_3m1k.arff").to_frame().to_numpy(float)
+    if name == "amazon-beauty":
+        return np.insert(pd.read_csv(folder / "events.csv.gz").to_numpy(float), 2, np.nan, axis=1)
+    file, options = _TABLES[name]
+    return pd.read_csv(folder / file, **options).to_numpy(float)
 
 
 def _netflix_rows(path):
