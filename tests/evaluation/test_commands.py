@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import lreap
 from lreap.cli.main import main
 from lreap.evaluation.assessment import Assessment
-from lreap.evaluation.comparison import DEFAULT_MODELS
+from lreap.evaluation.comparison import DEFAULT_MODELS, LIST_MODELS
 
 
 @pytest.fixture
@@ -49,11 +49,38 @@ def test_evaluate_prints_strict_json(run, ratings):
 def test_evaluate_gives_a_pipe_csv_for_the_default_models(run, tmp_path):
     result = run("evaluate ratings.csv --by-time 0.2 --lists -k 5 --report page.html")
     table = pd.read_csv(io.StringIO(result.stdout))
-    assert tuple(table.model) == DEFAULT_MODELS
+    assert tuple(table.model) == DEFAULT_MODELS + LIST_MODELS
     assert ",".join(DEFAULT_MODELS) in run("evaluate --help").stdout
     shares = table[["list_ndcg", "recall", "disliked", "coverage"]]
     assert ((shares >= 0) & (shares <= 1)).all(axis=None)
     assert "List NDCG@5" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_evaluate_takes_folds_and_cut_offs_and_writes_each_user(run, tmp_path):
+    line = "evaluate ratings.csv --from 2004-01-01 --folds 2 --lists -k 5,20 --models bias"
+    result = run(f"{line} --per-user users.csv")
+    table, users = pd.read_csv(io.StringIO(result.stdout)), pd.read_csv(tmp_path / "users.csv")
+    for metric in ("ndcg", "list_ndcg", "recall@20"):
+        assert users.groupby("split")[metric].mean().mean() == pytest.approx(table[metric][0])
+    assert "2 windows" in result.stderr
+    assert "Warning: NDCG@5 rests on only" in result.stderr
+
+
+def test_evaluate_compares_model_files(run, ratings, tmp_path):
+    table = ratings.to_frame().sort_values("time")
+    table[-300:].to_csv(tmp_path / "today.csv", index=False)
+    lreap.Popularity().fit(table[:-300]).save(tmp_path / "old.lreap")
+    lreap.Popularity().fit(table[:-200]).save(tmp_path / "new.lreap")
+    result = run("evaluate --fitted old.lreap --fitted new.lreap --test today.csv --report r.html")
+    assert pd.read_csv(io.StringIO(result.stdout)).model.tolist() == ["old.lreap", "new.lreap"]
+    assert "100 of the 300 test rows were in the training data of new.lreap" in result.stderr
+    assert "data of old.lreap" not in result.stderr
+
+
+def test_tune_aims_at_lists_by_time(run):
+    line = "tune ratings.csv -o best.toml --model bias --trials 2"
+    assert "list NDCG@10" in run(f"{line} --by-time 0.2").stderr
+    assert "list NDCG@10" not in run(line).stderr
 
 
 def test_tuned_settings_reach_fit_and_evaluate(run, ratings, tmp_path):
@@ -78,6 +105,12 @@ def test_tuned_settings_reach_fit_and_evaluate(run, ratings, tmp_path):
         ("evaluate ratings.csv --given 5 --models bias --set rank=2", 1, "no setting 'rank'"),
         ("evaluate ratings.csv --given 5 --report ratings.csv", 1, "both read and written"),
         ("evaluate ratings.csv --given 5 --report no/page.html", 1, "Cannot write"),
+        ("evaluate --holdout 0.2", 2, "RATINGS"),
+        ("evaluate ratings.csv --holdout 0.2 --folds 2", 1, "windows of time"),
+        ("evaluate ratings.csv --holdout 0.2 -k 5,0", 2, "-k"),
+        ("evaluate ratings.csv --given 5 --per-user a.csv -o a.csv", 1, "both read and written"),
+        ("evaluate ratings.csv --holdout 0.2 --fitted m.lreap", 2, "needs --test"),
+        ("tune ratings.csv -o best.toml --by-time 0.1 --leave-last", 1, "not on both"),
         ("tune ratings.csv -o ratings.csv", 1, "both read and written"),
         ("tune ratings.csv -o best.toml --model popularity", 1, "no free setting"),
         ("reproduce -o out --data ratings.csv --given 5,x", 2, "--given"),

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import lreap
-from lreap.evaluation.comparison import EVENT_MODELS
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.splits import random_share
 from lreap.evaluation.tuning import search
@@ -20,7 +19,7 @@ def test_every_test_event_is_one_to_find(clicks):
     found = lists.merge(test, on=["user", "item"]).user.value_counts()
     recall = (found / test.user.value_counts()).fillna(0).mean()
     results = lreap.evaluate(clicks, implicit=True, holdout=0.2, threads=1).results
-    assert tuple(results.model) == EVENT_MODELS
+    assert {"lreap", "ease", "als", "item-knn"} <= set(results.model)
     assert results.set_index("model").recall["ease"] == pytest.approx(recall)
     assert "ndcg" not in results
 

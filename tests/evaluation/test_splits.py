@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
-from lreap.data.dataset import from_columns
+from lreap.data.dataset import from_columns, select
 from lreap.data.scale import Scale
-from lreap.evaluation import splits
+from lreap.evaluation import splits, time_splits
 
 
 def per_user(split, marked):
@@ -40,15 +40,63 @@ def test_a_random_share_has_its_size_and_follows_the_seed(ratings):
 
 
 def test_a_split_by_time_keeps_a_moment_together():
-    split = splits.latest_share(from_columns("aabbb", "xyxyz", [1] * 5, [1, 9, 2, 9, 3]), 0.25)
+    (split,) = time_splits.latest(from_columns("aabbb", "xyxyz", [1] * 5, [1, 9, 2, 9, 3]), 0.25)
     assert split.ratings.times[split.testing].tolist() == [9, 9]
 
 
 def test_a_repeated_pair_is_never_on_both_sides():
     repeated = from_columns("aaa", "xyx", [1, 3, 5], [1, 2, 3])
-    split = splits.latest_share(repeated, 0.5)
+    (split,) = time_splits.latest(repeated, 0.5)
     assert split.train.to_frame()["item"].tolist() == ["y"]
     assert split.test.to_frame()[["item", "rating"]].to_numpy().tolist() == [["x", 5]]
+
+
+@given(folds=st.integers(2, 5), share=st.sampled_from([0.05, 0.1, 0.15]))
+def test_rolling_windows_end_at_quantiles_of_time(ratings, folds, share):
+    times = ratings.times
+    for back, split in enumerate(time_splits.latest(ratings, share, folds)[::-1]):
+        start, end = np.quantile(times, np.round([1 - share * (back + 1), 1 - share * back], 9))
+        assert (split.training == (times <= start)).all()
+        assert (split.testing == ((times > start) & (times <= end))).all()
+
+
+DAYS = from_columns("aaabbb", "xyzxyz", [3] * 6, 1_700_006_400 + 86_400 * np.arange(6))
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "2023-11-17",
+        "20231117",
+        " 2023-11-17T01:00+01:00",
+        1_700_179_200,
+        np.datetime64("2023-11-17"),
+    ],
+)
+def test_a_date_belongs_to_the_test(date):
+    windows = time_splits.from_date(DAYS, date, folds=2)
+    assert [np.flatnonzero(split.testing).tolist() for split in windows] == [[2, 3], [4, 5]]
+    assert [split.training.sum() for split in windows] == [2, 4]
+
+
+def test_leave_last_takes_the_latest_and_draws_among_ties():
+    data = from_columns("aaabbc", "xyzxyx", [3] * 6, [5, 5, 1, 1, 2, 7])
+    drawn = {tuple(np.flatnonzero(time_splits.leave_last(data, s).testing)) for s in range(20)}
+    assert drawn == {(0, 4, 5), (1, 4, 5)}
+
+
+def test_an_own_test_shows_its_horizon(ratings):
+    made = {
+        "ever": splits.random_share(ratings, 0.2, 0),
+        "soon": time_splits.latest(ratings, 0.2)[0],
+        "next": time_splits.leave_last(
+            select(ratings, ratings.times < 1e9 + 1e6 * (20 + ratings.rows)), 0
+        ),
+    }
+    for horizon, split in made.items():
+        assert splits.own_test(split.train, split.test).horizon == split.horizon == horizon
+    last = time_splits.leave_last(ratings, 0)
+    assert splits.own_test(last.train, last.test).horizon == "next"
 
 
 def test_pairs_are_positions_in_the_training_ratings():
@@ -73,8 +121,13 @@ FEW = from_columns("aab", "xyx", [1, 3, 5])
         (lambda: splits.given_n(FEW, 5, 0), "at least 15 ratings"),
         (lambda: splits.random_share(FEW, 0.01, 0), "none to test"),
         (lambda: splits.random_share(FEW, 0.99, 0), "none to train"),
-        (lambda: splits.latest_share(FEW, 0.2), "needs times"),
-        (lambda: splits.latest_share(replace(FEW, times=np.ones(3)), 0.2), "same time"),
+        (lambda: time_splits.latest(FEW, 0.2), "needs times"),
+        (lambda: time_splits.latest(replace(FEW, times=np.ones(3)), 0.2), "same time"),
+        (lambda: time_splits.leave_last(FEW, 0), "needs times"),
+        (lambda: time_splits.latest(DAYS, 0.25, 4), "nothing to train on"),
+        (lambda: time_splits.latest(DAYS, 0.01, 4), "window is empty"),
+        (lambda: time_splits.from_date(DAYS, "2024-01-01"), "2023-11-15 to 2023-11-20"),
+        (lambda: time_splits.from_date(DAYS, "11/12/2023"), "Write it as 2024-06-01"),
         (lambda: splits.own_test(FEW, from_columns("a", "y", [2])), "user 'a' and item 'y'"),
         (
             lambda: splits.own_test(

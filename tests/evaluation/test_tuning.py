@@ -5,7 +5,7 @@ import pytest
 
 import lreap
 from lreap.data.synthetic import demo_ratings
-from lreap.evaluation import tuning
+from lreap.evaluation import fits
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.tuning import search, search_space
 from lreap.recommender.estimators import MODELS
@@ -16,13 +16,13 @@ from lreap.training.settings import setting
 @pytest.fixture
 def fitted(monkeypatch):
     """The algorithms that trials have trained."""
-    seen, train = [], tuning.train
+    seen, train = [], fits.train
 
     def recording(algorithm, *arguments):
         seen.append(algorithm)
         return train(algorithm, *arguments)
 
-    monkeypatch.setattr(tuning, "train", recording)
+    monkeypatch.setattr(fits, "train", recording)
     return seen
 
 
@@ -75,14 +75,14 @@ def test_given_settings_stay_fixed(ratings, fitted):
 
 
 def test_a_failed_trial_is_passed_over(ratings, monkeypatch):
-    train = tuning.train
+    train = fits.train
 
     def failing(algorithm, *arguments):
         if algorithm == lreap.Bias():
             raise lreap.LreapError("Diverged.")
         return train(algorithm, *arguments)
 
-    monkeypatch.setattr(tuning, "train", failing)
+    monkeypatch.setattr(fits, "train", failing)
     assert lreap.tune(ratings, "bias", trials=5) != lreap.Bias()
     with pytest.raises(lreap.LreapError, match=r"Every trial failed.*Diverged"):
         lreap.tune(ratings, "bias", trials=1)

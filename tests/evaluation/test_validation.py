@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -10,8 +8,7 @@ from lreap.evaluation.validation import AGREEMENT, NDCG, measure_for, validation
 
 def agreement(table, split):
     """The score of a model whose users-by-items scores are `table`, with a last row and column."""
-    scorer = SimpleNamespace(score_pairs=lambda users, items: table[users, items])
-    return validation_scores(scorer, split, AGREEMENT).mean()
+    return validation_scores(lambda users, items: table[users, items], split, AGREEMENT).mean()
 
 
 def test_ndcg_is_kept_for_long_lists(ratings):

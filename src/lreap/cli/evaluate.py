@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import logging
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from lreap.cli import options
-from lreap.cli.choosing import chosen_models, set_option
+from lreap.cli.choosing import chosen_models, comma_separated, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import output_options, write_table
 from lreap.cli.progress import progress_bar
-from lreap.cli.reading import read, reading_options
+from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_TRIALS
 
 if TYPE_CHECKING:
@@ -27,11 +28,23 @@ log = logging.getLogger(__name__)
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _TRIALS = 8
-_JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k")
+_JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k", "groups")
+_WAYS = ("given", "holdout", "by_time", "from_date", "leave_last")
+
+
+def _table_file(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        raise click.BadParameter("end the name in .csv, .tsv or .parquet, which chooses the form.")
+    return path
+
+
+def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> list[int]:
+    size: Any = click.IntRange(1, MAX_ITEMS)
+    return [size.convert(k, param, ctx) for k in comma_separated(",".join(texts), "-k")]
 
 
 @click.command("evaluate")
-@click.argument("source", metavar="RATINGS")
+@click.argument("source", metavar="[RATINGS]", required=False)
 @click.option(
     "--given",
     type=click.IntRange(1, MAX_ITEMS),
@@ -42,12 +55,35 @@ _JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k"
     "--holdout", type=_SHARE, metavar="SHARE", help="Test on a random share, such as 0.2."
 )
 @click.option("--by-time", type=_SHARE, metavar="SHARE", help="Test on the latest share.")
+@click.option(
+    "--from",
+    "from_date",
+    metavar="DATE",
+    help="Test on everything from this date, such as 2024-06-01.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(1, MAX_REPEATS),
+    default=1,
+    metavar="F",
+    help="Test on F windows in turn, each with all that came before it as training: the last F "
+    "shares of --by-time, or equal parts of --from.",
+)
+@click.option("--leave-last", is_flag=True, help="Test lists on each user's last item.")
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
+@items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
+@click.option(
+    "--fitted",
+    type=options.FILE,
+    multiple=True,
+    metavar="MODEL",
+    help="Score this model file, as it is, on --test. May be repeated.",
+)
 @click.option(
     "--models",
     metavar="A,B",
     help="The models to compare, or all.  [default: lreap,bpmf,rsvd,bias,popularity; "
-    "without stars, lreap,ease,als,item-knn,popularity]",
+    "lists add trending,ease,als; without stars, lreap,trending,ease,als,item-knn,popularity]",
 )
 @click.option(
     "--settings",
@@ -69,13 +105,19 @@ _JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k"
 @click.option(
     "-k",
     "--k",
-    type=click.IntRange(1, MAX_ITEMS),
-    default=10,
+    multiple=True,
+    default=["10"],
     show_default=True,
-    metavar="K",
-    help="The cut-off for NDCG, and the length of lists.",
+    callback=_cut_offs,
+    metavar="K,K",
+    help="The cut-off for NDCG, and the length of lists. There may be several.",
 )
 @click.option("--lists", is_flag=True, help="Also score top-K lists from the whole catalogue.")
+@click.option(
+    "--horizon",
+    type=click.Choice(["next", "soon", "ever"], case_sensitive=False),
+    help="Score lists that are made for this horizon, and not for the one that fits the split.",
+)
 @click.option("--tune", is_flag=True, help="First tune each model on the training ratings.")
 @click.option(
     "--trials",
@@ -85,14 +127,23 @@ _JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k"
 )
 @click.option("--json", "as_json", is_flag=True, help="Print results, tests and counts as JSON.")
 @click.option("--report", type=options.FILE, metavar="HTML", help="Also write a page with plots.")
+@click.option(
+    "--per-user",
+    type=options.FILE,
+    callback=_table_file,
+    metavar="FILE",
+    help="Also write each user's figures to this .csv, .tsv or .parquet file.",
+)
 @output_options
 @options.seed_option
 @options.threads_option
 @cluster_options
 @reading_options
 def command(
-    source: str,
+    source: str | None,
     test: str | None,
+    items_file: str | None,
+    fitted: tuple[Path, ...],
     models: str | None,
     settings_files: tuple[Path, ...],
     changes: dict[str, str],
@@ -100,6 +151,7 @@ def command(
     trials: int | None,
     as_json: bool,
     report: Path | None,
+    per_user: Path | None,
     output: Path | None,
     raw: bool,
     threads: int | None,
@@ -110,54 +162,79 @@ def command(
     """Compare models on held-out ratings.
 
     RATINGS is a file, or the name of a data set such as ml-100k. Split it in one way: --given,
-    --holdout, --by-time or --test.
+    --holdout, --by-time, --from, --leave-last or --test. To see how lists will do tomorrow, use
+    --by-time 0.1 --folds 3 --lists. Model files need no RATINGS, only --fitted and --test.
     """
-    if sum(map(bool, [test, *map(protocol.get, ("given", "holdout", "by_time"))])) != 1:
+    if fitted and not test:
+        raise click.UsageError("--fitted needs --test FILE, with the ratings to score it on.")
+    if fitted and items_file and not (models or settings_files):
+        raise click.UsageError("A fitted model has its own catalogue. Leave out --items.")
+    if not (source or fitted):
+        raise click.UsageError("Missing argument 'RATINGS'.")
+    if sum(map(bool, [test, *map(protocol.get, _WAYS)])) != 1:
         raise click.UsageError(
-            "Choose exactly one of --given, --holdout, --by-time and --test. "
-            "--holdout 0.2 is a usual choice."
+            "Choose exactly one of --given, --holdout, --by-time, --from, --leave-last and --test. "
+            "--holdout 0.2 is a usual choice, or --by-time 0.1 for lists."
         )
-    options.refuse_overwriting(report, output)
-    for path in filter(None, (report, output)):
-        options.refuse_overwriting(path, source, test, *settings_files)
+    written = [path for path in (report, per_user, output) if path]
+    for at, path in enumerate(written):
+        options.refuse_overwriting(
+            path, source, test, items_file, *settings_files, *fitted, *written[:at]
+        )
         options.refuse_unwritable(path)
 
-    from lreap.evaluation.comparison import Plan, compare
-    from lreap.evaluation.outcome import conclusions, explanations, results_table
+    from lreap.evaluation.comparison import compare, default_models, has_events
+    from lreap.evaluation.plan import Plan
+    from lreap.evaluation.saved import named_saved
 
-    budget = trials or (_TRIALS if tune else 0)
+    budget, ready = trials or (_TRIALS if tune else 0), named_saved(fitted)
     with cluster.runner(threads) as runner, progress_bar() as progress:
-        ratings, held_out = read(source, reading), None if test is None else read(test, reading)
-        algorithms = _algorithms(models, settings_files, changes, ratings)
+        ratings = read(source, reading) if source else None
+        if ratings and items_file:
+            ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
+        reading = reading | {"implicit": reading["implicit"] or has_events(ratings, ready)}
+        held_out = read(test, reading) if test else None
         plan = Plan(**protocol, test=held_out, trials=budget, fixed=(*changes,))
-        evaluation = compare(algorithms, ratings, plan, runner(progress=progress))
-    for note in explanations(evaluation):
-        log.info("%s", note)
+        if ratings and models is None and not (settings_files or fitted):
+            models = ",".join(default_models(ratings, plan))
+        algorithms = _algorithms(models, settings_files, changes, ratings)
+        evaluation = compare(algorithms, ready, ratings, plan, runner(progress=progress))
     if report:
         evaluation.save_report(report)
+    if per_user:
+        write_table([evaluation.per_user], per_user, raw)
+    _show(evaluation, as_json, output, raw)
+
+
+def _show(evaluation: Evaluation, as_json: bool, output: Path | None, raw: bool) -> None:
+    from lreap.evaluation import summary
+
+    for note in summary.explanations(evaluation, warnings=False):
+        log.info("%s", note)
     if as_json:
         click.echo(_as_json(evaluation))
-    if output or not as_json:
-        for_reading = not output and sys.stdout.isatty()
-        write_table(
-            [results_table(evaluation).frame() if for_reading else evaluation.results], output, raw
-        )
-    for note in conclusions(evaluation):
+    if output or not (as_json or sys.stdout.isatty()):
+        write_table([evaluation.results], output, raw)
+    elif not as_json:
+        for table in summary.tables(evaluation):
+            click.echo()
+            write_table([table.frame()], None, raw)
+        click.echo(f"\n{summary.MARKS}")
+    for note in (*summary.group_lines(evaluation), *summary.conclusions(evaluation)):
         log.info("%s", note)
 
 
 def _algorithms(
-    names: str | None, files: tuple[Path, ...], changes: dict[str, str], ratings: Dataset
+    names: str | None, files: tuple[Path, ...], changes: dict[str, str], ratings: Dataset | None
 ) -> dict[str, Algorithm]:
-    from lreap.evaluation.comparison import default_models
     from lreap.recommender.settings_file import read_settings
 
-    if names is None and not files:
-        names = ",".join(default_models(ratings))
     chosen = {} if names is None else chosen_models(names)
-    if str(names).strip().lower() == "all" and not ratings.has_stars:
+    if str(names).strip().lower() == "all" and ratings and not ratings.has_stars:
         chosen = {name: m for name, m in chosen.items() if m.implicit or not m.needs_stars}
     chosen |= {str(path): read_settings(path) for path in files}
+    if changes and not chosen:
+        raise click.UsageError("--set cannot change a fitted model. Leave it out.")
     for key, value in changes.items():
         having = {name: model for name, model in chosen.items() if key in model.declared()}
         # If no model has the setting, the first refuses it, and lists those that it does have.

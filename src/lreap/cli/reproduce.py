@@ -48,7 +48,9 @@ def _sizes(ctx: click.Context, param: click.Parameter, text: str) -> list[int]:
     help=f"Tuning trials for each model on each split; 0 for none.  [default: {_TRIALS}]",
 )
 @click.option(
-    "--models", default="all", show_default=True, metavar="A,B", help="The models to run."
+    "--models",
+    metavar="A,B",
+    help="The models to run, or all.  [default: every model of ratings, and popularity]",
 )
 @click.option(
     "--data",
@@ -75,7 +77,7 @@ def command(
     quick: bool,
     repeats: int | None,
     trials: int | None,
-    models: str,
+    models: str | None,
     sources: str,
     given: list[int],
     seed: int,
@@ -97,7 +99,12 @@ def command(
     repeats = repeats or (1 if quick else _REPEATS)
     trials = (0 if quick else _TRIALS) if trials is None else trials
     seeds = range(whole_number("The seed", seed, 0, MAX_SEED - repeats + 1), seed + repeats)
-    algorithms, names = chosen_models(models), comma_separated(sources, "--data")
+    algorithms, names = (
+        chosen_models("all" if models is None else models),
+        comma_separated(sources, "--data"),
+    )
+    if models is None:
+        algorithms = {n: m for n, m in algorithms.items() if not m.implicit or n == "popularity"}
     for frame in FRAMES:
         options.refuse_overwriting(folder / f"{frame}.csv", *names)
     design = Design({name: read(name, reading) for name in names}, algorithms, given, seeds, trials)

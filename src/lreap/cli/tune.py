@@ -1,6 +1,7 @@
 """`lreap tune`."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from lreap.cli.choosing import set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import write_table
 from lreap.cli.progress import progress_bar
-from lreap.cli.reading import read, reading_options
+from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.limits import MAX_TRIALS
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--model", "name", default="lreap", show_default=True, metavar="NAME", help="The model to tune."
 )
+@items_option("The catalogue, as for `lreap fit`.")
 @set_option("Hold one setting at this value. May be repeated.")
 @click.option(
     "--trials",
@@ -39,6 +41,14 @@ log = logging.getLogger(__name__)
     metavar="N",
     help="The budget: how many choices to fit. The first is the defaults.",
 )
+@click.option("--lists", is_flag=True, help="Aim at the best lists, and not the best ranking.")
+@click.option(
+    "--by-time",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Aim at the best lists for the latest share of the ratings.",
+)
+@click.option("--leave-last", is_flag=True, help="Aim at the best lists for each user's last item.")
 @options.seed_option
 @options.threads_option
 @cluster_options
@@ -47,32 +57,40 @@ def command(
     source: str,
     output: Path,
     name: str,
+    items_file: str | None,
     changes: dict[str, str],
     trials: int,
     seed: int,
     threads: int | None,
     cluster: Cluster,
     reading: dict[str, Any],
+    **aim: Any,
 ) -> None:
     """Find the settings that best rank a held-out fifth of the ratings.
 
+    Models such as als, and events without stars, are always tuned on their lists.
     The defaults stay unless another trial is clearly better. Trials are kept in the folder
     SETTINGS.toml.trials, so the same command goes on after an interruption, or with more --trials.
-    The folder can be deleted.
+    The folder can be deleted. A seed gives the same trials only with the same version of Optuna.
     """
-    options.refuse_overwriting(output, source)
+    options.refuse_overwriting(output, source, items_file)
     options.refuse_unwritable(output)
 
     import pandas as pd
 
     from lreap.evaluation.tuning import search, search_space
+    from lreap.evaluation.validation import Aim
     from lreap.recommender.estimators import algorithm_named
     from lreap.recommender.settings_file import write_settings
 
     algorithm = algorithm_named(name).with_settings(changes)
     with cluster.runner(threads) as runner, progress_bar() as progress:
         ratings, folder = read(source, reading), output.with_name(f"{output.name}.trials")
-        found = search(algorithm, ratings, trials, seed, runner(folder, progress), fixed=changes)
+        if items_file:
+            ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
+        found = search(
+            algorithm, ratings, trials, seed, runner(folder, progress), changes, Aim(**aim)
+        )
     write_settings(output, found.best)
     space = search_space(algorithm, changes)
     rows = [

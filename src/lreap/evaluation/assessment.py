@@ -9,6 +9,7 @@ from lreap.evaluation.jobs import Result, Runner
 from lreap.evaluation.measures import list_figures, ranking_figures
 from lreap.evaluation.splits import Split
 from lreap.evaluation.tuning import search, search_space
+from lreap.evaluation.validation import Aim, on_lists
 from lreap.recommender.estimators import Estimator
 from lreap.training.loop import Progress
 
@@ -18,6 +19,7 @@ class Assessment:
     """Tune `model` if there are `trials`, fit it, and test it.
 
     The result's arrays have an entry for each of the ratings' users, which is NaN if undefined.
+    `groups` adds the figures of the split's groups, and `unaided` those of lists by scores alone.
     With a `panel`, the chosen settings are fitted and tested there too, as `panel_ndcg` and so on.
     """
 
@@ -25,10 +27,12 @@ class Assessment:
     model: Any
     split: Split
     seed: int
-    k: int = 10
+    cut_offs: tuple[int, ...] = (10,)
     trials: int = 0
     fixed: tuple[str, ...] = ()
     lists: bool = False
+    groups: bool = False
+    unaided: bool = False
     panel: Split | None = None
 
     def identity(self) -> object:
@@ -37,7 +41,8 @@ class Assessment:
             self.model.settings(),
             {name: declared.search for name, declared in space.items()},
             [self.split.digest, self.panel.digest if self.panel else None],
-            [self.seed, self.k, self.trials if space else 0, self.lists],
+            [self.seed, self.cut_offs, self.trials if space else 0],
+            [self.lists, self.groups, self.unaided],
         ]
 
     def run(self, threads: int, progress: Progress | None) -> Result:
@@ -50,16 +55,19 @@ class Assessment:
         model, split = self.model, self.split
         if self.trials and isinstance(model, Estimator) and search_space(model, self.fixed):
             runner = Runner(threads=threads, progress=progress)
-            model = search(model, split.train, self.trials, self.seed, runner, self.fixed).best
+            aim = Aim.like(split) if on_lists(model, split.train) or split.any_rating else Aim()
+            model = search(model, split.train, self.trials, self.seed, runner, self.fixed, aim).best
         fit = fit_on(split, model, self.lists, self.seed, threads, progress)
-        facts, arrays = ranking_figures(fit, split, self.k)
-        facts |= {"fit_seconds": fit.seconds, "settings": fit.settings}
+        facts, arrays = ranking_figures(fit, split, self.cut_offs, self.groups)
+        facts["settings"] = fit.settings
+        if fit.seconds is not None:
+            facts["fit_seconds"] = fit.seconds
         if self.lists:
-            listed = list_figures(fit, split, self.k)
+            listed = list_figures(fit, split, self.cut_offs, self.groups, self.unaided)
             facts, arrays = facts | listed.facts, arrays | listed.arrays
         if self.panel:
             if self.panel.digest != split.digest:
                 fit = fit_on(self.panel, model, False, self.seed, threads, progress)
-            there = ranking_figures(fit, self.panel, self.k).arrays
+            there = ranking_figures(fit, self.panel, self.cut_offs).arrays
             arrays |= {f"panel_{name}": there[name] for name in ("ndcg", "ap")}
         return Result(facts, arrays)

@@ -3,42 +3,52 @@
 import logging
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from lreap.checks import share, whole_number
+import pandas as pd
+
 from lreap.data.dataset import Dataset
 from lreap.errors import LreapError
-from lreap.evaluation import splits
+from lreap.evaluation import aggregates, definitions, saved
 from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.jobs import Runner
-from lreap.evaluation.outcome import Evaluation, summarise
+from lreap.evaluation.notes import WARNINGS, caveats, describe_horizon, describe_run
+from lreap.evaluation.outcome import Evaluation
+from lreap.evaluation.plan import Plan
 from lreap.evaluation.splits import Split
+from lreap.evaluation.tuning import with_items
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
-from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
 from lreap.recommender.estimators import algorithm_named
+from lreap.recommender.recommender import Recommender
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress
 
 log = logging.getLogger(__name__)
 
 DEFAULT_MODELS = ("lreap", "bpmf", "rsvd", "bias", "popularity")
-EVENT_MODELS = ("lreap", "ease", "als", "item-knn", "popularity")
+LIST_MODELS = ("trending", "ease", "als")
 
 
 def evaluate(
-    ratings: Any,
+    ratings: Any = None,
     models: Any = None,
     *,
     implicit: bool = False,
+    items: Any = None,
     given: int | None = None,
     holdout: float | None = None,
     by_time: float | None = None,
+    from_date: Any = None,
+    folds: int = 1,
+    leave_last: bool = False,
     test: Any = None,
+    fitted: Any = (),
     repeats: int = 1,
-    k: int = 10,
+    k: int | Iterable[int] = 10,
     lists: bool = False,
+    horizon: str | None = None,
     trials: int = 0,
     seed: int = 0,
     threads: int | None = None,
@@ -49,106 +59,136 @@ def evaluate(
 
     `models` is one model, a list, or a dict by the names to show. A model is a name, an algorithm
     such as `LREAP(anchors=4)`, or your own object: one whose `fit(frame)` returns, or leaves it as,
-    something with `predict(users, items)`. With `implicit`, ratings may be events without stars,
-    and lists are scored.
+    something with `predict(users, items)`. `fitted` gives models or model files in the same ways,
+    to be scored on `test` as they are, and needs no `ratings`.
 
     Choose one split: `given` training ratings a user, a random `holdout` share, the latest
-    `by_time` share, or your own `test` ratings. Repeat r uses `seed` + r for its split and fits.
-    NDCG is cut off at `k`. `lists` also scores top-`k` lists from the whole catalogue. With
-    `trials`, each built-in model is first tuned on the training part. Fits run on a
+    `by_time` share, everything `from_date` on, each user's last item (`leave_last`), or your own
+    `test` ratings. `folds` makes that many windows of time. Repeat r uses `seed` + r for its
+    split and fits. NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
+    from the whole catalogue, as is always done for events without stars, which need `implicit`.
+    They are made for the `horizon` that fits the split, unless one is given. `items` is the
+    catalogue, as for `fit`.
+
+    With `trials`, each built-in model is first tuned on the training part. Fits run on a
     `concurrent.futures` `executor` if there is one, with the same results.
     """
-    data = read_ratings(ratings, implicit=implicit)
-    note_few_ratings(data)
-    test = None if test is None else read_ratings(test, implicit=data.events is not None)
-    plan = Plan(given, holdout, by_time, test, repeats, k, lists, trials, seed)
-    runner = Runner(executor, threads, progress=progress)
-    return compare(
-        named_models(default_models(data) if models is None else models), data, plan, runner
+    ready = saved.named_saved(fitted)
+    data = None if ratings is None else with_items(read_ratings(ratings, implicit=implicit), items)
+    if items is not None and (data is None or (ready and models is None)):
+        raise LreapError("A fitted model has its own catalogue. Leave out items.")
+    if test is not None:
+        test = read_ratings(test, implicit=implicit or has_events(data, ready))
+    plan = Plan(
+        given=given,
+        holdout=holdout,
+        by_time=by_time,
+        from_date=from_date,
+        folds=folds,
+        leave_last=leave_last,
+        test=test,
+        repeats=repeats,
+        k=k,
+        lists=lists,
+        horizon=horizon,
+        trials=trials,
+        seed=seed,
+    )
+    if models is None and data and not ready:
+        models = default_models(data, plan)
+    unfitted = {} if models is None else named_models(models)
+    return compare(unfitted, ready, data, plan, Runner(executor, threads, progress=progress))
+
+
+def has_events(ratings: Dataset | None, fitted: Mapping[str, Recommender]) -> bool:
+    """Whether a test for these may hold events without stars."""
+    return any(
+        data and data.events for data in (ratings, *map(saved.training_data, fitted.values()))
     )
 
 
-def default_models(ratings: Dataset) -> tuple[str, ...]:
-    return DEFAULT_MODELS if ratings.has_stars else EVENT_MODELS
+def default_models(ratings: Dataset, plan: Plan) -> tuple[str, ...]:
+    if not ratings.has_stars:
+        return ("lreap", *LIST_MODELS, "item-knn", "popularity")
+    return DEFAULT_MODELS + (LIST_MODELS if plan.scores_lists(ratings) else ())
 
 
-@dataclass(frozen=True)
-class Plan:
-    """How models are compared. The fields are `evaluate`'s, and the settings not to tune."""
-
-    given: int | None
-    holdout: float | None
-    by_time: float | None
-    test: Any
-    repeats: int
-    k: int
-    lists: bool
-    trials: int
-    seed: int
-    fixed: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if sum(way is not None for way in (self.given, self.holdout, self.by_time, self.test)) != 1:
-            raise LreapError(
-                "Choose exactly one way to split the ratings: given, holdout, by_time or test. "
-                "holdout=0.2 is a usual choice."
-            )
-        whole_number("repeats", self.repeats, 1, MAX_REPEATS)
-        whole_number("k", self.k, 1, MAX_ITEMS)
-        whole_number("trials", self.trials, 0, MAX_TRIALS)
-        whole_number("seed", self.seed, 0, MAX_SEED - self.repeats + 1)
-
-    @property
-    def seeds(self) -> range:
-        return range(self.seed, self.seed + self.repeats)
-
-    def split(self, ratings: Dataset) -> tuple[list[Split], str]:
-        """A split for each seed, and how they were made, in words."""
-        if self.given is not None:
-            n = whole_number("given", self.given, 1, MAX_ITEMS)
-            return [splits.given_n(ratings, n, seed) for seed in self.seeds], (
-                f"Given-{n}: train on {n} random ratings of each user who has at least "
-                f"{n + splits.LEAST_TEST_RATINGS}, and test on their others."
-            )
-        if self.holdout is not None:
-            part = share("holdout", self.holdout, strict=True)
-            made = [splits.random_share(ratings, part, seed) for seed in self.seeds]
-            return made, f"Test on a random {100 * part:g}% of the ratings."
-        if self.by_time is not None:
-            split = splits.latest_share(ratings, share("by_time", self.by_time, strict=True))
-            words = f"Test on the latest {split.testing.mean():.1%} of the ratings."
-            return [split] * self.repeats, words
-        split = splits.own_test(ratings, self.test)
-        return [split] * self.repeats, "Test on the given test ratings."
-
-
-def compare(models: Mapping[str, Any], ratings: Dataset, plan: Plan, runner: Runner) -> Evaluation:
-    made, how = plan.split(ratings)
-    counts = [split.counts() for split in made]
-    lists = plan.lists or not made[0].ratings.starred.all()
-    unordered = any(count["users_with_nothing_to_order"] == count["users"] for count in counts)
-    if unordered and made[0].test.has_stars:
-        log.warning(
-            "No user has two different test ratings, so there are no preferences to test, and "
-            "every model's NDCG is 1."
-        )
+def compare(
+    unfitted: Mapping[str, Any],
+    fitted: Mapping[str, Recommender],
+    ratings: Dataset | None,
+    plan: Plan,
+    runner: Runner,
+) -> Evaluation:
+    made, how = _splits(unfitted, fitted, ratings, plan)
+    made = [(replace(split, horizon=plan.horizon or split.horizon), seed) for split, seed in made]
+    models, splits = {**unfitted, **fitted}, [split for split, _ in made]
+    options: dict[str, Any] = {
+        "lists": bool(fitted) or plan.scores_lists(splits[0].ratings),
+        "unaided": not all(isinstance(each, Algorithm) for each in unfitted.values()),
+        "groups": True,
+    }
     by_model = runner.run_groups(
         {
             name: [
-                Assessment(name, model, split, seed, plan.k, plan.trials, plan.fixed, lists)
-                for split, seed in zip(made, plan.seeds, strict=True)
+                Assessment(name, model, *each, plan.cut_offs, plan.trials, plan.fixed, **options)
+                for each in made
             ]
             for name, model in models.items()
         }
     )
+    results, k = aggregates.results_table(by_model), plan.cut_offs[0]
+    counts, first = [split.counts() for split in splits], next(iter(by_model.values()))
+    meanings = definitions.metric_definitions(splits[0].ratings, k, splits[0].any_rating)
+    notes = {
+        "run": describe_run(ratings if unfitted else None, plan),
+        "split": how,
+        "horizon": describe_horizon(splits[0]) if options["lists"] else "",
+        "counts": definitions.describe_counts(counts, "ndcg" in results),
+        **{metric: meaning for metric, meaning in meanings.items() if metric in results},
+        "unknown_ids": definitions.UNKNOWN_IDS,
+        "intervals": definitions.INTERVALS,
+        **dict(caveats(first, splits, k)),
+        "overlap": saved.overlaps(fitted, plan.test),
+    }
+    for warning in filter(None, map(notes.get, WARNINGS)):
+        log.warning("%s", warning)
+    return Evaluation(
+        results,
+        aggregates.comparisons_table(by_model),
+        pd.DataFrame(counts),
+        {name: [each.facts["settings"] for each in found] for name, found in by_model.items()},
+        {name: text for name, text in notes.items() if text},
+        k,
+        aggregates.groups_table(by_model, "list_ndcg" if options["lists"] else "ndcg"),
+        aggregates.per_user_table(by_model, splits),
+    )
+
+
+def _splits(
+    unfitted: Mapping[str, Any], fitted: Mapping[str, Any], ratings: Dataset | None, plan: Plan
+) -> tuple[list[tuple[Split, int]], str]:
+    if fitted and plan.test is None:
+        raise LreapError("Fitted models are scored on a test table. Split in no other way.")
+    if twice := unfitted.keys() & fitted.keys():
+        raise LreapError(f"Two models are called {min(twice)}. Rename the fitted one.")
+    if fitted and not unfitted:
+        if ratings:
+            log.warning("No model to fit is named, so the training ratings are not used.")
+        split = saved.common_split(fitted.values(), plan.test)
+        return [(split, plan.seed)], "Test the models as they are, on the given test ratings."
+    if ratings is None:
+        raise LreapError("Give the ratings to fit models on, or fitted models alone.")
+    made, how = plan.split(ratings)
+    note_few_ratings(ratings)
     if plan.repeats > 1:
         how += f" Figures are means of {plan.repeats} repeats."
     if plan.trials:
         how += (
-            f" Built-in models are tuned in {plan.trials} trials on a fifth of the training "
+            f" Built-in models are tuned in {plan.trials} trials on a part of the training "
             "ratings, then fitted on all of them."
         )
-    return summarise(by_model, counts, how, made[0].ratings.scale, plan.k)
+    return made, how
 
 
 def named_models(models: Any) -> dict[str, Any]:
@@ -177,6 +217,6 @@ def _model(model: Any) -> Any:
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise LreapError(
             f"{model!r} cannot be evaluated. Pass a model's name, or an unfitted object with a "
-            "fit method, such as lreap.LREAP()."
+            "fit method, such as lreap.LREAP(). A fitted model goes in `fitted`."
         )
     return model

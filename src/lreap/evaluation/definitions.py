@@ -1,32 +1,47 @@
 """What each figure means, in the words that every result carries."""
 
-from lreap.data.scale import Scale
+from lreap.data.dataset import Dataset
 
 INTERVALS = (
     "± is half of a 95% confidence interval over users. Models are compared by paired t-tests "
     "over users, with Holm's correction. Neither covers the chance in training itself."
 )
 UNKNOWN_IDS = "Test users and items with no training rating are kept, and scored as having none."
+GROUPS = {
+    "history": "Users with a history",
+    "no_history": "Users with no history",
+    "new_items": "New items",
+}
+_TITLES = {
+    "ndcg": "NDCG@{}",
+    "ap": "AP",
+    "pairwise": "Pairwise",
+    "rmse": "RMSE",
+    "list_ndcg": "List NDCG@{}",
+    "unaided_ndcg": "Unaided list NDCG@{}",
+    "recall": "Recall@{}",
+    "disliked": "Disliked",
+    "coverage": "Coverage",
+    "fit_seconds": "Fit (s)",
+    "lists_from": "Lists from",
+}
 
 
 def title(metric: str, k: int = 10) -> str:
-    """A metric's name in a table."""
-    return {
-        "ndcg": f"NDCG@{k}",
-        "ap": "AP",
-        "pairwise": "Pairwise",
-        "rmse": "RMSE",
-        "list_ndcg": f"List NDCG@{k}",
-        "recall": f"Recall@{k}",
-        "disliked": "Disliked",
-        "coverage": "Coverage",
-        "fit_seconds": "Fit (s)",
-    }[metric]
+    """A metric's name in a table. One such as `ndcg@20` has its own cut-off."""
+    name, _, own = metric.partition("@")
+    return _TITLES[name].format(own or k)
 
 
-def metric_definitions(scale: Scale, k: int) -> dict[str, str]:
+def metric_definitions(ratings: Dataset, k: int, any_rating: bool = False) -> dict[str, str]:
+    scale = ratings.scale
     quarter = (scale.high - scale.low) / 4
     mapped = "" if scale.low >= 0 and scale.high <= 5 else " with r mapped onto 1..5"
+    wanted = f"test items rated {scale.high - quarter:g} or more"
+    if any_rating or not ratings.has_stars:
+        wanted = "test items"
+    elif not ratings.starred.all():
+        wanted += ", and the test events without stars,"
     return {
         "ndcg": f"Ranks each user's test items. Gain 2^r - 1{mapped}, discount 1/log2(position + "
         f"1), first {k} places, mean over users. Tied scores get the mean over their orders. A "
@@ -38,21 +53,28 @@ def metric_definitions(scale: Scale, k: int) -> dict[str, str]:
         "rmse": "Over all test ratings, with predictions clipped to the scale. Only for models "
         "that predict ratings.",
         "list_ndcg": f"Binary NDCG of the top {k} unseen items of the whole catalogue, against the "
-        "liked test items of each user who has those and training ratings. An event without stars "
-        "counts as liked.",
-        "recall": "The share of those liked items that the list holds.",
+        f"{wanted} of each user who has some, and a history.",
+        "recall": "The share of those items that the list holds.",
+        "unaided_ndcg": "The same NDCG, for lists that are sorted by the scores of predict alone. "
+        "It sets your own model beside a built-in one on equal terms.",
+        "lists_from": "What made each model's lists. A built-in model of ratings blends its "
+        "scores with lreap's interest model, which says what a user is likely to try. Other "
+        "models get no such help.",
         "disliked": "Of the listed items that have a test rating, the share rated "
         f"{scale.low + quarter:g} or less.",
-        "coverage": "The share of the training items that are in any of those lists.",
+        "coverage": "The share of the items that are in any of those lists.",
     }
 
 
-def describe_counts(counts: list[dict[str, int]]) -> str:
+def describe_counts(counts: list[dict[str, int]], ranked: bool) -> str:
     """What `Split.counts` found, as a mean over the splits."""
     mean = {name: f"{sum(c[name] for c in counts) / len(counts):,.0f}" for name in counts[0]}
+    unranked = (
+        ", of whom {users_with_nothing_to_order} with nothing to order and "
+        "{users_with_no_liked_item} with no liked item"
+    )
     return (
         "Training ratings: {training_ratings}. Test ratings: {test_ratings}, of which "
         "{ratings_by_unknown_users} by unknown users and {ratings_of_unknown_items} of unknown "
-        "items. Test users: {users}, of whom {users_with_nothing_to_order} with nothing to order "
-        "and {users_with_no_liked_item} with no liked item."
+        "items. Test users: {users}" + (unranked if ranked else "") + "."
     ).format(**mean)

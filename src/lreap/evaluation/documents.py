@@ -41,15 +41,22 @@ class Table:
     text_columns: int = 1
     # The (row, column) of each cell to stress.
     bold: Collection[tuple[int, int]] = ()
+    # Whether a page shows only the caption until it is opened.
+    folded: bool = False
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=list(self.header))
+        """The cells for a terminal, with the figures padded so that they line up."""
+        frame = pd.DataFrame(self.rows, columns=list(self.header))
+        for name in self.header[self.text_columns :]:
+            frame[name] = frame[name].str.rjust(max(map(len, [name, *frame[name]])))
+        return frame
 
 
 @dataclass(frozen=True)
 class Figure:
     caption: str
     svg: str
+    narrow_svg: str
 
 
 # A plain string is a paragraph.

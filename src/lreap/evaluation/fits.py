@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,17 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import Array
+from lreap.arrays import Array, Indices
 from lreap.data.dataset import from_columns
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.evaluation.splits import Split
-from lreap.recommender.estimators import Estimator
-from lreap.recommender.recommender import Recommender
+from lreap.ranking.taste import TrainingSet
+from lreap.recommender.fitting import fit
+from lreap.recommender.recommender import Recommender, parts_of
 from lreap.recommender.settings_file import spelled
+from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress, train
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
+
+PairScores = Callable[[Indices, Indices], Array]
 
 
 class Fit(NamedTuple):
@@ -30,42 +34,87 @@ class Fit(NamedTuple):
     model: Any
     scores: Array
     ratings: Array | None
-    seconds: float
+    # None for a model that came fitted.
+    seconds: float | None
     settings: dict[str, object]
 
 
 def fit_on(
     split: Split, model: Any, lists: bool, seed: int, threads: int, progress: Progress | None
 ) -> Fit:
-    if not isinstance(model, Estimator):
+    if isinstance(model, Recommender):
+        return _scored(model, split, model.algorithm, None, spelled(model.algorithm))
+    if not isinstance(model, Algorithm):
         return _fit_own(model, split)
-    _load_kernels(type(model), lists)
-    # On one thread, CPU time is the same measure, and other jobs do not disturb it.
-    clock = time.thread_time if threads == 1 else time.perf_counter
-    if lists:
-        data, began = split.train, clock()
-        fitted = model.fit(data, seed=seed, threads=threads, progress=progress)
-        return _scored(fitted, split, model, clock() - began, spelled(fitted.algorithm))
-    # Calibration, which a whole fit adds, takes longer than the quicker models do.
-    with thread_pool(threads) as pool:
-        matrix, run, began = split.matrix, Run(seed, pool), clock()
-        model = model.resolved(matrix, run)
-        scorer = train(model, matrix, run, progress)
-        seconds, scores = clock() - began, scorer.score_pairs(*split.test_pairs)
+    if lists or split.ratings.catalogue:
+        fitted, seconds = _fit_whole(split, model, lists, seed, threads, progress)
+        return _scored(fitted, split, model, seconds, spelled(fitted.algorithm))
+    model, score, seconds = fit_scorer(split, model, seed, threads, progress)
+    scores = score(*split.test_pairs)
     ratings = split.train.scale.from_stars(scores) if model.predicts_ratings else None
     return Fit(None, scores, ratings, seconds, spelled(model))
 
 
-def top_lists(model: Any, split: Split, users: Sequence[str], n: int) -> pd.DataFrame:
+def fit_scorer(
+    split: Split, algorithm: Algorithm, seed: int, threads: int, progress: Progress | None
+) -> tuple[Algorithm, PairScores, float]:
+    """The algorithm with its settings filled in, its scores by position, and the seconds taken."""
+    if split.ratings.catalogue:
+        model, seconds = _fit_whole(split, algorithm, False, seed, threads, progress)
+        # No id is empty, so the last name stands for an unknown one.
+        users, items = (np.append(ids.names, "") for ids in (model.users, model.items))
+        return model.algorithm, lambda u, i: model.predict(users[u], items[i]), seconds
+    # Calibration, which a whole fit adds, takes longer than the quicker models do.
+    training, clock = TrainingSet.of(algorithm, split.matrix), _clock(algorithm, False, threads)
+    with thread_pool(threads) as pool:
+        run, began = Run(seed, pool), clock()
+        algorithm = algorithm.resolved(training.matrix, run)
+        scorer = train(algorithm, training.matrix, run, progress)
+        seconds = clock() - began
+    rows, columns = training.user_rows, training.item_columns
+    return algorithm, lambda u, i: scorer.score_pairs(rows[u], columns[i]), seconds
+
+
+def has_interest(model: Any) -> bool:
+    """Whether lists blend in the interest model."""
+    return isinstance(model, Recommender) and parts_of(model).ranker.interest is not None
+
+
+def list_source(model: Any) -> str:
+    """What makes a fitted model's lists, in words."""
+    if has_interest(model):
+        return "scores + interest" if parts_of(model).ranker.taste else "interest"
+    own = hasattr(model, "recommend") and not isinstance(model, Recommender)
+    return "its own recommend" if own else "scores alone"
+
+
+def top_lists(
+    model: Any, split: Split, users: Sequence[str], n: int, love: float | None = None
+) -> pd.DataFrame:
     """Columns `user` and `item`, with each user's best first."""
     if not users:
         return pd.DataFrame({"user": [], "item": []}, dtype=object)
     if isinstance(model, Recommender):
-        return model.recommend(users, n)
+        horizon: Any = split.horizon
+        return model.recommend(users, n, love=love, horizon=horizon, unknown="fallback")
     if hasattr(model, "recommend"):
         lists: pd.DataFrame = model.recommend(users, n)[["user", "item"]].map(as_text)
         return lists
     return pd.concat([_best_unseen(model, split, user, n) for user in users])
+
+
+def _fit_whole(
+    split: Split,
+    algorithm: Algorithm,
+    lists: bool,
+    seed: int,
+    threads: int,
+    progress: Progress | None,
+) -> tuple[Recommender, float]:
+    data, clock = split.train, _clock(algorithm, lists, threads)
+    began = clock()
+    model = fit(algorithm, data, interest=lists, seed=seed, threads=threads, progress=progress)
+    return model, clock() - began
 
 
 def _fit_own(model: Any, split: Split) -> Fit:
@@ -80,7 +129,7 @@ def _fit_own(model: Any, split: Split) -> Fit:
     return _scored(fitted, split, model, seconds, {})
 
 
-def _scored(fitted: Any, split: Split, model: Any, seconds: float, settings: Any) -> Fit:
+def _scored(fitted: Any, split: Split, model: Any, seconds: float | None, settings: Any) -> Fit:
     test = split.test
     pairs = test.users.names[test.rows[test.starred]], test.items.names[test.columns[test.starred]]
     scores = np.asarray(fitted.predict(*pairs) if test.has_stars else (), np.float64)
@@ -90,14 +139,20 @@ def _scored(fitted: Any, split: Split, model: Any, seconds: float, settings: Any
 
 def _best_unseen(model: Any, split: Split, user: str, n: int) -> pd.DataFrame:
     seen = split.matrix.take_rows(split.train.users.positions([user])).indices
-    items = np.delete(split.train.items.names, seen)
+    items = np.delete(split.candidates.names, seen)
     scores = np.asarray(model.predict(np.full(len(items), user, object), items), np.float64)
     return pd.DataFrame({"user": user, "item": items[np.argsort(-scores, kind="stable")[:n]]})
 
 
+def _clock(algorithm: Algorithm, interest: bool, threads: int) -> Callable[[], float]:
+    """On one thread, CPU time is the same measure, and other jobs do not disturb it."""
+    _load_kernels(type(algorithm), interest)
+    return time.thread_time if threads == 1 else time.perf_counter
+
+
 @cache
-def _load_kernels(kind: type[Estimator], interest: bool) -> None:
+def _load_kernels(kind: type[Algorithm], interest: bool) -> None:
     """Fit a toy, so that the first timed fit does not pay for loading or compiling kernels."""
     users, items = np.divmod(np.arange(0, 720, 7), 30)
     with suppress(LreapError):
-        kind().fit(from_columns(users, items, 1 + items % 5), threads=1, interest=interest)
+        fit(kind(), from_columns(users, items, 1 + items % 5), threads=1, interest=interest)

@@ -1,41 +1,81 @@
-"""A fitted model's figures on a split. Arrays have an entry for each user, or NaN."""
+"""A fitted model's figures on a split. Arrays have an entry for each user, or NaN.
 
-from collections.abc import Mapping
+A figure at a further cut-off is named as in `ndcg@20`, and that of a group as in `history/ndcg`.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
-from lreap.arrays import UNKNOWN, Array
-from lreap.data.dataset import select
-from lreap.errors import LreapError
-from lreap.evaluation.fits import Fit, top_lists
+from lreap.arrays import Array, Mask
+from lreap.evaluation.fits import Fit, has_interest, list_source, top_lists
 from lreap.evaluation.jobs import Result
 from lreap.evaluation.list_metrics import ListHits
 from lreap.evaluation.metrics import Ranking
 from lreap.evaluation.splits import Split
 
 
-def ranking_figures(fit: Fit, split: Split, k: int) -> Result:
-    """How well the scores order the starred test rows."""
-    starred = split.test.starred
-    if not starred.any():
-        return Result({}, {})
+def ranking_figures(
+    fit: Fit, split: Split, cut_offs: Sequence[int], groups: bool = False
+) -> Result:
+    """How well the scores order the starred test rows, and how near they come to the stars."""
+    starred, scale, result = split.test.starred, split.ratings.scale, Result({}, {})
     users, values = split.ratings.rows[split.testing][starred], split.test.values[starred]
-    ranking, facts = Ranking(users, values, fit.scores), {}
-    if fit.ratings is not None:
+    if fit.ratings is not None and len(values):
         errors = np.clip(fit.ratings, *split.train.scale) - values
-        facts["rmse"] = float(np.sqrt(np.mean(errors**2)))
-    return Result(facts, _aligned(ranking.metrics(split.ratings.scale, k), ranking.users, split))
+        result.facts["rmse"] = float(np.sqrt(np.mean(errors**2)))
+    if split.any_rating or not len(values):
+        return result
+    ranking = Ranking(users, values, fit.scores)
+    metrics = ranking.metrics(scale, cut_offs[0])
+    metrics |= {f"ndcg@{k}": ranking.ndcg(scale, k) for k in cut_offs[1:]}
+    result.arrays.update(_aligned(metrics, ranking.users, split))
+    for group, rows in split.groups.items():
+        if groups and (rows := rows[starred]).any():
+            part = Ranking(users[rows], values[rows], fit.scores[rows])
+            metrics = {f"{group}/ndcg": part.ndcg(scale, cut_offs[0])}
+            result.arrays.update(_aligned(metrics, part.users, split))
+    return result
 
 
-def list_figures(fit: Fit, split: Split, k: int) -> Result:
+def list_figures(
+    fit: Fit, split: Split, cut_offs: Sequence[int], groups: bool = False, unaided: bool = False
+) -> Result:
     """How well the lists of users with a history find their relevant test items."""
-    test = select(split.test, split.test_pairs[0] != UNKNOWN)
-    if not len(test):
-        raise LreapError("No test user has training ratings, so there are no lists to score.")
-    lists = top_lists(fit.model, split, list(test.users), k)
-    hits = ListHits(lists, test.to_frame(), split.ratings.scale, k)
-    arrays = _aligned(hits.by_user(), split.ratings.users.positions(hits.users), split)
-    return Result(hits.overall(len(split.train.items)), arrays)
+    source, known = list_source(fit.model), split.groups["history"]
+    # A user's own `recommend` need not take ids that it has not seen.
+    listed = np.ones_like(known) if groups and source != "its own recommend" else known
+    users = list(split.test.users.names[np.unique(split.test.rows[listed & split.relevant])])
+    lists = top_lists(fit.model, split, users, max(cut_offs))
+    overall = _hits(lists, split, known, cut_offs[0]).overall(len(split.candidates))
+    if not split.ratings.has_stars:
+        del overall["disliked"]
+    result = Result(overall | {"lists_from": source}, _by_user(lists, split, known, cut_offs))
+    for group, rows in split.groups.items():
+        if groups and (rows & listed).any():
+            found = _by_user(lists, split, rows & listed, cut_offs)
+            result.arrays.update({f"{group}/{name}": values for name, values in found.items()})
+    if unaided and source not in ("interest", "its own recommend"):
+        if has_interest(fit.model):
+            lists = top_lists(fit.model, split, users, cut_offs[0], love=1)
+        result.arrays["unaided_ndcg"] = _by_user(lists, split, known, cut_offs[:1])["list_ndcg"]
+    return result
+
+
+def _hits(lists: pd.DataFrame, split: Split, rows: Mask, k: int) -> ListHits:
+    test = split.test_frame[rows]
+    return ListHits(lists, test, split.ratings.scale, k, split.relevant[rows])
+
+
+def _by_user(
+    lists: pd.DataFrame, split: Split, rows: Mask, cut_offs: Sequence[int]
+) -> dict[str, Array]:
+    metrics: dict[str, Array] = {}
+    for k in cut_offs:
+        hits, suffix = _hits(lists, split, rows, k), "" if k == cut_offs[0] else f"@{k}"
+        metrics |= {name + suffix: values for name, values in hits.by_user().items()}
+    return _aligned(metrics, split.ratings.users.positions(hits.users), split)
 
 
 def _aligned(metrics: Mapping[str, Array], users: Array, split: Split) -> dict[str, Array]:

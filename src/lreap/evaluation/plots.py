@@ -2,12 +2,18 @@
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+
+from lreap.evaluation import documents
+
+Looks = dict[str, dict[str, str]]
+Draw = Callable[[Any, pd.DataFrame, str, str, Looks], None]
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -28,6 +34,8 @@ _STYLE: dict[Any, Any] = {
 _COLOURS = ("C3", "C0", "C2", "C1", "C4", "C5", "C6", "C9", "C8", "navy", "teal", "black", "C7")
 # Markers differ too, for readers who cannot tell the colours apart.
 _MARKERS = "os^vDPX"
+# At this width a phone shows the text at its full size.
+_PHONE_INCHES = 3.6
 
 
 class Panel(NamedTuple):
@@ -38,60 +46,87 @@ class Panel(NamedTuple):
     title: str = ""
 
 
-def svg(
-    draw: Callable[..., Any], panels: Sequence[Panel], columns: int, height: float = 3.6
-) -> str:
-    """A grid of panels. `draw` fills one, and returns the legend's entries."""
-    text, rows = io.StringIO(), len(panels) // columns
+def figure(
+    caption: str, draw: Draw, panels: Sequence[Panel], columns: int, models: Iterable[str]
+) -> documents.Figure:
+    """A grid of panels, and a column of them for a phone. A model's look follows from `models`."""
+    looks = {
+        model: {"color": colour, "marker": marker}
+        for model, colour, marker in zip(models, cycle(_COLOURS), cycle(_MARKERS))
+    }
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # Text is drawn by the reader's browser, which has more fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((10, rows * height), layout="constrained")
-        grid = figure.subplots(rows, columns, squeeze=False)
-        for axes, (table, labels, title) in zip(grid.flat, panels, strict=True):
-            (x, xlabel), (y, ylabel) = labels.items()
-            legend = draw(axes, table, x, y)
-            axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
-        figure.legend(legend.values(), legend, loc="outside right upper", frameon=False)
-        figure.savefig(text, format="svg", metadata={"Date": None})
-    # Indents are a good part of the file.
-    return "\n".join(map(str.strip, text.getvalue().splitlines()))
+        wide = _svg(draw, panels, looks, columns, min(2 + 5 * columns, 10))
+        return documents.Figure(caption, wide, _svg(draw, panels, looks, 1, _PHONE_INCHES))
 
 
-def intervals(axes: Any, table: pd.DataFrame, x: str, y: str) -> dict[str, Any]:
-    """A row for each of `y`, with a point and an interval along `x`."""
-    axes.errorbar(table[x], table[y], xerr=table[f"{x}_ci"], fmt="o", capsize=3)
+def intervals(axes: Any, table: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
+    """A row for each model, with a point and an interval along `x`."""
+    for at, row in enumerate(table.to_dict("records")):
+        look = looks[row[y]] | {"label": ""}
+        axes.errorbar(row[x], at, xerr=row[f"{x}_ci"], capsize=3, **look)
+    axes.set_yticks(range(len(table)), map(_short, table[y]))
     axes.set_ylim(len(table) - 0.4, -0.6)
-    return {}
+    axes.locator_params("x", nbins=4)
 
 
-def points(axes: Any, table: pd.DataFrame, x: str, y: str) -> dict[str, Any]:
+def points(axes: Any, table: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
     """A point for each model, with `x` on a log scale."""
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     seconds = table[x].clip(1e-3)
     axes.set_xlim(seconds.min() / 3, seconds.max() * 3)
-    return {
-        model: axes.plot(seconds.iloc[at], table[y].iloc[at], ls="", ms=7, **_look(at))[0]
-        for at, model in enumerate(table["model"])
-    }
+    for model, *point in zip(table["model"], seconds, table[y], strict=True):
+        axes.plot(*point, ls="", ms=7, **looks[model])
 
 
-def lines(axes: Any, table: pd.DataFrame, x: str, y: str) -> dict[str, Any]:
+def lines(axes: Any, table: pd.DataFrame, x: str, y: str, looks: Looks, ls: str = "-") -> None:
     """A line with intervals for each model, over the values of `x`, evenly spaced."""
     places, values = pd.factorize(table[x], sort=True)
     axes.set_xticks(range(len(values)), [f"{value:g}" for value in values])
-    legend, models = {}, table["model"].unique()
+    models = table["model"].unique()
     for at, model in enumerate(models):
         own = table["model"] == model
         # Models stand a little apart, so that their bars do not hide each other.
-        shifted = places[own] + (at / len(models) - 0.5) / 4
-        legend[model] = axes.errorbar(
-            shifted, table[y][own], table[f"{y}_ci"][own], elinewidth=0.6, **_look(at)
+        shifted = places[own] + ((at + 0.5) / len(models) - 0.5) * (0.25 if ls else 0.7)
+        axes.errorbar(
+            shifted, table[y][own], table[f"{y}_ci"][own], elinewidth=0.6, ls=ls, **looks[model]
         )
-    return legend
 
 
-def _look(at: int) -> dict[str, str]:
-    return {"color": _COLOURS[at % len(_COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
+def clusters(axes: Any, table: pd.DataFrame, x: str, y: str, looks: Looks) -> None:
+    """Like `lines`, for values of `x` that must not be compared with each other."""
+    lines(axes, table, x, y, looks, ls="")
+
+
+def _svg(draw: Draw, panels: Sequence[Panel], looks: Looks, columns: int, width: float) -> str:
+    rows, narrow = len(panels) // columns, width == _PHONE_INCHES
+    height = 0.9 + 0.25 * len(looks) if draw is intervals else 3.2
+    page = Figure((width, rows * height + narrow * 0.1 * len(looks)), layout="constrained")
+    alike = len({(panel.title, [*panel.labels][1]) for panel in panels[:columns]}) == 1
+    grid = page.subplots(rows, columns, squeeze=False, sharey="row" if alike else False)
+    for axes, (table, labels, title) in zip(grid.flat, panels, strict=True):
+        (x, xlabel), (y, ylabel) = labels.items()
+        # A label that starts with an underscore would be left out of the legend.
+        draw(
+            axes,
+            table,
+            x,
+            y,
+            {name: look | {"label": f" {_short(name)}"} for name, look in looks.items()},
+        )
+        axes.set(title=_short(title, 24), xlabel=xlabel, ylabel=ylabel)
+    if any(entries := axes.get_legend_handles_labels()):
+        place: Any = "outside upper center" if narrow else "outside right upper"
+        page.legend(*entries, loc=place, ncols=1 + narrow, frameon=False)
+    text = io.StringIO()
+    page.savefig(text, format="svg", metadata={"Date": None})
+    # Indents are a good part of the file.
+    return "\n".join(map(str.strip, text.getvalue().splitlines()))
+
+
+def _short(name: str, most: int = 18) -> str:
+    """The end of a path says the most."""
+    return name if len(name) <= most else "…" + name[1 - most :]

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from lreap.arrays import UNKNOWN, Indices, Mask
 from lreap.data.dataset import Dataset, merged, select, to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import HIDE_EVERY, random_places
+from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 from lreap.evaluation.metrics import relevant
 
@@ -22,11 +24,17 @@ LEAST_TEST_RATINGS = 10
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Ratings, with marks on those to train on and those to test on. Some may have neither."""
+    """Ratings, with marks on those to train on and those to test on. Some may have neither.
+
+    `horizon` is what lists should predict here. With `any_rating`, the test is of what users took
+    and not of what they liked.
+    """
 
     ratings: Dataset
     training: Mask
     testing: Mask
+    horizon: str = "ever"
+    any_rating: bool = False
 
     @cached_property
     def train(self) -> Dataset:
@@ -41,10 +49,18 @@ class Split:
     def digest(self) -> str:
         """A name for all that a result on this split can depend on."""
         data, events = self.ratings, self.ratings.events
-        parts = [data.rows, data.columns, data.values, data.times, data.declared_scale]
+        parts: list[object] = [
+            data.rows,
+            data.columns,
+            data.values,
+            data.times,
+            data.declared_scale,
+        ]
         if events:
             parts += [getattr(events, field.name) for field in fields(events)]
-        return str(joblib.hash([parts, self.training, self.testing], "sha1"))
+        if catalogue := data.catalogue:
+            parts += [data.items.names, catalogue.items.names, dict(catalogue.columns)]
+        return str(joblib.hash([parts, self.training, self.testing, self.horizon], "sha1"))
 
     @cached_property
     def test(self) -> Dataset:
@@ -57,21 +73,41 @@ class Split:
         users, items = train.users.positions(test.users), train.items.positions(test.items)
         return users[test.rows], items[test.columns]
 
+    @cached_property
+    def test_frame(self) -> pd.DataFrame:
+        return self.test.to_frame()
+
+    @cached_property
+    def relevant(self) -> Mask:
+        """Which test rows a list should find."""
+        return relevant(self.test.values, self.ratings.scale) | self.any_rating
+
+    @cached_property
+    def groups(self) -> dict[str, Mask]:
+        """The test rows of users with a history, of those with none, and of new items."""
+        users, items = (side == UNKNOWN for side in self.test_pairs)
+        return {"history": ~users, "no_history": users, "new_items": items}
+
+    @cached_property
+    def candidates(self) -> Vocabulary:
+        """The items that a list can hold."""
+        catalogue = self.ratings.catalogue
+        return self.train.items.extended(catalogue.items if catalogue else ())
+
     def counts(self) -> dict[str, int]:
         """What the test holds, and what in it no model can be judged on."""
         test, tested = self.test, len(self.test.users)
         users, values = test.rows[test.starred], test.values[test.starred]
         differing = users[1:][(users[1:] == users[:-1]) & (values[1:] != values[:-1])]
-        liking = test.rows[relevant(test.values, self.ratings.scale)]
-        rows, columns = self.test_pairs
+        liking = test.rows[self.relevant]
         return {
             "training_ratings": int(self.training.sum()),
             "test_ratings": len(test),
             "users": tested,
             "users_with_nothing_to_order": tested - len(np.unique(differing)),
             "users_with_no_liked_item": tested - len(np.unique(liking)),
-            "ratings_by_unknown_users": int((rows == UNKNOWN).sum()),
-            "ratings_of_unknown_items": int((columns == UNKNOWN).sum()),
+            "ratings_by_unknown_users": int(self.groups["no_history"].sum()),
+            "ratings_of_unknown_items": int(self.groups["new_items"].sum()),
         }
 
 
@@ -98,21 +134,6 @@ def random_share(ratings: Dataset, share: float, seed: int) -> Split:
     return _in_two(ratings, testing, "Change the share, or use more ratings.")
 
 
-def latest_share(ratings: Dataset, share: float) -> Split:
-    """Test on the latest share of all ratings. Those of one moment stay together."""
-    if ratings.times is None:
-        raise LreapError(
-            "A split by time needs times, and these ratings have none. Name the column with "
-            "--columns USER,ITEM,RATING,TIME, or split another way."
-        )
-    moments, sizes = np.unique(ratings.times, return_counts=True)
-    if len(moments) == 1:
-        raise LreapError("Every rating has the same time. Check that column, or split another way.")
-    later = 1 - np.cumsum(sizes)[:-1] / len(ratings)
-    testing = ratings.times > moments[np.abs(later - share).argmin()]
-    return Split(ratings, ~testing, testing)
-
-
 def own_test(train: Dataset, test: Dataset) -> Split:
     """Train on one table and test on another. Only events may share a pair with the first."""
     seen = shared_pairs(test, train)
@@ -124,15 +145,35 @@ def own_test(train: Dataset, test: Dataset) -> Split:
         )
     if seen.any():
         log.warning("Left out %s test pairs that are in the training data too.", f"{seen.sum():,}")
+    return joined(train, select(test, ~seen))
+
+
+def joined(train: Dataset, test: Dataset) -> Split:
+    """Two tables with no pair in common, as one split."""
     scale = train.declared_scale
     if scale and ((test.values < scale.low) | (test.values > scale.high)).any():
         raise LreapError(
             f"Some test ratings lie outside the scale {scale.low:g} to {scale.high:g}. "
             "Check their rating column, or declare a wider scale."
         )
-    both = merged(train, select(test, ~seen))
+    both = merged(train, test)
     training = shared_pairs(both, train)
-    return Split(both, training, ~training)
+    if train.times is None or test.times is None:
+        return Split(both, training, ~training)
+    return Split(both, training, ~training, _horizon(both, training))
+
+
+def _horizon(data: Dataset, training: Mask) -> str:
+    """Which kind of split the times of a user's own test show it to be."""
+    assert data.times is not None
+    users, times = data.rows[~training], data.times[~training]
+    last = np.full(len(data.users), -np.inf)
+    np.maximum.at(last, data.rows[training], data.times[training])
+    known = np.isfinite(last[users])
+    follows = np.ptp(data.times) > 0 and 100 * (times < last[users]).sum() <= known.sum()
+    if not follows:
+        return "ever"
+    return "next" if np.bincount(users).max() == 1 and times.min() < last.max() else "soon"
 
 
 def shared_pairs(data: Dataset, other: Dataset) -> Mask:

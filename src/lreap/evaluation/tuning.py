@@ -11,24 +11,21 @@ import numpy as np
 
 from lreap.arrays import Array
 from lreap.checks import whole_number
-from lreap.data.dataset import Dataset, select
-from lreap.data.matrix import RatingMatrix
+from lreap.data.dataset import Dataset
 from lreap.errors import LreapError
-from lreap.evaluation.fits import fit_on
+from lreap.evaluation.fits import fit_on, fit_scorer, list_source
 from lreap.evaluation.jobs import Result, Runner, staged
 from lreap.evaluation.measures import list_figures
-from lreap.evaluation.splits import Split, validation
-from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, measure_for, validation_scores, winner
+from lreap.evaluation.splits import Split
+from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, Aim, validation_scores, winner
+from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
 from lreap.limits import MAX_SEED, MAX_TRIALS
-from lreap.ranking.taste import TrainingSet
 from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
-from lreap.training.loop import Progress, train
+from lreap.training.loop import Progress
 from lreap.training.settings import Setting, Value
-from lreap.training.threads import thread_pool
-from lreap.training.trainer import Run
 
 log = logging.getLogger(__name__)
 
@@ -54,28 +51,29 @@ class Trial:
         return [self.algorithm.settings(), self.split.digest, self.measure, self.seed]
 
     def run(self, threads: int, progress: Progress | None) -> Result:
-        facts: dict[str, Any] = {"settings": self.algorithm.settings(), "score": None}
         try:
-            with thread_pool(threads) as pool:
-                run, algorithm = Run(self.seed, pool), self.algorithm
-                if len(matrix := _learnt_from(algorithm, self.split)):
-                    algorithm = algorithm.resolved(matrix, run)
-                facts["settings"] = algorithm.settings()
-                if self.measure == LIST_NDCG:
-                    by_user = self._list_scores(threads, progress)
-                else:
-                    scorer = train(algorithm, matrix, run, progress)
-                    by_user = validation_scores(scorer, self.split, self.measure)
+            algorithm, by_user, idle = self._scores(threads, progress)
         except LreapError as error:
-            return Result(facts | {"error": str(error)}, {})
-        return Result(facts | {"score": float(by_user.mean())}, {"by_user": by_user})
+            failure = {"settings": self.algorithm.settings(), "score": None, "error": str(error)}
+            return Result(failure, {})
+        facts = {"settings": algorithm.settings(), "score": float(by_user.mean()), "idle": idle}
+        return Result(facts, {"by_user": by_user})
 
-    def _list_scores(self, threads: int, progress: Progress | None) -> Array:
-        fit = fit_on(self.split, self.algorithm, True, self.seed, threads, progress)
-        by_user = list_figures(fit, self.split, CUT_OFF).arrays["list_ndcg"]
+    def _scores(self, threads: int, progress: Progress | None) -> tuple[Algorithm, Array, bool]:
+        """The settings as filled in, each user's score, and whether the settings had no say."""
+        split = self.split
+        if self.measure != LIST_NDCG:
+            algorithm, score, _ = fit_scorer(split, self.algorithm, self.seed, threads, progress)
+            return algorithm, validation_scores(score, split, self.measure), False
+        fit = fit_on(split, self.algorithm, True, self.seed, threads, progress)
+        by_user = list_figures(fit, split, [CUT_OFF]).arrays["list_ndcg"]
         if np.isnan(by_user).all():
             raise LreapError("No user with a history likes a held-out item, so no list can score.")
-        return np.asarray(by_user[~np.isnan(by_user)])
+        return (
+            fit.model.algorithm,
+            by_user[~np.isnan(by_user)],
+            list_source(fit.model) == "interest",
+        )
 
 
 class Search(NamedTuple):
@@ -100,6 +98,10 @@ def tune(
     model: str | Algorithm = "lreap",
     *,
     implicit: bool = False,
+    items: Any = None,
+    lists: bool = False,
+    by_time: float | None = None,
+    leave_last: bool = False,
     trials: int = 20,
     seed: int = 0,
     threads: int | None = None,
@@ -109,23 +111,34 @@ def tune(
 ) -> Algorithm:
     """The model with the settings that best rank a held-out fifth of `ratings`, ready to `fit`.
 
-    With `implicit`, they may be events without stars. There, and for models such as `als`, the
-    settings are those that make the best lists.
+    With `lists`, they are the settings that make the best lists for that fifth; with `by_time`,
+    for the latest such share; with `leave_last`, for each user's last item. Models such as `als`
+    are always tuned on lists, and so are events without stars, which need `implicit`.
+    `items` is the catalogue, as for `fit`.
 
     The first of the `trials` is the model as given, and it wins unless another is clearly better.
     Settings that differ from their defaults stay fixed. Trials are kept in `folder`, if there is
     one, so that a search that was stopped, or is given more trials, goes on. They run on a
-    `concurrent.futures` `executor` if there is one. The result depends on the `seed`, and not on
-    `threads` or the executor.
+    `concurrent.futures` `executor` if there is one. The result depends on the `seed` and on
+    Optuna's version, and not on `threads` or the executor.
     """
     algorithm = algorithm_named(model) if isinstance(model, str) else model
     if not isinstance(algorithm, Algorithm):
         raise LreapError(f"tune takes a model's name or an lreap algorithm, not {model!r}.")
-    ratings = read_ratings(ratings, implicit=implicit)
+    ratings = with_items(read_ratings(ratings, implicit=implicit), items)
     runner = Runner(executor, threads, Path(folder) if folder else None, progress)
-    found = search(algorithm, ratings, trials, seed, runner)
+    found = search(algorithm, ratings, trials, seed, runner, aim=Aim(lists, by_time, leave_last))
     log.info("%s", found.summary())
     return found.best
+
+
+def with_items(ratings: Dataset, items: Any) -> Dataset:
+    """The ratings with a catalogue, which then goes with every part of them."""
+    return (
+        ratings
+        if items is None
+        else replace(ratings, catalogue=read_catalogue(items, ratings.items))
+    )
 
 
 def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str, Setting]:
@@ -144,6 +157,7 @@ def search(
     seed: int,
     runner: Runner,
     fixed: Collection[str] = (),
+    aim: Aim | None = None,
 ) -> Search:
     """Try the algorithm as it is, then random settings, then those that Optuna's TPE proposes."""
     trials, seed = (
@@ -155,18 +169,16 @@ def search(
         raise LreapError(
             f"The model {algorithm.name} has no free setting to tune. Fit it as it is."
         )
-    if algorithm.implicit or not ratings.has_stars:
-        split, measure = validation(ratings, seed), LIST_NDCG
-    else:
-        split = validation(replace(select(ratings, ratings.starred), events=None), seed)
-        measure = measure_for(split)
-    if not (len(_learnt_from(algorithm, split)) or algorithm.needs_stars):
-        log.warning(
-            "The settings of %s act on ratings, and these events have none, so only the first "
-            "trial is run. Each fit learns the weights of its lists. als and ease can be tuned.",
-            algorithm.name,
-        )
-        trials = 1
+    split, measure = (aim or Aim()).validation(algorithm, ratings, seed)
+    if not (ratings.has_stars or algorithm.implicit):
+        (start,) = runner.run([Trial(algorithm, split, measure, seed)])
+        if start.facts.get("idle"):
+            log.warning(
+                "The settings of %s act on ratings, and these events have none, so only the first "
+                "trial is run. Each fit learns its lists' weights. als and ease can be tuned.",
+                algorithm.name,
+            )
+            return Search(algorithm, 0, measure, [start.facts])
     jobs: list[Trial] = []
     results: list[Result] = []
     for first in range(0, trials, _ROUND):
@@ -180,10 +192,6 @@ def search(
         raise LreapError(f"Every trial failed. The first said: {results[0].facts['error']}")
     best = winner([result.arrays.get("by_user") for result in results])
     return Search(jobs[best].algorithm, best, measure, [result.facts for result in results])
-
-
-def _learnt_from(algorithm: Algorithm, split: Split) -> RatingMatrix:
-    return TrainingSet.of(algorithm, split.matrix).matrix
 
 
 def _propose(

@@ -1,20 +1,62 @@
 """How a tuning trial is scored, and which trial wins."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lreap.arrays import Doubles, Offsets
+from lreap.checks import share
+from lreap.data.dataset import Dataset, select
+from lreap.errors import LreapError
+from lreap.evaluation.fits import PairScores
 from lreap.evaluation.metrics import Ranking
 from lreap.evaluation.significance import estimate
-from lreap.evaluation.splits import Split
-from lreap.training.scorer import Scorer
+from lreap.evaluation.splits import Split, validation
+from lreap.evaluation.time_splits import latest, leave_last
+from lreap.training.algorithm import Algorithm
 
 NDCG, AGREEMENT, LIST_NDCG = "NDCG@10", "order agreement", "list NDCG@10"
 CUT_OFF = 10
 _STAND_INS = 32
+# The share of the training data that stands in for a window of time to come.
+_WINDOW = 0.1
 # The best of several noisy scores is mostly luck, and such a winner tests worse than the defaults.
 _STANDARD_ERRORS = 2
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What settings are tuned for. The fields are `tune`'s."""
+
+    lists: bool = False
+    by_time: float | None = None
+    leave_last: bool = False
+
+    def __post_init__(self) -> None:
+        if self.by_time is not None and self.leave_last:
+            raise LreapError("Validate either by time or on each user's last item, not on both.")
+
+    @classmethod
+    def like(cls, split: Split) -> "Aim":
+        """Lists, on a validation split of the same kind as this one."""
+        return cls(True, _WINDOW if split.horizon == "soon" else None, split.horizon == "next")
+
+    def validation(self, algorithm: Algorithm, ratings: Dataset, seed: int) -> tuple[Split, str]:
+        """The split that trials are scored on, and the measure."""
+        if self.by_time is not None:
+            return latest(ratings, share("by_time", self.by_time, strict=True))[0], LIST_NDCG
+        if self.leave_last:
+            return leave_last(ratings, seed), LIST_NDCG
+        if self.lists or on_lists(algorithm, ratings):
+            return validation(ratings, seed), LIST_NDCG
+        split = validation(replace(select(ratings, ratings.starred), events=None), seed)
+        return split, measure_for(split)
+
+
+def on_lists(algorithm: Algorithm, ratings: Dataset) -> bool:
+    """Whether lists are all that can judge the algorithm's settings."""
+    return algorithm.implicit or not ratings.has_stars
 
 
 def measure_for(split: Split) -> str:
@@ -26,11 +68,11 @@ def measure_for(split: Split) -> str:
     return NDCG if 2 * counts[counts >= CUT_OFF].sum() > counts.sum() else AGREEMENT
 
 
-def validation_scores(scorer: Scorer, split: Split, measure: str) -> Doubles:
+def validation_scores(score: PairScores, split: Split, measure: str) -> Doubles:
     """A value for each user with validation ratings. Their mean is the trial's score."""
     if measure == AGREEMENT:
-        return _order_agreement(scorer, split)
-    ranking = Ranking(split.test.rows, split.test.values, scorer.score_pairs(*split.test_pairs))
+        return _order_agreement(score, split)
+    ranking = Ranking(split.test.rows, split.test.values, score(*split.test_pairs))
     return ranking.ndcg(split.ratings.scale, CUT_OFF)
 
 
@@ -43,18 +85,18 @@ def winner(scores: Sequence[Doubles | None]) -> int:
     return max(gains, key=lambda at: gains[at].mean - _STANDARD_ERRORS * gains[at].error)
 
 
-def _order_agreement(scorer: Scorer, split: Split) -> Doubles:
+def _order_agreement(score: PairScores, split: Split) -> Doubles:
     """How often a validation item is ordered rightly against its user's training ratings, pooled.
 
     A model can learn the scores of its training items by heart, and comparing with those would
     reward it for that. So other validation items, drawn at random, stand in for them.
     """
     users, items = split.test_pairs
-    scores, random = scorer.score_pairs(users, items), np.random.default_rng(0)
+    scores, random = score(users, items), np.random.default_rng(0)
     # From -1, below every stand-in, to 1, above them all.
     standing = np.zeros(len(scores))
     for _ in range(_STAND_INS):
-        others = scorer.score_pairs(users, random.permutation(items))
+        others = score(users, random.permutation(items))
         standing += np.sign(scores - others) / _STAND_INS
     below, above = _training_ratings_around(split)
     net_right = np.bincount(split.test.rows, (below - above) * standing)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array
-from lreap.evaluation.outcome import by_split
+from lreap.evaluation.aggregates import by_split
 from lreap.evaluation.paper.experiment import Cell, Findings
 from lreap.evaluation.significance import LEVEL, estimate, holm
 

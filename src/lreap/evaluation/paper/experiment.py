@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from lreap.data.dataset import Dataset
+from lreap.errors import LreapError
 from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.jobs import Result, Runner
 from lreap.evaluation.splits import given_n
@@ -67,6 +68,8 @@ class Findings:
 def run_experiment(design: Design, runner: Runner) -> Findings:
     jobs: dict[Cell | Effect, list[Assessment]] = defaultdict(list)
     counts = defaultdict(list)
+    if not all(ratings.starred.all() for ratings in design.data.values()):
+        raise LreapError("The experiment ranks ratings, so every row needs one. Drop --implicit.")
     for (data, ratings), seed in product(design.data.items(), design.seeds):
         splits = {n: given_n(ratings, n, seed) for n in design.given}
         for n, split in splits.items():

@@ -9,9 +9,16 @@ import pandas as pd
 
 from lreap._version import __version__
 from lreap.evaluation import definitions, documents, plots
+from lreap.evaluation.aggregates import by_split, figures
 from lreap.evaluation.documents import Block, Figure, Heading, Table, cell, p_cell
-from lreap.evaluation.outcome import by_split, figures
-from lreap.evaluation.paper.claims import CLAIMS, COLUMNS, METRICS, judge
+from lreap.evaluation.paper.claims import (
+    CLAIMS,
+    COLUMNS,
+    GLOBAL_RANKING_MODELS,
+    METRICS,
+    RATING_MODELS,
+    judge,
+)
 from lreap.evaluation.paper.experiment import DEFAULT, PAPER, Findings
 from lreap.evaluation.significance import estimate
 
@@ -22,6 +29,21 @@ _SYMBOLS = {
     "hidden": "hidden (k)",
     "reconstruction": "reconstruction (α)",
 }
+_ROLES = {
+    **dict.fromkeys(RATING_MODELS, "A rating model"),
+    **dict.fromkeys(GLOBAL_RANKING_MODELS, "A global ranking model"),
+    "lcr": "A local ranking model",
+    PAPER: "The paper's LREAP, a local ranking model. The verdicts are on it",
+    DEFAULT: "This library's default, judged beside the paper's",
+}
+_HOW_JUDGED = (
+    "A claim is supported if all its tests hold, for both metrics on every data set. Each is a "
+    "paired t-test over users, pooled over the splits and, for claims 2 to 4, over all N, with "
+    "errors clustered by user. Above means significantly above at 5%. Holm's correction is applied "
+    "within each claim, and not across claims."
+)
+# A claim with more tests than this shows only those that do not hold, and folds the rest away.
+_OPEN_ROWS = 12
 
 
 class PaperReport:
@@ -62,22 +84,30 @@ class PaperReport:
 
     def write(self, folder: Path) -> None:
         """Write the page, the Markdown, the LaTeX tables and the main plot."""
-        plot = _against_given(self._results)
+        plot = self._against_given(
+            self._results,
+            plots.clusters,
+            "Both metrics at each N, with 95% intervals over users. Each N has its own users and "
+            "test ratings, so compare models within one N. Claim 1 is judged on the fixed users.",
+        )
         main: list[Block] = [
             self._protocol(),
             self.verdicts(),
-            Heading("Accuracy"),
-            Figure("Both metrics against N, with 95% intervals over users.", plot),
+            _HOW_JUDGED,
+            *self._models_section(),
+            *self._panel_section(),
+            Heading("Accuracy on all users (claims 2 to 4)"),
+            plot,
             *_by_given(self._results, "Results"),
-            *self._time_section(),
+            self._time_figure(),
             *self._effects_section(),
         ]
-        appendix = [*self._panel_section(), *self._tests_section(), *self._definitions_section()]
+        appendix = [*self._tests_section(), *self._definitions_section()]
         documents.write_html(folder / "report.html", "The LREAP experiment", main + appendix)
         documents.write_text(folder / "report.md", documents.markdown(main))
         tables = [*_by_given(self._results, "Results"), *_by_given(self._panel, "Fixed users")]
         documents.write_text(folder / "tables.tex", documents.latex(tables))
-        documents.write_text(folder / "accuracy.svg", plot)
+        documents.write_text(folder / "accuracy.svg", plot.svg)
 
     def _run_rows(self) -> Iterator[dict[str, object]]:
         for at, results in self._findings.cells.items():
@@ -103,14 +133,46 @@ class PaperReport:
             f"Made by lreap {__version__}."
         )
 
-    def _time_section(self) -> list[Block]:
-        by_model = _plotted(self._results).groupby(["data", "model"], sort=False)
+    def _models_section(self) -> list[Block]:
+        rows = [
+            [
+                name,
+                str(model.__doc__).splitlines()[0].replace("`", ""),
+                _ROLES.get(name, "Shown, but not judged"),
+            ]
+            for name, model in self._findings.design.models.items()
+        ]
+        return [
+            Heading("The models"),
+            Table(["Model", "What it is", "In the claims"], rows, text_columns=3),
+        ]
+
+    def _plotted(self, results: pd.DataFrame) -> pd.DataFrame:
+        """Models that ignore stars lie so far below the rest that they would squeeze them flat."""
+        rating = [
+            name for name, model in self._findings.design.models.items() if not model.implicit
+        ]
+        return results[results["model"].isin(rating)] if rating else results
+
+    def _against_given(self, results: pd.DataFrame, draw: plots.Draw, caption: str) -> Figure:
+        panels = [
+            plots.Panel(part, {"given": "Training ratings a user (N)", metric: title}, str(data))
+            for metric, title in _TITLES.items()
+            for data, part in self._plotted(results).groupby("data", sort=False)
+        ]
+        design = self._findings.design
+        return plots.figure(caption, draw, panels, max(len(design.data), 2), design.models)
+
+    def _time_figure(self) -> Figure:
+        by_model = self._plotted(self._results).groupby(["data", "model"], sort=False)
         means = by_model[["ndcg", "fit_seconds"]].mean()
         labels = {"fit_seconds": "Seconds to fit", "ndcg": "NDCG@10"}
         data = self._findings.design.data
         panels = [plots.Panel(means.loc[[name]].reset_index(), labels, name) for name in data]
         caption = "Means over all N. Time is one fit's, in CPU seconds on one thread."
-        return [Figure(caption, plots.svg(plots.points, panels, len(panels)))]
+        return plots.figure(
+            caption, plots.points, panels, len(panels), self._findings.design.models
+        )
 
     def _effects_section(self) -> list[Block]:
         if self._effects.empty:
@@ -136,7 +198,13 @@ class PaperReport:
         ]
         return [
             Heading("The effect of q, k and α"),
-            Figure(f"One setting at a time, {where}.", plots.svg(plots.lines, panels, 3, 2.6)),
+            plots.figure(
+                f"One setting at a time, {where}.",
+                plots.lines,
+                panels,
+                3,
+                self._findings.design.models,
+            ),
             Table(
                 ["Setting", "Value", *changes.columns],
                 rows,
@@ -146,28 +214,28 @@ class PaperReport:
 
     def _panel_section(self) -> list[Block]:
         return [
-            Heading("One fixed set of users"),
-            "Above, each N has its own users and test ratings, so columns do not compare. Here "
-            "every N has those of the largest, and only the training ratings grow.",
-            Figure("Both metrics against N.", _against_given(self._panel)),
+            Heading("Accuracy on fixed users (claim 1)"),
+            "Every N has the users and test ratings of the largest, and only the training ratings "
+            "grow. So this shows what more ratings do for a model.",
+            self._against_given(
+                self._panel, plots.lines, "Both metrics against N, with 95% intervals over users."
+            ),
             *_by_given(self._panel, "Fixed users"),
         ]
 
     def _tests_section(self) -> Iterator[Block]:
         yield Heading("How the claims were judged")
-        yield (
-            "A claim is supported if all its tests hold, for both metrics on every data set. Above "
-            "means significantly above at 5%, after Holm's correction over the claim's tests. "
-            "claims.csv has every test; those that do not hold are listed here."
-        )
+        header = ["Test", "Result", "Data", "Metric", "Difference", "Adjusted p"]
         for number, claim in enumerate(CLAIMS, 1):
             yield f"{number}. {claim.text}. {claim.rule}"
             for name, verdict in self._verdicts[number].items():
-                tests = verdict.tests.to_dict("records")
-                rows = [_test_row(test) for test in tests if test["result"] != "holds"]
-                header = ["Data", "Metric", "Test", "Result", "Difference", "Adjusted p"]
-                if rows:
-                    yield Table(header, rows, f"On {name}: {verdict.reason}.", text_columns=4)
+                rows = [*map(_test_row, verdict.tests.to_dict("records"))]
+                caption, shown = f"On {name}: {verdict.reason}.", rows
+                if len(rows) > _OPEN_ROWS:
+                    shown = [row for row in rows if row[1] != "holds"]
+                yield Table(header, shown, caption, 4) if shown else caption
+                if shown != rows:
+                    yield Table(header, rows, f"All {len(rows)} tests on {name}", 4, folded=True)
 
     def _definitions_section(self) -> Iterator[Block]:
         yield Heading("What was measured")
@@ -177,7 +245,7 @@ class PaperReport:
         )
         stated: dict[str, None] = {}
         for ratings in self._findings.design.data.values():
-            meanings = definitions.metric_definitions(ratings.scale, 10)
+            meanings = definitions.metric_definitions(ratings, 10)
             stated |= {f"{title}: {meanings[metric]}": None for metric, title in _TITLES.items()}
         yield from (*stated, definitions.UNKNOWN_IDS, definitions.INTERVALS)
         counts = {at: pd.DataFrame(each).mean() for at, each in self._findings.counts.items()}
@@ -187,21 +255,6 @@ class PaperReport:
             [[data, str(n), *map("{:,.0f}".format, mean)] for (data, n), mean in counts.items()],
             "Means over the splits.",
         )
-
-
-def _plotted(results: pd.DataFrame) -> pd.DataFrame:
-    """Popularity lies so far below the rest that it would squeeze them into one line."""
-    others = results[results["model"] != "popularity"]
-    return others if len(others) else results
-
-
-def _against_given(results: pd.DataFrame) -> str:
-    panels = [
-        plots.Panel(part, {"given": "Training ratings a user (N)", metric: title}, str(data))
-        for metric, title in _TITLES.items()
-        for data, part in _plotted(results).groupby("data", sort=False)
-    ]
-    return plots.svg(plots.lines, panels, results["data"].nunique())
 
 
 def _by_given(results: pd.DataFrame, subject: str) -> Iterator[Table]:
@@ -226,10 +279,10 @@ def _by_given(results: pd.DataFrame, subject: str) -> Iterator[Table]:
 
 def _test_row(test: Mapping[Any, Any]) -> list[str]:
     return [
-        test["data"],
-        _TITLES[test["metric"]],
         f"{test['first']} {test['relation']} {test['second']}",
         test["result"],
+        test["data"],
+        _TITLES[test["metric"]],
         cell(test["difference"], test["ci"], "+.4f"),
         p_cell(test["p"]),
     ]

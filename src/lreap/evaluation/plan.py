@@ -1,0 +1,101 @@
+"""How models are compared: `evaluate`'s arguments, checked, and the splits that they ask for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lreap.checks import one_of, share, whole_number
+from lreap.data.dataset import Dataset
+from lreap.errors import LreapError
+from lreap.evaluation import splits, time_splits
+from lreap.evaluation.splits import Split
+from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
+from lreap.ranking.query import HORIZONS
+
+MAX_CUT_OFFS = 20
+WAYS = ("given", "holdout", "by_time", "from_date", "leave_last", "test")
+_IGNORES_TIME = "This split ignores time, so models learn from later events than they predict."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The fields are `evaluate`'s, and the settings that tuning leaves `fixed`."""
+
+    given: int | None = None
+    holdout: float | None = None
+    by_time: float | None = None
+    from_date: Any = None
+    folds: int = 1
+    leave_last: bool = False
+    test: Any = None
+    repeats: int = 1
+    k: int | Iterable[int] = 10
+    lists: bool = False
+    horizon: str | None = None
+    trials: int = 0
+    seed: int = 0
+    fixed: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        ways = [getattr(self, way) for way in WAYS]
+        if sum(way is not None and way is not False for way in ways) != 1:
+            raise LreapError(
+                f"Choose exactly one way to split the ratings: {', '.join(WAYS)}. "
+                "holdout=0.2 is a usual choice, or by_time=0.1 for lists."
+            )
+        whole_number("repeats", self.repeats, 1, MAX_REPEATS)
+        whole_number("folds", self.folds, 1, MAX_REPEATS // self.repeats)
+        whole_number("The number of cut-offs k", len(self.cut_offs), 1, MAX_CUT_OFFS)
+        whole_number("trials", self.trials, 0, MAX_TRIALS)
+        whole_number("seed", self.seed, 0, MAX_SEED - self.repeats + 1)
+        if self.horizon is not None:
+            one_of("horizon", self.horizon, HORIZONS)
+        if self.folds > 1 and self.by_time is None and self.from_date is None:
+            raise LreapError("Folds are windows of time. Split by time, or leave the folds out.")
+
+    @cached_property
+    def cut_offs(self) -> tuple[int, ...]:
+        each = self.k if isinstance(self.k, Iterable) and not isinstance(self.k, str) else [self.k]
+        return tuple(dict.fromkeys(whole_number("k", k, 1, MAX_ITEMS) for k in each))
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.repeats)
+
+    def scores_lists(self, ratings: Dataset) -> bool:
+        """Whether lists are asked for, or are all that some of the test can judge."""
+        clicks = any(data and not data.starred.all() for data in (ratings, self.test))
+        return self.lists or self.leave_last or self.horizon is not None or clicks
+
+    def split(self, ratings: Dataset) -> tuple[list[tuple[Split, int]], str]:
+        """Each split with the seed of its fits, and how they were made, in words."""
+        if self.given is not None:
+            n = whole_number("given", self.given, 1, MAX_ITEMS)
+            return [(splits.given_n(ratings, n, seed), seed) for seed in self.seeds], (
+                f"Given-{n}: train on {n} random ratings of each user who has at least "
+                f"{n + splits.LEAST_TEST_RATINGS}, and test on their others. {_IGNORES_TIME}"
+            )
+        if self.holdout is not None:
+            part = share("holdout", self.holdout, strict=True)
+            made = [(splits.random_share(ratings, part, seed), seed) for seed in self.seeds]
+            return made, f"Test on a random {100 * part:g}% of the ratings. {_IGNORES_TIME}"
+        if self.leave_last:
+            return [(time_splits.leave_last(ratings, seed), seed) for seed in self.seeds], (
+                "Test on each user's last item, whatever its rating. Of several at one time, a "
+                "random one is last."
+            )
+        if self.test is not None:
+            windows, words = (
+                [splits.own_test(ratings, self.test)],
+                "Test on the given test ratings.",
+            )
+        else:
+            windows = self._windows(ratings)
+            words = time_splits.describe(windows)
+        return [(split, seed) for seed in self.seeds for split in windows], words
+
+    def _windows(self, ratings: Dataset) -> list[Split]:
+        if self.from_date is not None:
+            return time_splits.from_date(ratings, self.from_date, self.folds)
+        return time_splits.latest(ratings, share("by_time", self.by_time, strict=True), self.folds)
