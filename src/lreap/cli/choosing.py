@@ -18,6 +18,17 @@ def set_option(help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     )
 
 
+event_weights_option = click.option(
+    "--event-weight",
+    "event_weights",
+    multiple=True,
+    metavar="KIND=WEIGHT",
+    callback=lambda ctx, param, pairs: _assignments(ctx, param, pairs, "view=0.2"),
+    help="What a kind of event is worth, where 1 is a top rating. May be repeated. The weights of "
+    "other kinds are learnt.",
+)
+
+
 def comma_separated(text: str, flag: str) -> list[str]:
     """The distinct entries of a list, in order."""
     entries = [*dict.fromkeys(filter(None, map(str.strip, text.split(","))))]
@@ -35,8 +46,10 @@ def chosen_models(names: str) -> dict[str, Algorithm]:
     return {model.name: model for model in map(algorithm_named, comma_separated(names, "--models"))}
 
 
-def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
+def _assignments(
+    ctx: click.Context, param: click.Parameter, pairs: list[str], example: str = "anchors=16"
+) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, such as anchors=16.")
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, such as {example}.")
     return {key.strip(): value for key, value in (pair.split("=", 1) for pair in pairs)}

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from lreap.cli import options
-from lreap.cli.choosing import set_option
+from lreap.cli.choosing import event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 @items_option(
     "The catalogue: a table of item ids, rated or not, and any columns that describe them."
 )
+@event_weights_option
 @click.option(
     "--no-interest",
     is_flag=True,
@@ -57,6 +58,7 @@ def command(
     settings: Path | None,
     titles_file: str | None,
     items_file: str | None,
+    event_weights: dict[str, Any],
     no_interest: bool,
     checkpoint: Path | None,
     seed: int,
@@ -101,6 +103,7 @@ def command(
             interest=not no_interest,
             titles=titles,
             items=items,
+            event_weights=event_weights,
             checkpoint=checkpoint,
             progress=progress,
             client=client,

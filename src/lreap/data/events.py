@@ -1,16 +1,34 @@
 """The counts and kinds of implicit feedback."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median_low
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Offsets
+from lreap.arrays import Array, Floats, Mask, Offsets
 from lreap.errors import LreapError
 from lreap.limits import MAX_EVENT_KINDS
 
-# What an event without stars is worth, on the scale of 1..5.
-STRENGTH = 4.0
+# The weight of an event when nothing says otherwise, and the least, which still marks it as seen.
+PLAIN, LEAST = 0.8, 0.01
+
+
+@dataclass(frozen=True)
+class EventWeights:
+    """What each of the `kinds` is worth, where 1 is a top rating. The empty name is for no kind.
+
+    Of a pair's kinds the weightiest counts. Its shortfall from 1 shrinks by count^-`repeats`, so
+    that no number of clicks is worth more than a top rating.
+    """
+
+    kinds: Mapping[str, float] = field(default_factory=dict)
+    repeats: float = 0.3
+
+    def of(self, kind: str) -> float:
+        """A kind that the fit never met counts as no kind, or else as the middle one."""
+        middle = median_low(self.kinds.values() or [PLAIN])
+        return max(self.kinds.get(kind, self.kinds.get("", middle)), LEAST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +38,7 @@ class Events:
     counts: Offsets
     kinds: Array
     names: tuple[str, ...] = ()
+    weights: EventWeights = field(default_factory=EventWeights)
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_EVENT_KINDS:
@@ -44,10 +63,10 @@ class Events:
 
     @classmethod
     def joined(cls, parts: Sequence["Events"]) -> "Events":
-        """The parts, end to end. The first part's kinds keep their bits."""
+        """The parts, end to end. The first part's kinds keep their bits, and its weights hold."""
         names = tuple(dict.fromkeys(name for part in parts for name in part.names))
         counts = np.concatenate([part.counts for part in parts])
-        events, first = cls(counts, np.zeros(len(counts), np.uint32), names), 0
+        events, first = cls(counts, np.zeros(len(counts), np.uint32), names, parts[0].weights), 0
         for part in parts:
             kinds = events.kinds[first : first + len(part.kinds)]
             for bit, name in enumerate(part.names):
@@ -56,16 +75,30 @@ class Events:
         return events
 
     def take(self, entries: Array) -> "Events":
-        return Events(self.counts[entries], self.kinds[entries], self.names)
+        return replace(self, counts=self.counts[entries], kinds=self.kinds[entries])
 
     def summed(self, firsts: Offsets) -> "Events":
         """One entry for each run of entries, given where the runs start."""
         counts = np.add.reduceat(self.counts, firsts)
-        return Events(counts, np.bitwise_or.reduceat(self.kinds, firsts), self.names)
+        return replace(self, counts=counts, kinds=np.bitwise_or.reduceat(self.kinds, firsts))
 
-    def strengths(self) -> Floats:
-        """How much interest each entry shows, on the scale of 1..5."""
-        return np.full(len(self.counts), STRENGTH, np.float32)
+    def has(self, kind: str) -> Mask:
+        """The entries of a kind, or with the empty name those of none."""
+        has: Mask = self.kinds >> self.names.index(kind) & 1 > 0 if kind else self.kinds == 0
+        return has
+
+    def strengths(self, weights: EventWeights | None = None) -> Floats:
+        """How much interest each entry shows, where 5 is a top rating."""
+        weights, worth = weights or self.weights, np.zeros(len(self.counts))
+        for kind in ("", *self.names):
+            worth = np.maximum(worth, self.has(kind) * weights.of(kind))
+        strengths: Floats = (5 - 5 * (1 - worth) * self.counts**-weights.repeats).astype(np.float32)
+        return strengths
+
+    @property
+    def graded(self) -> bool:
+        """Whether some kinds are worth more than others."""
+        return len({self.weights.kinds.get(name) for name in self.names} - {None}) > 1
 
     def columns(self) -> dict[str, Array]:
         """`count`, and `event` if there are kinds: those of each entry, joined by `|`."""

@@ -5,7 +5,7 @@ import numpy as np
 from lreap.arrays import Array
 from lreap.data.catalogue import Catalogue, Column
 from lreap.data.dataset import Dataset
-from lreap.data.events import Events
+from lreap.data.events import Events, EventWeights
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary
@@ -27,6 +27,8 @@ def dataset_arrays(data: Dataset) -> dict[str, Array]:
         arrays["ratings/times"] = data.times
     if events := data.events:
         kinds = {"counts": events.counts, "kinds": events.kinds, "names": as_json(events.names)}
+        kinds["weighed"] = as_json(list(events.weights.kinds))
+        kinds["weights"] = np.array([events.weights.repeats, *events.weights.kinds.values()], float)
         arrays |= nested("events", kinds)
     if data.catalogue:
         arrays |= nested("catalogue", _catalogue_arrays(data.catalogue))
@@ -68,7 +70,12 @@ def _load_events(stored: StoredArrays, size: int) -> Events:
     names = tuple(stored.take_texts("names"))
     if counts.min() < 1 or int(kinds.max()) >> len(names):
         raise ModelFileError("its events have a count or a kind that is out of range")
-    return Events(counts, kinds, names)
+    weighed = stored.take_texts("weighed")
+    repeats, *weights = stored.take("weights", np.float64, 1 + len(weighed)).tolist()
+    if not all(0 <= weight <= 1 for weight in (repeats, *weights)):
+        raise ModelFileError("its events have a weight that is out of range")
+    by_kind = dict(zip(weighed, weights, strict=True))
+    return Events(counts, kinds, names, EventWeights(by_kind, repeats))
 
 
 def _catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:

@@ -36,9 +36,13 @@ def fit_ranker(
     with_interest: bool,
     loop: Callable[[Algorithm, RatingMatrix, Run], Scorer],
     features: ItemFeatures | None = None,
+    graded: bool = False,
 ) -> tuple[Algorithm, Ranker]:
-    """The algorithm with its settings filled in, and the parts. `loop` trains the taste."""
-    training, taste, interest = TrainingSet.of(algorithm, matrix), None, None
+    """The algorithm with its settings filled in, and the parts. `loop` trains the taste.
+
+    If events are `graded` and none has stars, taste learns from their strengths.
+    """
+    training, taste, interest = TrainingSet.of(algorithm, matrix, graded), None, None
     if with_interest := with_interest and not algorithm.implicit:
         require_memory(interest_memory(matrix), "Fitting the interest model")
     if len(training.matrix):
@@ -67,7 +71,9 @@ def update_ranker(
     features: ItemFeatures | None = None,
 ) -> tuple[Algorithm, Ranker]:
     """Like `fit_ranker`, from `old`. `old_ids` are the users' and the items' positions in it."""
-    (old_users, old_items), training, taste = old_ids, TrainingSet.of(algorithm, matrix), None
+    graded = old.taste is not None and old.taste.training.graded
+    (old_users, old_items), taste = old_ids, None
+    training = TrainingSet.of(algorithm, matrix, graded)
     if old.interest:
         require_memory(interest_memory(matrix), "The update")
     if len(training.matrix):

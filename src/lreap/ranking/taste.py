@@ -33,39 +33,39 @@ class TrainingSet:
     user_rows: Indices
     item_columns: Indices
     stars_only: bool
+    graded: bool
     scores_are_stars: bool
 
     @classmethod
     def of(
         cls, algorithm: Algorithm, everything: RatingMatrix, graded: bool = False
     ) -> "TrainingSet":
-        """If events are `graded`, their strengths stand in for stars."""
-        stars_only = not (algorithm.implicit or graded)
-        matrix = _starred(everything) if stars_only else everything
-        items = (
-            modelled_items(matrix) if isinstance(algorithm, Updates) else matrix.column_counts > 0
-        )
-        return cls._of_items(algorithm, matrix, items, stars_only)
+        """If events are `graded` and none has stars, their strengths stand in for stars."""
+        starless = everything.starred is not None and not everything.starred.any()
+        graded = graded and starless and not (algorithm.implicit or algorithm.needs_stars)
+        matrix = _rated(everything, not algorithm.implicit, graded)
+        sparing = isinstance(algorithm, Updates)
+        items = modelled_items(matrix) if sparing else matrix.column_counts > 0
+        return cls._of_items(algorithm, matrix, items, graded)
 
     @classmethod
     def load(
         cls, stored: StoredArrays, algorithm: Algorithm, everything: RatingMatrix
     ) -> "TrainingSet":
-        stars_only = not (algorithm.implicit or "graded" in stored)
-        matrix = _starred(everything) if stars_only else everything
+        matrix = _rated(everything, not algorithm.implicit, "graded" in stored)
         items = matrix.column_counts > 0
         if "items" in stored:
             items &= stored.take("items", np.bool_, matrix.n_columns)
-        return cls._of_items(algorithm, matrix, items, stars_only)
+        return cls._of_items(algorithm, matrix, items, "graded" in stored)
 
     @classmethod
     def _of_items(
-        cls, algorithm: Algorithm, matrix: RatingMatrix, items: Mask, stars_only: bool
+        cls, algorithm: Algorithm, matrix: RatingMatrix, items: Mask, graded: bool
     ) -> "TrainingSet":
         matrix = matrix.of_columns(items)
-        rows = _places(matrix.row_counts)
+        places = _places(matrix.row_counts), _places(items)
         matrix = replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
-        return cls(matrix, rows, _places(items), stars_only, algorithm.predicts_ratings)
+        return cls(matrix, *places, not algorithm.implicit, graded, algorithm.predicts_ratings)
 
     @property
     def has_every_item(self) -> bool:
@@ -83,7 +83,7 @@ class TrainingSet:
 
     def rated(self, histories: RatingMatrix) -> RatingMatrix:
         """The entries of the kind that the model learns from."""
-        return _starred(histories) if self.stars_only else histories
+        return _rated(histories, self.stars_only, self.graded)
 
     def like(self, histories: RatingMatrix) -> RatingMatrix:
         """Histories as rows of `matrix` would hold them."""
@@ -145,7 +145,7 @@ class Taste:
     def arrays(self) -> dict[str, Array]:
         """All but the scorer's and the calibration's."""
         arrays = {"items": self.training.item_columns[:-1] != UNKNOWN}
-        if self.calibration and not self.training.stars_only:
+        if self.training.graded:
             arrays["graded"] = np.ones(1, np.bool_)
         if self.content:
             arrays |= {"lift": np.array([self.lift]), **self.content.arrays()}
@@ -185,6 +185,13 @@ class UserTastes(NamedTuple):
         if self.featured:
             self.featured.add_to(scores, rows)
         return scores
+
+
+def _rated(matrix: RatingMatrix, stars_only: bool, graded: bool) -> RatingMatrix:
+    if graded:
+        grades = np.maximum(matrix.values, 1)
+        return RatingMatrix(matrix.indptr, matrix.indices, grades, matrix.n_columns)
+    return _starred(matrix) if stars_only else matrix
 
 
 def _starred(matrix: RatingMatrix) -> RatingMatrix:

@@ -36,13 +36,15 @@ class Estimator(Algorithm):
         interest: bool = True,
         titles: Mapping[Any, str] | PathLike | None = None,
         items: Any = None,
+        event_weights: Mapping[str, float] | None = None,
         checkpoint: PathLike | None = None,
         progress: Progress | None = None,
         client: Any = None,
     ) -> Recommender:
         """Train on `ratings`, which may be anything that `read_ratings` takes.
 
-        With `implicit`, they may be events without stars.
+        With `implicit`, they may be events without stars. `event_weights` sets what some kinds of
+        event are worth, where 1 is a top rating; those of the other kinds are learnt.
         The same `seed` gives the same bits at any number of `threads`, which defaults to the
         cores allowed. `interest=False` leaves out the model of what people are likely to try.
         `titles` maps item ids to names, or is a file of them. `items` is the catalogue: a table of
@@ -61,6 +63,7 @@ class Estimator(Algorithm):
             interest=interest,
             titles=titles,
             items=items,
+            event_weights=event_weights,
             checkpoint=checkpoint,
             progress=progress,
             client=client,

@@ -14,6 +14,7 @@ from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.event_weights import with_event_weights
 from lreap.ranking.fitting import fit_ranker
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_catalogue
@@ -38,6 +39,7 @@ def fit(
     interest: bool = True,
     titles: Mapping[Any, str] | PathLike | None = None,
     items: Any = None,
+    event_weights: Mapping[str, float] | None = None,
     checkpoint: PathLike | None = None,
     progress: Progress | None = None,
     client: Any = None,
@@ -66,7 +68,9 @@ def fit(
         run = Run(seed, pool, progress=progress)
         loop = partial(loop, progress=progress, checkpoint=checkpoint)
         features = ItemFeatures.learn(data.catalogue, data.items)
-        algorithm, ranker = fit_ranker(algorithm, to_matrix(data), run, interest, loop, features)
+        data = with_event_weights(data, event_weights, run)
+        matrix, graded = to_matrix(data), data.events is not None and data.events.graded
+        algorithm, ranker = fit_ranker(algorithm, matrix, run, interest, loop, features, graded)
     return Recommender(Fitted(algorithm, data, named, ranker))
 
 

@@ -28,7 +28,7 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
     positions = fitted.ratings.users.positions(users), fitted.ratings.items.positions(items)
     rows, columns = (side.copy() for side in np.broadcast_arrays(*positions))
     taste, scale = fitted.ranker.taste, fitted.ratings.scale
-    if stars and not (taste and taste.calibration):
+    if stars and not (taste and taste.calibration and fitted.ratings.has_stars):
         raise LreapError(
             "There is no expected rating, since this model learnt from events without stars. Ask "
             "for the plain scores, or fit the default model on a table that has ratings."

@@ -67,6 +67,12 @@ class Recommender:
         """Titles by item id. Empty if the model has none."""
         return MappingProxyType(self._fitted.titles)
 
+    @property
+    def event_weights(self) -> Mapping[str, float]:
+        """What each kind of event is worth, where 1 is a top rating. Empty with no kinds."""
+        events = self._fitted.ratings.events
+        return {kind: events.weights.of(kind) for kind in events.names} if events else {}
+
     def predict(self, users: Any, items: Any, *, stars: bool = False) -> Doubles:
         """How much each user would like the item beside them, if they tried it.
 

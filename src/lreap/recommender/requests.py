@@ -101,7 +101,9 @@ def strangers(fitted: Fitted, ratings: Any) -> People:
         check_scale(table.values[starred], known.scale)
     values, times = known.scale.to_stars(table.values), table.times
     if not (every_star := starred.all()):
-        values = np.where(starred, values, (table.events or Events.single(len(table))).strengths())
+        events = table.events or Events.single(len(table))
+        weights = known.events.weights if known.events else None
+        values = np.where(starred, values, events.strengths(weights))
     if times is None and fitted.matrix.times is not None:
         # They come after all that the model knows, in the order given.
         order = np.zeros(len(table)) if table.order is None else table.order

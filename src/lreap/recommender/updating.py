@@ -45,6 +45,8 @@ def refitted(
 ) -> Fitted:
     """The model, moved on to data that is mostly what it was fitted on."""
     data = with_catalogue(data.with_fixed_scale(), None)
+    if data.events and old.ratings.events:
+        data = replace(data, events=replace(data.events, weights=old.ratings.events.weights))
     old_ids = old.ratings.users.positions(data.users), old.ratings.items.positions(data.items)
     with thread_pool(threads) as pool:
         features = ItemFeatures.learn(data.catalogue, data.items)

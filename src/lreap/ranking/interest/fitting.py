@@ -104,6 +104,13 @@ def fit_interest_like(model: Interest, matrix: RatingMatrix, run: Run) -> Intere
     return _fit(model.mix, start, model.signals, matrix, run, TRIAL_SWEEPS)
 
 
+def links_alone(matrix: RatingMatrix, run: Run) -> Interest:
+    """The quickest model that is good, for trials of other things."""
+    with_head = head_share(matrix) > HEAD_GUESSED
+    links = fit_links(matrix, with_head, UNVALIDATED.damping, run.threads, with_tail=not with_head)
+    return Interest.mixed(Mix(1, links=1), _idle_als(matrix), links, matrix)
+
+
 def interest_memory(matrix: RatingMatrix) -> int:
     """About how many bytes `fit_interest` takes, beyond the matrix itself."""
     items = 3 * matrix.n_columns + 5 * int(modelled_items(matrix).sum())
