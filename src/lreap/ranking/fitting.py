@@ -16,6 +16,7 @@ from lreap.ranking.calibration import calibrate
 from lreap.ranking.horizons.fitting import fit_horizons, refit_horizons
 from lreap.ranking.interest.content_fitting import first_guess, with_content
 from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
+from lreap.ranking.item_similarity import RATERS_SHARE
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import Taste, TrainingSet
 from lreap.ranking.timeless import dislikes_in
@@ -57,7 +58,7 @@ def fit_ranker(
         human = without_robots(matrix)
         interest = fit_interest(human, _holdout(human, run), run, run.progress, features)
     taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
-    ranker = Ranker(matrix, taste, interest, dislikes=dislikes_in(matrix), features=features)
+    ranker = Ranker(matrix, taste, interest, None, dislikes_in(matrix), features, RATERS_SHARE)
     return algorithm, _with_horizons(ranker, run)
 
 

@@ -11,14 +11,17 @@ from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.calibration import Calibration
-from lreap.ranking.horizons.model import Horizons
+from lreap.ranking.horizons.model import NEXT_NOW, Horizons
 from lreap.ranking.interest.model import Interest
-from lreap.ranking.item_similarity import similarity_vectors
-from lreap.ranking.query import EVER, SOON, Scores
+from lreap.ranking.item_similarity import SharedRaters, similarity_vectors
+from lreap.ranking.query import EVER, NEXT, SOON, Scores
 from lreap.ranking.taste import Taste, TrainingSet
 from lreap.ranking.timeless import STARS, Timeless
 from lreap.storage import StoredArrays, nested
 from lreap.training.algorithm import Algorithm
+
+# How much someone would like an item says little of whether it is the very next that they take.
+MOST_NEXT_LOVE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Ranker:
     """`matrix` holds every interaction. At least one of `taste` and `interest` is there.
 
     `horizons` need interest and times. With `dislikes`, a low rating pushes similar items away.
+    `raters_share` is how much of `similarity_to` comes from shared raters.
     """
 
     matrix: RatingMatrix
@@ -34,12 +38,18 @@ class Ranker:
     horizons: Horizons | None = None
     dislikes: Doubles | None = None
     features: ItemFeatures | None = None
+    raters_share: float = 0.0
 
     @property
     def default_love(self) -> float:
         if self.taste and self.taste.calibration and self.interest:
             return self.taste.calibration.love
         return 0.0 if self.interest else 1.0
+
+    def default_love_at(self, horizon: str) -> float:
+        if horizon == NEXT and self.horizons and NEXT_NOW in self.horizons.weights:
+            return min(self.default_love, MOST_NEXT_LOVE)
+        return self.default_love
 
     @property
     def default_horizon(self) -> str:
@@ -80,6 +90,18 @@ class Ranker:
         """A row for each item, whose products say how alike two items are."""
         return similarity_vectors(self.matrix, self.taste)
 
+    @cached_property
+    def shared_raters(self) -> SharedRaters:
+        return SharedRaters.of(self.matrix)
+
+    def similarity_to(self, item: int) -> Doubles:
+        """How alike each item and this one are, from -1 to 1."""
+        vectors = self.item_similarity
+        scores: Doubles = (vectors @ vectors[item]).astype(np.float64)
+        if self.raters_share:
+            scores += self.raters_share * (self.shared_raters.cosines(item, len(scores)) - scores)
+        return scores
+
     def widened(self, n_items: int, features: ItemFeatures | None) -> "Ranker":
         """With more items, which nobody has rated, and the same features with changed rows."""
         wider = replace(
@@ -92,6 +114,8 @@ class Ranker:
         )
         if (vectors := vars(self).get("item_similarity")) is not None:
             vars(wider)["item_similarity"] = np.pad(vectors, [(0, n_items - len(vectors)), (0, 0)])
+        if "shared_raters" in vars(self):
+            vars(wider)["shared_raters"] = self.shared_raters
         return wider
 
     def arrays(self) -> dict[str, Array]:
@@ -105,6 +129,7 @@ class Ranker:
             "features": self.features,
         }
         arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
+        arrays["raters_share"] = np.array([self.raters_share])
         for name, part in parts.items():
             arrays |= nested(name, part.arrays() if part else {})
         return arrays
@@ -129,4 +154,5 @@ class Ranker:
         timed = interest and "horizons/forecast" in stored
         horizons = Horizons.load(stored.under("horizons"), matrix.n_columns) if timed else None
         dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
-        return cls(matrix, taste, interest, horizons, dislikes, features)
+        share = stored.take("raters_share", np.float64, 1).item() if "raters_share" in stored else 0
+        return cls(matrix, taste, interest, horizons, dislikes, features, min(max(share, 0), 1))

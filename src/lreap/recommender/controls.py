@@ -36,13 +36,14 @@ def checked_controls(
         allowed = allowed & (fitted.matrix.column_counts >= min_ratings)
     if (passing := fitted.rules.passing(where)) is not None:
         allowed = allowed & passing
+    horizon = checked_horizon(fitted, horizon)
     return Controls(
         min(whole_number("n", n, 1), len(allowed)),
-        checked_love(fitted, love),
+        checked_love(fitted, love, horizon),
         allowed,
         bool(include_seen),
         share("diversity", diversity),
-        checked_horizon(fitted, horizon),
+        horizon,
         bool(reasons),
         share("explore", explore),
     )
@@ -55,10 +56,10 @@ def checked_horizon(fitted: Fitted, horizon: str | None) -> str:
     )
 
 
-def checked_love(fitted: Fitted, love: float | None) -> float:
+def checked_love(fitted: Fitted, love: float | None, horizon: str) -> float:
     """The balance asked for, or else the model's own."""
     if love is None:
-        return fitted.ranker.default_love
+        return fitted.ranker.default_love_at(horizon)
     if share("love", love) < 1 and not (fitted.ranker.interest or fitted.algorithm.implicit):
         raise LreapError(
             "This model was fitted without the interest model, so its lists follow taste alone. "

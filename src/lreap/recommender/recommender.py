@@ -208,8 +208,7 @@ class Recommender:
     def similar(self, item: Any, n: int = 10, *, where: Rules = None) -> pd.DataFrame:
         """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""
         position, ranker = self._item(item), self._fitted.ranker
-        scores = (ranker.item_similarity @ ranker.item_similarity[position]).astype(np.float64)
-        scores = with_shared_features(scores, position, ranker)
+        scores = with_shared_features(ranker.similarity_to(position), position, ranker)
         others = checked_controls(self._fitted, n, where=where).allowed.copy()
         others[position] = False
         best = np.flatnonzero(others)[explanations.highest(scores[others], n)]

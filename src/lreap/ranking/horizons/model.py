@@ -78,7 +78,9 @@ class Horizons:
         """Like `of`, with each row's case given."""
         histories, lengths = timeless.felt(histories), histories.row_counts
         last, recent, lasting = recency(histories, DECAYS)
-        freshness = np.array([last, recent]) * (histories.values / 5 * (recent > LEAST_RECENCY))
+        # What comes after an item hardly depends on its stars, but nothing follows from a dislike.
+        followed = (histories.values > 0) & (recent > LEAST_RECENCY)
+        freshness = np.array([last, recent]) * followed
         gains = np.zeros((len(SIGNALS), len(cases)), np.float32)
         gains[0] = 1
         for case in (present := self.weights.keys() & cases.tolist()):
