@@ -123,3 +123,8 @@ def test_numbers_compare_as_in_python(number, sign):
     holds = {"=": operator.eq, "!=": operator.ne, "<=": operator.le, ">=": operator.ge}[sign]
     prices = zip("abcde", [*PRICES, np.nan], strict=True)
     assert passing(f"price{sign}{number!r}") == "".join(i for i, p in prices if holds(p, number))
+
+
+def test_a_rule_that_nothing_passes_is_named(caplog):
+    index().passing(["tags=Tea", "tags=Teas"])
+    assert caplog.messages == ["No item passes the rule 'tags=Teas'. Check its value."]

@@ -109,6 +109,11 @@ def test_explore_gives_new_items_their_share(model, new, n, share, diversity):
         assert part == list(model.recommend(user, **only, **controls)["item"][: len(part)])
 
 
+def test_an_item_that_nobody_has_taken_is_not_called_popular(model, new):
+    listed = model.recommend("nobody", allow=new, reasons=True, unknown="fallback")
+    assert set(listed["reason"]) == {"New in the catalogue"}
+
+
 def test_either_kind_of_item_fills_in_for_the_other(model, lreap_model, new):
     user = model.users.names[0]
     assert model.recommend(user, explore=0.2, allow=new)["explored"].sum() == 10

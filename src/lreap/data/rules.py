@@ -1,5 +1,6 @@
 """Rules on a catalogue's columns, such as `genres=Comedy` and `price<=20`."""
 
+import logging
 import math
 import re
 from datetime import UTC, datetime
@@ -13,6 +14,8 @@ from lreap.data.catalogue import Catalogue, Column
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
 from lreap.limits import MAX_RULE_CHARACTERS, MAX_RULES
+
+log = logging.getLogger(__name__)
 
 _OPERATOR = re.compile("!=|<=|>=|=")
 _FORMS = "COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or COLUMN>=X"
@@ -70,6 +73,8 @@ class RuleIndex:
             if len(self._answers) >= _MOST_ANSWERS:
                 self._answers.clear()
             answer = self._answers[rule] = self._passing(rule)
+            if not answer.any():
+                log.warning("No item passes the rule %r. Check its value.", "".join(rule)[:60])
         return answer
 
     def _passing(self, rule: Rule) -> Mask:

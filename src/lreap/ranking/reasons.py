@@ -31,6 +31,10 @@ class Reason(Enum):
     POPULAR = "Popular with others"
     TASTE = "Suits your taste"
     WELL_RATED = "Rated highly by others"
+    NEW = "New in the catalogue"
+
+
+_OF_OTHERS = (Reason.TRENDING, Reason.POPULAR, Reason.WELL_RATED)
 
 
 class _Part(NamedTuple):
@@ -44,6 +48,18 @@ def list_reasons(
     algorithm: Algorithm, ranker: Ranker, person: QueryBatch, controls: Controls, items: Indices
 ) -> list[tuple[Reason, int]]:
     """For each item of one person's list, its reason and their item behind it, or `UNKNOWN`."""
+    reasons = _largest_parts(algorithm, ranker, person, controls, items)
+    # An item that nobody has taken is not trending, popular or well rated.
+    untried = ranker.matrix.column_counts[items] == 0
+    return [
+        (Reason.NEW if new and reason in _OF_OTHERS else reason, cause)
+        for (reason, cause), new in zip(reasons, untried, strict=True)
+    ]
+
+
+def _largest_parts(
+    algorithm: Algorithm, ranker: Ranker, person: QueryBatch, controls: Controls, items: Indices
+) -> list[tuple[Reason, int]]:
     history, taste = person.histories, ranker.taste
     if ranker.interest and not (taste and controls.love == 1):
         scores = ranker.interests(history, controls.horizon)
