@@ -26,7 +26,7 @@ COLUMNS = ["user", "item", "rating", "time"]
 
 @cache
 def load(name):
-    """Events, on a scale where 4 is liked, and a catalogue of `item`, `tags` and perhaps `title`."""
+    """Events, of which 4 stars are liked, and a catalogue of `item`, `tags` and perhaps `title`."""
     if name == "beauty":
         folder = DATA / "amazon-beauty"
         return pd.read_csv(folder / "events.csv.gz"), pd.read_csv(folder / "items.csv").fillna("")

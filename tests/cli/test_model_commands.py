@@ -257,4 +257,20 @@ def test_the_demo_finds_the_planted_taste_and_keeps_its_files():
     assert listed.str.endswith(loved).all()
     assert listed[0] in shown
     assert len(lreap.read_ratings("kept/ratings.csv")) == len(demo_ratings()[0])
+    assert " II (" in shown
     assert "exists already" in refusal("demo -o kept")
+
+
+def test_a_catalogue_by_the_command_line():
+    Path("items.csv").write_text("item,kind,price\ndune,a,5\nemma,b,9\njaws,a,7\nnew,a,3\n")
+    Path("more.csv").write_text("item,price\nnew,8\nnewer,2\n")
+    run(f"{FIT} --items items.csv")
+    listed = table("recommend out.lreap --user ann --where kind=a --where price<=7 --explore 0.1")
+    assert dict(zip(listed["item"], listed["explored"], strict=True)) == {
+        "new": True,
+        "jaws": False,
+    }
+    run("update out.lreap --items more.csv -o out.lreap")
+    assert list(table("similar out.lreap --item dune --where price<=4")["item"]) == ["newer"]
+    assert "'kind', 'price'" in refusal("recommend out.lreap --user ann --where colour=red")
+    assert "no kind of event 'view'" in refusal(f"{FIT} --event-weight view=1")

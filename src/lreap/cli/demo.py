@@ -16,12 +16,12 @@ from lreap.cli.progress import progress_bar
 from lreap.errors import LreapError
 
 if TYPE_CHECKING:
+    import pandas as pd
     from rich.table import Table
 
-    from lreap.data.dataset import Dataset
     from lreap.recommender.recommender import Recommender
 
-_FILES = ("ratings.csv", "titles.csv", "films.lreap")
+_FILES = ("ratings.csv", "titles.csv", "events.csv", "items.csv", "films.lreap")
 _USER = "amber-otter"
 _NEWCOMER = {
     "Signal from Europa (sci-fi)": 5,
@@ -30,6 +30,7 @@ _NEWCOMER = {
     "A Summer in Capri (romance)": 1,
 }
 _ROWS = 8
+_RULES = ("genre!=horror", "price<=8", "in_stock=yes")
 
 
 @click.command("demo")
@@ -39,7 +40,7 @@ _ROWS = 8
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
-    help="Keep the ratings, the titles and the model here, to try other commands on.",
+    help="Keep the data and the model here, to try other commands on.",
 )
 @click.option("--serve", is_flag=True, help="Then serve the model, and open its page.")
 @options.port_option
@@ -54,31 +55,33 @@ def command(folder: Path | None, serve: bool, port: int, threads: int | None) ->
 
         address = running.claim(running.LOOPBACK, port)
 
-    from lreap.data.synthetic import demo_ratings
+    from lreap.data.synthetic_shop import demo_shop
     from lreap.recommender.estimators import LREAP
 
-    ratings, titles = demo_ratings()
+    events, items = demo_shop()
+    kinds = events["event"].value_counts()
     click.echo(
-        f"This data is synthetic: {len(ratings):,} ratings by {len(ratings.users):,} made-up users "
-        f"of {len(ratings.items):,} made-up films.\nEach user loves one genre and dislikes "
-        "another. The model sees only ids and ratings, never a genre."
+        f"This data is synthetic: {kinds['rating']:,} ratings, {kinds['view']:,} views and "
+        f"{kinds['purchase']:,} purchases by {events['user'].nunique():,} made-up users,\nand a "
+        f"catalogue of {len(items):,} made-up films. Each user loves one genre, and dislikes one."
     )
     start = time.monotonic()
     with progress_bar() as progress:
-        model = LREAP().fit(ratings, titles=titles, threads=threads, progress=progress)
+        model = LREAP().fit(events, implicit=True, items=items, threads=threads, progress=progress)
     click.echo(f"Fitted LREAP in {time.monotonic() - start:.1f} s.")
     _show_lists(model)
+    _show_shop(model)
 
     if folder:
-        _keep(folder, ratings, model)
-        saved = shlex.quote(str(folder / _FILES[2]))
+        _keep(folder, events, items, model)
+        saved = shlex.quote(str(folder / _FILES[-1]))
         click.echo(f"Wrote {', '.join(_FILES)}. Next: lreap recommend {saved} --user {_USER}")
     elif not serve:
         click.echo("Next, try it in a browser: lreap demo --serve")
         click.echo("Or fit your own ratings:   lreap fit ratings.csv -o films.lreap")
     if serve:
         with tempfile.TemporaryDirectory() as scratch:
-            path = Path(folder or scratch, _FILES[2])
+            path = Path(folder or scratch, _FILES[-1])
             model.save(path)
             running.serve(path, address, on_ready=click.launch if sys.stdout.isatty() else None)
 
@@ -91,38 +94,48 @@ def _prepare(folder: Path) -> None:
     options.refuse_unwritable(folder / _FILES[0])
 
 
-def _keep(folder: Path, ratings: Dataset, model: Recommender) -> None:
-    import pandas as pd
-
+def _keep(folder: Path, events: pd.DataFrame, items: pd.DataFrame, model: Recommender) -> None:
     from lreap.cli.output import write_table
+    from lreap.data.synthetic import demo_ratings
 
-    titles = pd.DataFrame(list(model.titles.items()), columns=["item", "title"])
-    write_table([ratings.to_frame().astype({"rating": int, "time": int})], folder / _FILES[0], True)
-    write_table([titles], folder / _FILES[1], True)
-    model.save(folder / _FILES[2])
+    ratings = demo_ratings()[0].to_frame().astype({"rating": int, "time": int})
+    titles = items.loc[items["item"].isin(ratings["item"]), ["item", "title"]]
+    for table, name in zip((ratings, titles, events, items), _FILES, strict=False):
+        write_table([table], folder / name, True)
+    model.save(folder / _FILES[-1])
 
 
 def _show_lists(model: Recommender) -> None:
     from rich.console import Console
 
     console = Console(markup=False, highlight=False)
-    rated = model.ratings_of(_USER)
+    rated = model.ratings_of(_USER).dropna(subset="rating")
     extremes = rated.iloc[[*range(_ROWS - 3), -3, -2, -1]]
     shown = dict(zip(extremes["title"], extremes["rating"], strict=True))
     id_of = {title: item for item, title in model.titles.items()}
     newcomer = {id_of[title]: rating for title, rating in _NEWCOMER.items()}
-    people: list[tuple[str, dict[str, Any], Any, Any]] = [
-        (f"{_USER}: best and worst of {len(rated)}", shown, _USER, model.recommend(_USER, _ROWS)),
-        ("Someone new, with no training", _NEWCOMER, newcomer, model.recommend_for(newcomer, 4)),
+    own, stranger = (
+        model.recommend(_USER, _ROWS, reasons=True),
+        model.recommend_for(newcomer, 4, reasons=True),
+    )
+    people: list[tuple[str, dict[str, Any], pd.DataFrame]] = [
+        (f"{_USER}: best and worst of {len(rated)}", shown, own),
+        ("Someone new, with no training", _NEWCOMER, stranger),
     ]
-    for heading, given, person, listed in people:
+    for heading, given, listed in people:
         console.print()
         console.print(_side_by_side(heading, given, list(listed["title"])))
-        reason = model.explain(person, listed["item"][0], 1).iloc[0]
-        console.print(
-            f"Top reason for the first: {reason['title']}, rated {reason['rating']:g}.", style="dim"
-        )
+        console.print(f"Why the first: {listed['reason'][0]}.", style="dim")
     console.print()
+
+
+def _show_shop(model: Recommender) -> None:
+    listed = model.recommend(_USER, 4, where=_RULES, explore=0.25, reasons=True)
+    click.echo(f"For {_USER}, where {', '.join(_RULES)}, with a quarter for new films:")
+    for title, reason, new in listed[["title", "reason", "explored"]].to_numpy():
+        click.echo(f"  {title:<40} {'New: nobody has tried it yet' if new else reason}")
+    trending = model.recommend("a visitor", 3, unknown="fallback")["title"]
+    click.echo("\nTrending, for a visitor with no history:\n  " + "\n  ".join(trending) + "\n")
 
 
 def _side_by_side(heading: str, ratings: dict[str, Any], listed: list[str]) -> Table:
