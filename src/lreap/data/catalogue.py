@@ -49,7 +49,7 @@ class Catalogue:
         """With the rows of `changes` added or changed. A column that it lacks stays as it is."""
         items = self.items.extended(changes.items)
         rows, columns = items.positions(changes.items), {}
-        for name, column in {**changes.columns, **self.columns}.items():
+        for name, column in {**self.columns, **changes.columns}.items():
             values = column.gaps(len(items))
             if name in self.columns:
                 values[: len(self.items)] = column.values
