@@ -1,5 +1,6 @@
 """From each job's arrays to tables: means with intervals, paired tests, groups and users."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -48,8 +49,8 @@ def by_split(results: Sequence[Result], metric: str) -> Array:
 
 
 def users_scored(results: Sequence[Result], metric: str) -> int:
-    """As a mean over the splits."""
-    return round(np.count_nonzero(~np.isnan(by_split(results, metric))) / len(results))
+    """As a mean over the splits, rounded up."""
+    return math.ceil(np.count_nonzero(~np.isnan(by_split(results, metric))) / len(results))
 
 
 def figures(results: Sequence[Result], prefix: str = "") -> dict[str, float]:

@@ -33,6 +33,10 @@ def title(metric: str, k: int = 10) -> str:
     return _TITLES[name].format(own or k)
 
 
+def user_count(count: int) -> str:
+    return f"{count:,} {'user' if count == 1 else 'users'}"
+
+
 def metric_definitions(ratings: Dataset, k: int, any_rating: bool = False) -> dict[str, str]:
     scale = ratings.scale
     quarter = (scale.high - scale.low) / 4

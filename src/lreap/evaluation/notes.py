@@ -46,10 +46,18 @@ def caveats(
     }
     each = " a split" if len(splits) > 1 else ""
     yield "scored", f"Users scored{each}: {', '.join(f'{n:,} for {m}' for m, n in scored.items())}."
-    if few := [
-        f"{metric} rests on only {n} users{each}." for metric, n in scored.items() if n < FEW_USERS
-    ]:
-        yield "few_users", " ".join([*few, "With so few, gaps between models are largely chance."])
+    few = [
+        f"{metric} rests on only {definitions.user_count(count)}{each}, so gaps between models are "
+        "largely chance."
+        if count
+        else f"{metric} cannot be scored: no user has both a history and a test item to find."
+        for metric, count in scored.items()
+        if count < FEW_USERS
+    ]
+    yield "few_users", " ".join(few)
+    listed = any("new_items/list_ndcg" in result.arrays for result in results)
+    if listed and not splits[0].ratings.catalogue:
+        yield "new_items", "No list can hold a new item, since there is no catalogue."
     known = sum(len(set(split.test.rows[split.groups["history"]])) for split in splits)
     if (new := 1 - known / sum(len(split.test.users) for split in splits)) > 0.5:
         yield (

@@ -34,7 +34,12 @@ def common_split(models: Iterable[Recommender], test: Dataset) -> Split:
         raise LreapError(
             "These models have different rating scales. Fit them with the same --scale."
         )
-    train = replace(reduce(merged, known), declared_scale=next(iter(scales), test.declared_scale))
+    catalogues = [data.catalogue for data in known if data.catalogue]
+    train = replace(
+        reduce(merged, known),
+        declared_scale=next(iter(scales), test.declared_scale),
+        catalogue=max(catalogues, key=lambda each: len(each.items), default=None),
+    )
     split = joined(select(train, ~shared_pairs(train, test)), test)
     # Where no times say otherwise, lists are scored as they are served.
     horizon = "soon" if test.times is None and train.times is not None else split.horizon

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from lreap.evaluation.aggregates import Aggregates
-from lreap.evaluation.definitions import GROUPS, title
+from lreap.evaluation.definitions import GROUPS, title, user_count
 from lreap.evaluation.documents import Table, cell
 from lreap.evaluation.notes import WARNINGS
 
@@ -48,7 +48,7 @@ def group_lines(found: Aggregates) -> list[str]:
     for group, part in _groups(found):
         means = zip(part["model"], part[found.headline], strict=True)
         lines.append(
-            f"{GROUPS[group]}, {part['users'].max():,} users scored. "
+            f"{GROUPS[group]}, {user_count(part['users'].max())} scored. "
             f"{title(found.headline, found.k)}: "
             f"{', '.join(f'{model} {cell(mean)}' for model, mean in means)}."
         )
@@ -59,7 +59,10 @@ def groups_table(found: Aggregates) -> Table:
     metric, parts = found.headline, _groups(found)
     columns = [map(cell, part[metric], part[f"{metric}_ci"]) for _, part in parts]
     return Table(
-        ["Model", *(f"{GROUPS[group]} ({part['users'].max():,} users)" for group, part in parts)],
+        [
+            "Model",
+            *(f"{GROUPS[group]} ({user_count(part['users'].max())})" for group, part in parts),
+        ],
         list(zip(found.results["model"], *columns, strict=True)) if parts else [],
         f"{title(metric, found.k)} on parts of the test.",
     )
