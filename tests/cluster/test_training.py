@@ -15,6 +15,7 @@ from lreap.recommender.recommender import parts_of
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 from tests.cluster.probes import assert_same_bits, kill_a_worker, sharded_here
+from tests.long_tailed import long_tailed
 
 ALGORITHM = lreap.LREAP(anchors=16, hidden=8, steps=6, validation=False)
 
@@ -41,7 +42,7 @@ def test_the_first_gradient_is_the_local_one(client, ratings):
     here = algorithm.trainer(matrix, Run(0, Threads()))
     with closing(DaskShards(client)) as shards:
         there = algorithm.trainer(matrix, Run(0, Threads(), lambda threads: shards))
-        losses = [trainer.gradient(trainer.draws(0), True)[0] for trainer in (here, there)]
+        losses = [trainer.gradient(trainer.samples(0), True)[0] for trainer in (here, there)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-6)
     for name, parameter in here.parameters.items():
         error = np.linalg.norm(there.parameters[name].gradient - parameter.gradient)
@@ -130,3 +131,19 @@ def test_workers_that_are_too_small_are_refused(client, ratings):
             fitted(ratings, client)
     finally:
         client.run_on_scheduler(set_limits, 0)
+
+
+def test_the_list_signals_have_the_bits_of_a_local_fit(client, monkeypatch):
+    monkeypatch.setattr("lreap.cluster.mapping.FEWEST_SPANS", 1)
+    sent, call = set(), DaskShards.call
+    monkeypatch.setattr(
+        DaskShards, "call", lambda *given: sent.add(given[2].__name__) or call(*given)
+    )
+    events = long_tailed(40_000, 1_500, 4_000).to_frame().drop(columns="rating")
+    events["time"] = np.random.default_rng(0).uniform(1.6e9, 1.7e9, len(events))
+    here, there = (
+        parts_of(ALGORITHM.fit(events, implicit=True, threads=1, client=place)).ranker.arrays()
+        for place in (None, client)
+    )
+    assert {"refine_rows", "nearest_sources", "descend_weights", "near_items"} <= sent
+    assert [name for name in here if here[name].tobytes() != there[name].tobytes()] == []

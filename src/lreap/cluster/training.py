@@ -1,20 +1,17 @@
 """The training loop, with its shards on a cluster."""
 
 import logging
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from distributed import Client
 
 from lreap.cluster.shards import DaskShards
-from lreap.cluster.workers import Worker, ready_workers
+from lreap.cluster.workers import Worker
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
-from lreap.models.lreap.algorithm import LREAP
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import Progress, train
@@ -25,21 +22,14 @@ log = logging.getLogger(__name__)
 
 
 def require_sharded(algorithm: Algorithm) -> None:
-    if not isinstance(algorithm, LREAP):
+    if not algorithm.sharded:
         raise LreapError(
             f"Only LREAP and its presets train on a cluster, and {algorithm.name} does not. "
             "Fit it without one."
         )
 
 
-def cluster_loop(client: Client, algorithm: Algorithm) -> Callable[..., Scorer]:
-    """A stand-in for `train`. What will not do is refused now, before any ratings are read."""
-    require_sharded(algorithm)
-    ready_workers(client)
-    return partial(_train, client)
-
-
-def _train(
+def train_on(
     client: Client,
     algorithm: Algorithm,
     matrix: RatingMatrix,

@@ -50,7 +50,7 @@ class Estimator(Algorithm):
         `titles` maps item ids to names, or is a file of them. `items` is the catalogue: a table of
         ids, rated or not, and any columns that describe them. With a `checkpoint` file, a killed
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
-        A `distributed.Client` as `client` spreads LREAP's training over a Dask cluster.
+        A `distributed.Client` as `client` spreads the training over a Dask cluster.
         """
         from lreap.recommender.fitting import fit  # a loaded model does without the readers
 
@@ -74,7 +74,7 @@ class Estimator(Algorithm):
 
 
 class LREAP(Estimator, lreap.LREAP):
-    needs_stars = False
+    needs_stars, sharded = False, True
 
 
 # fmt: off

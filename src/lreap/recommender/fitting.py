@@ -23,7 +23,7 @@ from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import train
 from lreap.training.scorer import Scorer
-from lreap.training.threads import thread_pool
+from lreap.training.threads import Threads, thread_pool
 from lreap.training.trainer import Progress, Run
 
 log = logging.getLogger(__name__)
@@ -46,10 +46,16 @@ def fit(
 ) -> Recommender:
     """What `Estimator.fit` does, but the checkpoint stays for the caller to delete."""
     loop: Callable[..., Scorer] = train
+    pool_of: Callable[[int], Threads] = Threads
     if client is not None:
-        from lreap.cluster.training import cluster_loop
+        from lreap.cluster.mapping import ClusterThreads
+        from lreap.cluster.training import require_sharded, train_on
+        from lreap.cluster.workers import ready_workers
 
-        loop = cluster_loop(client, algorithm)
+        # What will not do is refused now, before any ratings are read.
+        require_sharded(algorithm)
+        ready_workers(client)
+        loop, pool_of = partial(train_on, client), partial(ClusterThreads, client)
     data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
     note_few_ratings(data)
     data = with_catalogue(data, None if items is None else read_catalogue(items, data.items))
@@ -64,7 +70,7 @@ def fit(
             "who rated what.",
             lowest,
         )
-    with thread_pool(threads) as pool:
+    with thread_pool(threads, pool_of) as pool:
         run = Run(seed, pool, progress=progress)
         loop = partial(loop, progress=progress, checkpoint=checkpoint)
         features = ItemFeatures.learn(data.catalogue, data.items)

@@ -24,6 +24,8 @@ class Algorithm(ABC):
     predicts_ratings: ClassVar[bool] = False
     # Whether it learns who took what, from every event, and not how they rated it.
     implicit: ClassVar[bool] = False
+    # Whether its trainer spreads the users over `Run.placement`, which may be a cluster.
+    sharded: ClassVar[bool] = False
     # Whether it is refused on events alone. If not, the interest model then makes the lists.
     needs_stars: ClassVar[bool] = True
 

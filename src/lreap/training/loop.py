@@ -12,7 +12,7 @@ from lreap.training.algorithm import Algorithm
 from lreap.training.checkpoint import Checkpoint
 from lreap.training.memory import require_memory
 from lreap.training.scorer import Scorer
-from lreap.training.shards import MOST_RESTARTS, LocalShards, ShardLostError
+from lreap.training.shards import LocalShards, restarting
 from lreap.training.trainer import Progress as Progress
 from lreap.training.trainer import Run, Trainer
 
@@ -30,14 +30,8 @@ def train(
     if run.placement is LocalShards:
         require_memory(algorithm.memory(matrix), f"Fitting {algorithm.name}")
     file = None if checkpoint is None else Checkpoint(checkpoint, algorithm, matrix, run.seed)
-    for _ in range(MOST_RESTARTS + 1):
-        try:
-            return run_steps(algorithm.trainer(matrix, run), algorithm.name, progress, file)
-        except ShardLostError as error:
-            log.warning("A worker was lost. Going back to the last checkpoint.")
-            cause = str(error)
-    raise LreapError(
-        f"The fit keeps losing workers ({cause}). Check their logs, and that they have the memory."
+    return restarting(
+        lambda: run_steps(algorithm.trainer(matrix, run), algorithm.name, progress, file)
     )
 
 

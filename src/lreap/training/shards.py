@@ -1,16 +1,35 @@
 """Where the user side of a fit lives: in this process, or spread over a cluster."""
 
+import logging
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+from lreap.errors import LreapError
 from lreap.training.threads import Threads
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
 
 # How often a job may lose a shard before the cause is taken to be lasting.
 MOST_RESTARTS = 5
 
 
 class ShardLostError(Exception):
-    """A shard's state is gone. The training loop starts again from its last checkpoint."""
+    """A shard's state is gone."""
+
+
+def restarting(job: Callable[[], Result]) -> Result:
+    """The job's result. It is called again whenever a shard is lost."""
+    for _ in range(MOST_RESTARTS + 1):
+        try:
+            return job()
+        except ShardLostError as error:
+            log.warning("A worker was lost. Doing its part again.")
+            cause = str(error)
+    raise LreapError(
+        f"The job keeps losing workers ({cause}). Check their logs, and that they have the memory."
+    )
 
 
 class Shards(Protocol):

@@ -45,6 +45,19 @@ class Threads:
         """`kernel(first, last, *arguments)` for each span, with results in the spans' order."""
         return self.each(lambda span: kernel(*span, *arguments), spans)
 
+    def distribute(
+        self,
+        kernel: Callable[..., Result],
+        spans: Sequence[Span],
+        *arguments: Any,
+        indptr: Offsets | None = None,
+    ) -> list[Result]:
+        """Like `map`, for a kernel that other machines may run.
+
+        It may change only its span's rows of the last argument, or its entries by `indptr`.
+        """
+        return self.map(kernel, spans, *arguments)
+
     def each(self, job: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
         """`job(piece)` for each piece, with results in the pieces' order."""
         if self._pool is None or len(pieces) < 2:
@@ -96,9 +109,9 @@ serial_blas = _SerialBlas()
 
 
 @contextmanager
-def thread_pool(count: int | None) -> Iterator[Threads]:
+def thread_pool(count: int | None, kind: Callable[[int], Threads] = Threads) -> Iterator[Threads]:
     """A pool for one job. BLAS is held to one thread: no nested pools, and no change of bits."""
-    threads = Threads(thread_count(count))
+    threads = kind(thread_count(count))
     try:
         with serial_blas(ThreadpoolController()):
             yield threads

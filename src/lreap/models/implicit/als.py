@@ -45,7 +45,8 @@ class ItemFactors(ItemModel):
         return vectors
 
     def refine(self, side: RatingMatrix, vectors: Floats, threads: Threads) -> None:
-        threads.map(refine_rows, spans(side.indptr), *self._problem(side), WARM_STEPS, vectors)
+        problem = *self._problem(side), WARM_STEPS, vectors
+        threads.distribute(refine_rows, spans(side.indptr), *problem)
 
     def scores(self, histories: RatingMatrix) -> Floats:
         return self.users(histories) @ self.items.T

@@ -134,5 +134,5 @@ def _gram(matrix: RatingMatrix, head: Indices, threads: Threads) -> Floats:
     sides = rows.transposed(), rows
     arrays = [array for side in sides for array in (side.indptr, side.indices, side.values)]
     gram = np.zeros((size, size), np.float32)
-    threads.map(upper_gram, spans(sides[0].indptr), *arrays, gram)
+    threads.distribute(upper_gram, spans(sides[0].indptr), *arrays, gram)
     return gram

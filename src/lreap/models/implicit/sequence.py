@@ -71,7 +71,7 @@ class Transitions:
         order, starts, ties = Chronology.of(matrix)
         items, counts = matrix.indices[order], matrix.column_counts
         item_indptr = indptr_of(counts)
-        blocks = threads.map(
+        blocks = threads.distribute(
             near_items,
             spans(item_indptr, max(16_384, matrix.n_columns)),
             *(item_indptr, np.argsort(items, kind="stable")),

@@ -96,8 +96,9 @@ def sparse_ridge(
     # Each call sets up arrays as long as a row and a column, which its span should outweigh.
     cuts = spans(by_target.indptr, max(sum(sources.shape) // 4, 16_384))
     wanted = triple(by_target)
-    threads.map(nearest_sources, cuts, wanted, triple(sources), np.sqrt(curvatures), room, found)
+    search = wanted, triple(sources), np.sqrt(curvatures), room, found
+    threads.distribute(nearest_sources, cuts, *search, indptr=room)
     found[by_source.row_counts[found] > LARGEST_RATIO * by_target.row_counts[owners]] = UNKNOWN
     problem = wanted, triple(by_source), sources.n_rows, penalties, curvatures
-    threads.map(descend_weights, cuts, *problem, room, found, SWEEPS, weights)
+    threads.distribute(descend_weights, cuts, *problem, room, found, SWEEPS, weights, indptr=room)
     return RatingMatrix(room, found, weights, n_items).select(found != UNKNOWN).transposed()
