@@ -109,9 +109,19 @@ def test_the_name_tells_what_whole_numbers_are(name, kind):
     assert column_of([1_700_000_000, 1_600_000_000], name)[0] == kind
 
 
-def test_a_word_among_numbers_is_a_gap_with_a_warning(caplog):
-    assert np.isnan(column_of([*"123456789", "ask us"])[1][-1])
-    assert "'ask us', is not a number" in caplog.text
+@pytest.mark.parametrize(
+    ("cells", "kind", "doubt"),
+    [
+        ([*"123456789", "ask us"], "number", "'ask us', is not a number. Such cells"),
+        (["9.99", "5", "ask us"], "number", "'ask us', is not a number. Such cells"),
+        (["38", "40", "42", "XL"], "category", "'XL', is not a number as most are"),
+        (["Acme", "ACME"], "category", "'Acme' and 'ACME' are two values"),
+    ],
+    ids=range(4),
+)
+def test_a_cell_unlike_the_others_gets_a_warning(caplog, cells, kind, doubt):
+    assert column_of(cells)[0] == kind
+    assert doubt in caplog.text
 
 
 @pytest.mark.parametrize(

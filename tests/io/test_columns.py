@@ -42,17 +42,18 @@ def table(header):
         ("user:u product_name:I sku:i stars:r", "user sku stars"),
         ("user:u title:I course_id:i rating:r", "user course_id rating"),
         ("user:u title:I genre_id:k id:n rating:r", "user title rating"),
-        ("review_id:n listing_id:i user_id:u rating:r text:w", "user_id listing_id rating"),
+        ("customer_id:u article_id:i channel_id:s rating:r", "customer_id article_id rating"),
+        ("user:u kurs:i rating:r store_id:s", "user kurs rating"),
         ("user:u movieId:i imdbId:I title:I rating:r", "user movieId rating"),
         ("session_id:n user:u username:U item:i rating:r", "user item rating"),
-        ("user:u item:i rating:a my_score:r", "user item my_score"),
+        ("user:u item:i rating:a review_score:r", "user item review_score"),
         ("user:u item:i rating_x:a rating_y:r", "user item rating_y"),
         ("user:u item:i score:p grade:r", "user item grade"),
         ("user:u item:i rating:r avg_rating:a service_rating:s", "user item rating"),
         ("reviewerID:u asin:i overall:r vote:e", "reviewerID asin overall"),
         ("user:u item:i rating:r date:d created_at:t", "user item rating created_at"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_values_choose_among_columns(write, header, expected, saved):
     frame = table(header)
@@ -70,8 +71,10 @@ def test_the_values_choose_among_columns(write, header, expected, saved):
         ("user:u title:w course_id:i rating:r", "'course_id' for the item, but 'title'"),
         ("user:u item:i rating:r score:s", "'rating' for the rating, but 'score'"),
         ("user:u item:i rating:a note:r", "the item's average"),
+        ("user:u item:i note:r spam_score:s", "'spam_score' for the rating, but 'note'"),
+        ("review_id:n listing_id:i user_id:u rating:r text:w", "'listing_id' for the item"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_two_plausible_readings_are_both_named(header, doubt):
     [warning] = read_ratings(table(header)).origin.warnings

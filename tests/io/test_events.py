@@ -80,12 +80,34 @@ def test_without_the_flag_the_message_names_it(write, text):
         read_ratings(write(text))
 
 
-@pytest.mark.parametrize("row", ["b,y,good,1", "b,y,,0", "b,y,,1.5", "b,y,,many", "b,,,1"])
+@pytest.mark.parametrize(
+    "row", ["b,y,good,1", "b,y,,0", "b,y,,1.5", "b,y,,many", "b,y,,1.000", "b,,,1"]
+)
 def test_a_bad_event(write, row):
     path = write(f"user,item,rating,count\na,x,,\n{row}\n")
     with pytest.raises(LreapError, match="line 3"):
         frame_of(path)
     assert frame_of(path, skip_bad_rows=True)["count"].tolist() == [1]
+
+
+@pytest.mark.parametrize("text", ["kunde,werk\n1,2\n", "kunde,werk,tag\nk1,w2,2024-01-31\n"])
+def test_a_header_in_other_words(write, text):
+    events = read_ratings(write(text), implicit=True)
+    assert len(events) == 1
+    assert "for a header" in events.origin.warnings[0]
+
+
+def test_counts_and_kinds_as_people_type_them(write):
+    frame = frame_of(
+        write("user;item;event;count\na;x;View.;1.200\na;x;ｖｉｅｗ;1 000\na;x;;NaN\n")
+    )
+    assert frame[["count", "event"]].to_numpy().tolist() == [[2_201, "view"]]
+
+
+@pytest.mark.parametrize("user", ["null", "\\N", "Total"])
+def test_a_user_who_may_be_nobody_is_pointed_out(write, user):
+    [warning] = read_ratings(write(f"user,item\n1,2\n{user},3\n"), implicit=True).origin.warnings
+    assert "one more user" in warning
 
 
 def test_a_sparse_matrix_holds_counts():

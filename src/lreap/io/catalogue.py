@@ -15,7 +15,7 @@ from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 from lreap.io.columns.asked import position_of
 from lreap.io.columns.kinds import Cells, kind_of_column, read_column
-from lreap.io.diagnostics import id_diagnostics
+from lreap.io.diagnostics import id_diagnostics, label_diagnostics
 from lreap.io.entries import check_count
 from lreap.io.item_table import ItemTable, id_column, read_item_table, texts, title_column
 from lreap.io.options import Options
@@ -74,6 +74,8 @@ def catalogue_and_origin(
         doubts.append(f"{table.source}: rows skipped for having no id: {missing:,}.")
     catalogue, origin = _catalogue(table, at, known)
     doubts += id_diagnostics(table.source, "item", catalogue.items)
+    for name, column in catalogue.columns.items():
+        doubts += label_diagnostics(table.source, name, column)
     origin = replace(origin, warnings=(*table.warnings, *doubts, *origin.warnings))
     for warning in origin.warnings:
         log.warning("%s", warning)
@@ -101,8 +103,8 @@ def catalogue_of_records(
         raise LreapError("The items hold text that is not valid Unicode.") from error
     table = ItemTable("The items", "records", keys, columns)
     catalogue, origin = _catalogue(table, 0, known)
-    if origin.warnings:
-        raise LreapError(origin.warnings[0].partition(". Such cells")[0] + ".")
+    for warning in origin.warnings:
+        log.warning("%s", warning)
     if known:
         old = known.items.positions(catalogue.items)
         for at, name in _names(table, 0, known).items():

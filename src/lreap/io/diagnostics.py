@@ -3,21 +3,31 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 
 from lreap.arrays import Doubles
+from lreap.data.catalogue import Column
 from lreap.data.dataset import Dataset
 from lreap.data.origin import quoted
 from lreap.data.scale import Scale
+from lreap.io.cells import NO_VALUE
 
 log = logging.getLogger(__name__)
 
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
+_NO_ID = (NO_VALUE - {"na", ""}) | {"undefined"}
+_TOTALS = ("total", "totals", "grand total")
 # The widest usual scales are -10..10 and 0..100.
 _MOST_STARS, _MOST_POINTS = 10, 100
+
+
+def loosely_spelled(name: str) -> str:
+    """Alike for `Ann`, `ann` and `ann.`."""
+    return normalize("NFKC", name).casefold().rstrip(".")
 
 
 def id_diagnostics(source: str, role: str, names: Iterable[str]) -> Iterator[str]:
@@ -38,13 +48,32 @@ def id_diagnostics(source: str, role: str, names: Iterable[str]) -> Iterator[str
                 "ids may have been merged. Export them again, as text."
             )
             return
-        twin = seen.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if (spelling := loosely_spelled(name)) in _NO_ID or spelling in _TOTALS:
+            meant = "is a sum" if spelling in _TOTALS else "stands for a missing id"
+            read = f"{source}: {quoted(name)} was read as one more {role}"
+            yield f"{read}. If it {meant}, delete its rows."
+            return
+        twin = seen.setdefault(spelling, name)
         if twin != name:
             yield (
                 f"{source}: ids are text, so {quoted(twin)} and {quoted(name)} are two {role}s. "
                 "If they are one, spell them alike."
             )
             return
+
+
+def label_diagnostics(source: str, name: str, column: Column) -> Iterator[str]:
+    """Tags or categories that are one in all but their spelling."""
+    if column.kind in ("tags", "category"):
+        labels = chain.from_iterable(column.values) if column.kind == "tags" else column.values
+        seen: dict[str, str] = {}
+        for label in dict.fromkeys(labels):
+            if (twin := seen.setdefault(loosely_spelled(label), label)) != label:
+                yield (
+                    f"{source}: in {quoted(name)}, {quoted(twin)} and {quoted(label)} are two "
+                    "values. If they are one, spell them alike."
+                )
+                return
 
 
 def value_diagnostics(source: str, column: str, ratings: Dataset) -> Iterator[str]:

@@ -13,6 +13,7 @@ from lreap.data.events import Events
 from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
+from lreap.io.diagnostics import loosely_spelled
 
 
 class TextColumn(NamedTuple):
@@ -63,7 +64,7 @@ class Entries:
         if "event" in self.texts:
             codes, used = pd.factorize(self.texts["event"].codes)
             cells = [name.split("|") for name in self.texts["event"].names[used]]
-            labels = [label.strip() for cell in cells for label in cell]
+            labels = [loosely_spelled(label.strip()) for cell in cells for label in cell]
             firsts = np.cumsum([0, *map(len, cells[:-1])])
             kinds = Events.of_kinds(labels, np.arange(len(labels))).summed(firsts).take(codes)
             events = replace(kinds, counts=events.counts)

@@ -35,6 +35,8 @@ from lreap.io.times import dates_to_seconds, to_seconds
 _SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
 # In one row, so that no sum of counts can overflow.
 _MOST_EVENTS = 10**9
+# A count is whole, so these are thousands, unless it is 1.000 or 1,000.
+_THOUSANDS = r"[1-9]\d{0,2}([., \x{a0}\x{202f}]\d{3})+"
 
 
 class _Fault(NamedTuple):
@@ -127,24 +129,27 @@ def _skipped(source: str, count: int, first: str, options: Options) -> str:
     return f"{source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}."
 
 
-def _number_or_gap(cell: str, gap: str) -> str:
-    """SQL for a number, with `gap` for an empty cell and infinity for any other."""
+def _number_or_gap(cell: str) -> str:
+    """SQL for a number, with NaN for an empty cell and infinity for any other."""
     words = ", ".join(map(literal, sorted(NO_VALUE - {"#n/a"})))
     is_gap = f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
-    return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN {gap} ELSE 'inf' END::DOUBLE)"
+    return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN 'nan' ELSE 'inf' END::DOUBLE)"
 
 
 def _fetch(
     database: DuckDBPyConnection, query: str, columns: Mapping[str, int], missing: str | None
 ) -> dict[str, Any]:
     """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`."""
-    rating = _number_or_gap("rating", "'nan'")
+    rating, count = _number_or_gap("rating"), _number_or_gap('"count"')
     if missing is not None:
         same = f"trim(rating) = {literal(missing)} OR {rating} = '{number(missing)}'::DOUBLE"
         rating = f"CASE WHEN {same} THEN 'nan' ELSE {rating} END"
     special = {
         "rating": f"{rating} AS rating",
-        "count": _number_or_gap('"count"', "'1'") + ' AS "count"',
+        "count": f"""CASE WHEN regexp_full_match("count", '{_THOUSANDS}')
+            THEN if(regexp_full_match("count", '\\d+[.,]000'), 'inf',
+                regexp_replace("count", '\\D', '', 'g'))::DOUBLE
+            ELSE coalesce(nullif({count}, 'nan'), 1) END AS "count" """,
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
     }
@@ -215,7 +220,11 @@ def _cell_faults(
         yield _Fault(~good, "rating", lambda text: why_unusable(text, scale))
     if counts is not None:
         good = usable(counts, Scale(1, _MOST_EVENTS)) & (counts == np.floor(counts))
-        yield _Fault(~good, "count", lambda _: f"is not a whole number from 1 to {_MOST_EVENTS:,}")
+        yield _Fault(
+            ~good,
+            "count",
+            lambda _: f"is not a whole number from 1 to {_MOST_EVENTS}, in digits alone",
+        )
     if times is not None:
         yield _Fault(~np.isfinite(times), "time", lambda _: "is not a Unix time or a date")
 

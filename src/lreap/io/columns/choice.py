@@ -6,12 +6,22 @@ from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.columns.asked import asked_columns
 from lreap.io.columns.evidence import are_usual_events, are_years, repeats, role_of_values
-from lreap.io.columns.names import is_label, is_row_counter, is_usual, likeliest, plain
+from lreap.io.columns.names import (
+    is_label,
+    is_row_counter,
+    is_usual,
+    likeliest,
+    loosely_named,
+    other_ids,
+    plain,
+)
 from lreap.io.columns.rivals import named_columns
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
 
+# The rows in which an id that never repeats is no chance.
+_ENOUGH = 5
 _IF_ONE_PERSON = "If it is one person's, give it to `recommend --ratings`, or add a user column."
 
 
@@ -54,6 +64,9 @@ def _completed(
         at for at in range(width) if not (header and width > 3 and is_row_counter(header[at]))
     ]
     chosen = _by_place(named, usable, roles, has_header=bool(header))
+    ids = [at for at in other_ids(header or []) if at not in named.values()]
+    if chosen is None and len(ids) == 1 and {*roles.needed} - {*named} == {"item"}:
+        chosen = named | {"item": ids[0]}
     if chosen is None:
         raise LreapError(_why_not(table, roles, named))
     if header and "user" not in named and "item" in named and not _could_be_user(table, chosen):
@@ -133,9 +146,12 @@ def _could_be_user(table: Table, chosen: dict[str, int]) -> bool:
     name, cells = table.label(chosen["user"]), table.sample(chosen["user"], 10_000)
     if any(is_usual(name, role) for role in ("item", "rating", "time")) or are_years(name, cells):
         return False
-    is_item_id = is_usual(name, "id") and is_label(table.label(chosen["item"]))
-    repeated = repeats(cells) or repeats(table.sample(chosen["item"], 10_000))
-    return bool(repeated) or not (is_item_id or len(cells) >= 5)
+    enough = is_usual(name, "id") or len(cells) >= _ENOUGH
+    return not (enough and is_label(table.label(chosen["item"])) and _never_repeat(table, chosen))
+
+
+def _never_repeat(table: Table, chosen: dict[str, int]) -> bool:
+    return not any(repeats(table.sample(chosen[role], 10_000)) for role in ("user", "item"))
 
 
 def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dict[str, int]:
@@ -152,7 +168,7 @@ def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dic
         # A column with a name of its own may hold anything, so its values must leave no doubt.
         if table.header is None or (
             not plain(table.header[at]).endswith(("id", "no", "number", "code", "phone"))
-            and (role == "time" or (role == "event" and are_usual_events(cells)))
+            and ((role == "time" and all(cells)) or (role == "event" and are_usual_events(cells)))
         ):
             found.setdefault(role, at)
     return found
@@ -179,7 +195,8 @@ def _of_one_person(
         return None
     chosen["item"] = item = max(pool, key=lambda at: _matched(table, at, ids))
     left = [at for at in left if at != item]
-    kinds = [role_of_values(table.sample(at)) for at in left]
+    samples = [table.sample(at) for at in left]
+    kinds = [role_of_values(cells) if all(cells) or not table.header else None for cells in samples]
     for role in ("rating", "time") if roles is RATINGS or not table.header else ("time",):
         if kinds.count(role) == 1:
             chosen.setdefault(role, left[kinds.index(role)])
@@ -190,12 +207,31 @@ def _of_one_person(
     return chosen if chosen.keys() >= {*roles.needed} - {"user"} else None
 
 
+def _is_passed_over(table: Table, chosen: dict[str, int]) -> bool:
+    """Whether a rating in its usual place has lost to no more than a name such as `spam_score`."""
+    if (chosen["user"], chosen["item"]) != (0, 1) or 2 in chosen.values():
+        return False
+    third = [table.label(2)]
+    is_unknown = not (
+        likeliest(third, "rating") or loosely_named(third, "rating") or other_ids(third)
+    )
+    is_loose = not is_usual(table.label(chosen["rating"]), "rating")
+    return is_loose and is_unknown and _holds(table, 2, "rating")
+
+
 def _guesses(
     table: Table, roles: Roles, chosen: dict[str, int], named: dict[str, int]
 ) -> Iterator[str]:
     """Warnings of a column with no usual name, unless it is an id in the usual order."""
+    if "user" not in named and len(table.sample(0)) >= _ENOUGH and _never_repeat(table, chosen):
+        taken = f"took {quoted(table.label(chosen['user']))} for the user"
+        yield f"{table.source}: {taken}, but neither it nor an item repeats. {_IF_ONE_PERSON}"
+    if roles is RATINGS and _is_passed_over(table, chosen):
+        taken = f"took {quoted(table.label(chosen['rating']))} for the rating"
+        other = f"{quoted(table.label(2))} could be it too"
+        yield f"{table.source}: {taken}, but {other}. Choose with {roles.remedy}."
     places = [chosen[role] for role in roles.needed]
-    for role in roles.needed[-1:] if places == sorted(places) else roles.needed:
+    for role in roles.needed[2:] if places == sorted(places) else roles.needed:
         if role not in named:
             taken = f"took {quoted(table.label(chosen[role]))} for the {role}, by its place"
             hint = f" {IF_EVENTS}" * (role == "rating")

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from lreap.io.cells import NO_VALUE, is_number, number
 from lreap.io.times import is_date
 
-_USUAL_EVENTS = re.compile(r"view|click|cart|basket|purchase|buy|order|transaction|^pv$", re.I)
+_USUAL_EVENTS = re.compile(
+    r"view|click|cart|basket|purchase|buy|order|transaction|^(pv|like|share|play|watch|fav)$", re.I
+)
 # No rating is this large, and no time is smaller, be it in Unix seconds or as in 19700101.
 _EARLIEST = 19_700_101
 

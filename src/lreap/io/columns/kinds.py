@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,8 @@ _NO_TEXT = frozenset({"nan", "null", "n/a", "#n/a", "\\n"})
 _AMOUNT = re.compile(r"[$€£¥₹]? ?([+−-]?[\d.,][\d.,'’ \u00a0\u202f]*?|\S+?)\s?[$€£¥₹%]?")
 _GROUPED = {mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
 _LIST_PART = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\[\]{}\s][^,\[\]{}]*)""")
-# The share of a column's cells that decides its kind.
-_MOST = 0.9
+# The share of a column's cells that decides its kind, and the share where they leave no doubt.
+_MOST, _MANY = 0.9, 0.6
 
 
 class Cells(NamedTuple):
@@ -53,8 +54,8 @@ def kind_of_column(name: str, values: Array) -> Kind | None:
     # Enough to judge by, from all over the column.
     some = cells[:: len(cells) // 2_000 + 1]
 
-    def mostly(test: Callable[[str], object]) -> bool:
-        return sum(bool(test(cell)) for cell in some) >= _MOST * len(some)
+    def mostly(test: Callable[[str], object], share: float = _MOST) -> bool:
+        return sum(bool(test(cell)) for cell in some) >= share * len(some)
 
     name = plain(name)
     if mostly(lambda cell: cell.startswith(("http://", "https://"))):
@@ -63,9 +64,13 @@ def kind_of_column(name: str, values: Array) -> Kind | None:
         return "vector"
     if mostly(_is_list) or _NAMES_TAGS.fullmatch(name):
         return "number" if mostly(is_number) and _is_tally(name, some) else "tags"
-    if mostly(is_date):
+    if mostly(is_date, _MANY):
         return "date"
-    if mostly(_is_amount) and not any("|" in cell for cell in cells):
+    # Whole numbers among words may be sizes or codes, but 9.99 is an amount.
+    has_fractions = any(_is_amount(cell) and not cell.isdecimal() for cell in some)
+    if mostly(_is_amount, _MANY if has_fractions else _MOST) and not any(
+        "|" in cell for cell in cells
+    ):
         if _NAMES_DATES.fullmatch(name) and mostly(lambda cell: number(cell) > 9_999):
             return "date"
         is_code = _NAMES_CODES.fullmatch(name) or any(re.fullmatch(r"0\d+", c) for c in some)
@@ -87,7 +92,11 @@ def read_column(cells: Cells, kind: Kind, like: Column | None) -> tuple[Column, 
     if kind == "tags":
         return Column(kind, _tags(cells.values, like)), []
     if kind in ("category", "words"):
-        return Column(kind, _texts(cells)), []
+        texts = _texts(cells)
+        words = [at for at, text in enumerate(texts[:2_000]) if text and not is_number(text)]
+        is_mixed = kind == "category" and 0 < 3 * len(words) < np.count_nonzero(texts[:2_000] != "")
+        doubt = "is not a number as most are, so the column holds categories"
+        return Column(kind, texts), [cells.fault(words[0], doubt)] if is_mixed and not like else []
     values = _numbers(cells) if kind == "number" else _dates(cells)
     bad = [
         at for at in np.flatnonzero(np.isnan(values)) if cells.values[at].lower() not in NO_VALUE
@@ -200,7 +209,7 @@ def _vectors(cells: Cells, width: int | None) -> Array:
 
 def _bare(cell: str) -> str:
     """An amount without its currency, and without spaces or apostrophes between thousands."""
-    found = _AMOUNT.fullmatch(cell) if len(cell) < 40 else None
+    found = _AMOUNT.fullmatch(normalize("NFKC", cell)) if len(cell) < 40 else None
     return re.sub(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(?!\d))", "", found[1]) if found else cell
 
 

@@ -14,11 +14,13 @@ def _with_ids(nouns: str) -> list[str]:
 
 _USERS = "user customer cust reviewer rater member person reader viewer profile account client"
 _ITEMS = "item movie film book product anime song track game business recipe joke beer wine show"
-# These fill a role only where nothing else does: a user has sessions, and a track an artist.
+# These come after all others.
 _LAST = {
     "user": _with_ids("visitor shopper buyer listener player") + _with_ids("session"),
     "item": _with_ids("article video") + _with_ids("artist"),
 }
+# A user has sessions, and a track has an artist.
+_STAND_IN = re.compile(r"(id)?(session|artist).*|player|article|video")
 # Names that only end or start as the usual ones do, such as `parent_asin` and `review_score`.
 _LOOSE = {
     "user": re.compile(rf".*({'|'.join(_USERS.split())})(uu)?id"),
@@ -38,6 +40,7 @@ _USUAL = {
     ],
     "rating": [
         *("rating", "userrating", "myrating", "yourrating", "bookrating", "movierating"),
+        *("myscore", "yourscore"),
         *("ratings", "stars", "starrating", "star", "overall", "score", "rate", "vote", "grade"),
     ],
     "time": [
@@ -97,7 +100,7 @@ def other_ids(names: Sequence[str]) -> list[int]:
 def is_label(name: str) -> bool:
     """Whether this column is one that a true id beats: a name, a title or a stand-in."""
     name = plain(name)
-    return name.endswith(("name", "title")) or any(name in names for names in _LAST.values())
+    return name.endswith(("name", "title")) or bool(_STAND_IN.fullmatch(name))
 
 
 def is_row_counter(name: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from lreap.data.origin import quoted
 from lreap.io.columns.evidence import are_alike, is_filled, repeats, role_of_values, varies_within
 from lreap.io.columns.names import is_label, is_usual, likeliest, loosely_named, other_ids
-from lreap.io.columns.roles import Roles
+from lreap.io.columns.roles import EVENTS, Roles
 from lreap.io.table import Table
 
 _ROWS = 10_000
@@ -25,9 +25,12 @@ def named_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[str]
     for role in roles.all:
         offered = [*likeliest(header, role), *loosely_named(header, role)]
         offered = [at for at in dict.fromkeys(offered) if at not in chosen.values()]
-        if role == "item" and "user" in chosen and all(is_label(header[at]) for at in offered):
-            others = [at for at in other_ids(header) if at != chosen["user"]]
-            offered = [*_item_ids(others, offered, cells), *offered]
+        labels = [at for at in offered if is_label(header[at])]
+        if role == "item" and "user" in chosen and offered and offered == labels:
+            others = [at for at in other_ids(header) if at not in (chosen["user"], *labels)]
+            offered = [*_item_ids(others, cells(labels[0]), cells), *labels]
+        if role == "rating" and roles is EVENTS:  # of events, `fraud_score` is likelier no rating
+            offered = [at for at in offered if _could_be_stars(header[at])]
         if len(offered) < 2:
             chosen |= zip([role], offered, strict=False)
             continue
@@ -52,11 +55,12 @@ def _narrowed(offered: list[int], cells: _Cells, *tests: Callable[[list[str]], b
     return offered
 
 
-def _item_ids(ids: list[int], labels: list[int], cells: _Cells) -> list[int]:
-    """Which columns such as `course_id` could be the item's, beside its title or with none."""
-    if not labels:
-        return ids if len(ids) == 1 else []
-    titles = cells(labels[0])
+def _could_be_stars(name: str) -> bool:
+    return is_usual(name, "rating") or "score" not in name.lower()
+
+
+def _item_ids(ids: list[int], titles: list[str], cells: _Cells) -> list[int]:
+    """Which columns such as `course_id` could be the ids of these titles."""
 
     def could_be(values: list[str]) -> bool:
         is_of_rows = not repeats(values)

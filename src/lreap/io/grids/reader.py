@@ -28,7 +28,8 @@ from lreap.io.scan import usable, why_unusable
 from lreap.io.table import HEAD_ROWS
 from lreap.io.text.layout import UNCLOSED_QUOTE, Row, find_separator, split_rows, tidy
 
-_TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
+# Beside `total`, of which any table gets a warning.
+_TOTALS = frozenset({"sum", "mean", "average"})
 
 
 def scan_grid(source: object, options: Options) -> Entries:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.cells import NO_VALUE, SHEET_ERRORS, is_number, number
+from lreap.io.cells import NO_VALUE, SHEET_ERRORS, has_digit, is_number, number
 from lreap.io.columns.asked import position_of, role_and_name
 from lreap.io.columns.names import usual_columns
 from lreap.io.columns.roles import EVENTS, ITEMS, PAIRS, RATINGS, Roles
@@ -177,6 +177,10 @@ def _has_rating(row: Row) -> bool:
     return row.filled >= len(RATINGS.needed) and any(map(is_number, row.cells))
 
 
+def _has_id(row: Row) -> bool:
+    return row.filled >= len(EVENTS.needed) and any(map(has_digit, row.cells))
+
+
 def _named_header(rows: list[Row], roles: Roles, asked: Sequence[str] | None) -> int | None:
     """The first row with the names that were asked for, or with the usual ones."""
     names = _names(asked)
@@ -217,7 +221,8 @@ def _unnamed_header(
     source: str, rows: list[Row], roles: Roles, asked: Sequence[str] | None
 ) -> tuple[int | None, tuple[str, ...]]:
     """A header in words of the user's own: the row above the first rating, if it is unlike it."""
-    first = next((at for at, row in enumerate(rows) if _has_rating(row)), None)
+    is_data = _has_id if roles is EVENTS else _has_rating
+    first = next((at for at, row in enumerate(rows) if is_data(row)), None)
     top = next((at for at, row in enumerate(rows) if not is_title(row)), 0)
     at = top
     if first is not None and not roles.ignores_rest:
@@ -232,9 +237,10 @@ def _unnamed_header(
         return at, ()
     if usual_columns(row.cells, roles.all):
         return at, (f"{shown} for a header.",) if roles is PAIRS else ()
-    if first is not None and row.filled >= len(RATINGS.needed):
+    is_unlike = roles is EVENTS and below and all(map(_has_id, below)) and not _has_id(row)
+    if is_unlike or (first not in (None, at) and row.filled >= len(RATINGS.needed)):
         return at, (f"{shown} for a header, as it holds no number.",)
-    if roles is not RATINGS and below and all(any(map(is_number, r.cells)) for r in below):
+    if roles.ignores_rest and below and all(any(map(is_number, r.cells)) for r in below):
         # Two words may well be two ids, and one row too many does less harm than one lost.
         return None, (
             f"{shown} for data. If it is a header, call its columns {','.join(roles.needed)}.",
