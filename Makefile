@@ -22,7 +22,7 @@ lowest:
 	grep -oE '"[][a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed -E 's/\[.*\]//; s/>=/==/' \
 		> .venv-lowest/constraints.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt \
-		--editable '.[serve]' httpx hypothesis openpyxl polars pytest pytest-xdist
+		--editable '.[serve,postgres]' httpx hypothesis openpyxl polars pytest pytest-xdist
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(LOWEST_TESTS)
 
 reference: .venv/installed

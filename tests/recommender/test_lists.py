@@ -188,3 +188,10 @@ def test_rank_keeps_seen_and_unknown_items_and_drops_repeats(lreap_model):
     assert table["item"].tolist() == [seen, "unheard of"]
     assert table["title"].tolist() == [lreap_model.titles[seen], ""]
     assert lreap_model.rank(user, []).empty
+
+
+@pytest.mark.parametrize("love", [0.5, 0.9])
+def test_widening_the_candidates_changes_no_list(lreap_model, love, monkeypatch):
+    exhaustive = lreap_model.recommend(lreap_model.users, 3, love=love)
+    monkeypatch.setattr("lreap.ranking.retrieval.PAIR_COST", 1)
+    assert_frame_equal(lreap_model.recommend(lreap_model.users, 3, love=love), exhaustive)

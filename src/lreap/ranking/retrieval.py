@@ -15,6 +15,9 @@ from lreap.ranking.scoring import Blend
 
 # Extra candidates, for items that rounding put on the wrong side of the cut.
 ROUNDING_MARGIN = 8
+# Candidates grow by this factor, until scoring them costs more than scoring every item, as it
+# does when they are one in `PAIR_COST`.
+WIDENING, PAIR_COST = 4, 16
 
 
 class Lists(NamedTuple):
@@ -35,13 +38,24 @@ def retrieve(scores: Scores, query: Query, n: int) -> Lists:
         return _exhaustive(scores, rows, query, n)
     # Taste is needed only for the items of most interest, if their nth best score is one that
     # no other item could reach however much it was liked.
-    candidates = _candidates(scores.interests.of_rows(rows), rows, query, 4 * n + ROUNDING_MARGIN)
-    lists = _rescored(scores, rows, candidates, n)
-    last = np.ascontiguousarray(candidates[:, -1])
-    unsure = rows[(last != UNKNOWN) & (lists.scores[:, -1] <= scores.upper_bound(rows, last))]
+    interest, size = scores.interests.of_rows(rows), 4 * n + ROUNDING_MARGIN
+    lists, unsure = _among_the_likeliest(scores, interest, rows, query, n, size)
+    while len(unsure) and (size := WIDENING * size) * PAIR_COST < interest.shape[1]:
+        wider, still = _among_the_likeliest(scores, interest[unsure], unsure, query, n, size)
+        lists.items[unsure], lists.scores[unsure] = wider
+        unsure = still
     if len(unsure):
         lists.items[unsure], lists.scores[unsure] = _exhaustive(scores, unsure, query, n)
     return lists
+
+
+def _among_the_likeliest(
+    scores: Blend, interest: Floats, rows: Indices, query: Query, n: int, size: int
+) -> tuple[Lists, Indices]:
+    """Lists from the `size` items of most interest, and the rows where another might belong."""
+    candidates = _candidates(interest, rows, query, size)
+    lists, last = _rescored(scores, rows, candidates, n), np.ascontiguousarray(candidates[:, -1])
+    return lists, rows[(last != UNKNOWN) & (lists.scores[:, -1] <= scores.upper_bound(rows, last))]
 
 
 def _exhaustive(scores: Scores, rows: Indices, query: Query, n: int) -> Lists:

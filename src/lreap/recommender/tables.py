@@ -1,5 +1,6 @@
 """Results as pandas frames, with ids and titles in place of positions."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import People
 
+# What this version of pandas makes of text.
+_TEXT: Any = pd.Series([""]).dtype
+
 
 def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
     """A frame of the columns, of which `item` holds positions. Titles follow, if there are any."""
@@ -19,7 +23,20 @@ def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
     columns["item"] = fitted.ratings.items.names[items]
     if fitted.titles:
         columns["title"] = fitted.item_titles[items]
-    return pd.DataFrame(columns, copy=False)
+    # Working out the types of text and of the header is most of what a small frame costs.
+    cells = (pd.array(c, _TEXT, copy=False) if _is_text(c) else c for c in columns.values())
+    table = pd.DataFrame(dict(enumerate(cells)), copy=False)
+    table.columns = _header(*columns).copy()
+    return table
+
+
+def _is_text(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype == object and len(column) > 0
+
+
+@cache
+def _header(*names: str) -> "pd.Index[str]":
+    return pd.Index(names)
 
 
 def list_table(fitted: Fitted, people: People, controls: Controls, fallback: bool) -> pd.DataFrame:
