@@ -9,7 +9,6 @@ from lreap.arrays import Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
 from lreap.data.tails import without_robots
-from lreap.data.windows import has_order
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.calibration import calibrate
@@ -99,12 +98,11 @@ def update_ranker(
 
 def _with_horizons(ranker: Ranker, run: Run) -> Ranker:
     """Horizons keep the weights that they have, and move on to the ranker's entries."""
-    human = replace(ranker, matrix=without_robots(ranker.matrix))
-    if ranker.horizons:
-        return replace(ranker, horizons=refit_horizons(ranker.horizons, human.matrix, run))
-    if ranker.interest and has_order(human.matrix):
-        return replace(ranker, horizons=fit_horizons(human.timeless, run))
-    return ranker
+    if not ranker.interest or ranker.matrix.times is None:
+        return ranker
+    old, human = ranker.horizons, replace(ranker, matrix=without_robots(ranker.matrix)).timeless
+    horizons = refit_horizons(old, human, run) if old else fit_horizons(human, run)
+    return replace(ranker, horizons=horizons)
 
 
 def with_features(ranker: Ranker, features: ItemFeatures, run: Run | None) -> Ranker:

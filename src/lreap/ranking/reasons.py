@@ -67,8 +67,9 @@ def _largest_parts(
         parts = _parts(ranker, history, scores, items)
     elif taste and algorithm.implicit:
         general = Reason.TRENDING if isinstance(algorithm, Trending) else Reason.POPULAR
-        effects = _effects(history, lambda some: taste.of(QueryBatch(some)), items)
+        effects, nobodys = _alone(history, lambda some: taste.of(QueryBatch(some)), items)
         # Such a model has no part that is the same for all, unless it has no other.
+        effects[effects == nobodys] = 0
         parts = [_general(items, 0), _part(history, np.ones(len(items)), effects)]
     else:
         return [(Reason.TASTE if len(history) else Reason.WELL_RATED, UNKNOWN)] * len(items)
@@ -90,8 +91,9 @@ def _parts(ranker: Ranker, history: RatingMatrix, scores: Scores, items: Indices
     interest, rows = ranker.interest.of, np.zeros_like(items)
     timed = scores if isinstance(scores, UserHorizons) else None
     seen = timed.histories if timed else ranker.timeless.felt(history)
-    own = interest(seen).of_pairs(rows, items) - _of_nobody(seen, interest, items)
-    effects, total = _effects(seen, interest, items), scores.of_pairs(rows, items)
+    effects, nobodys = _alone(seen, interest, items)
+    effects -= nobodys
+    own, total = interest(seen).of_pairs(rows, items) - nobodys, scores.of_pairs(rows, items)
     if not timed:
         return [_general(items, total - own), _part(history, own, effects)]
     factors, transitions = timed.factors(rows, items), timed.model.transitions
@@ -99,27 +101,23 @@ def _parts(ranker: Ranker, history: RatingMatrix, scores: Scores, items: Indices
     apart, pairs = (_apart(history).indptr, *timed.pulls[1:]), _all_pairs(len(history), items)
     steps = transitions.pair_scores(apart, *pairs).reshape(effects.shape)
     personal = [_part(history, own, effects), _part(history, follows, steps)]
-    return [_general(items, total - own - follows), *personal]
+    # The two count together against what everybody gets.
+    general = total - own - follows
+    return [_general(items, general - np.maximum(np.minimum(own, follows), 0)), *personal]
 
 
-def _effects(
+def _alone(
     history: RatingMatrix, score: Callable[[RatingMatrix], Scores], items: Indices
-) -> Floats:
-    """What each entry alone adds to the items' scores, shaped (entries, items)."""
+) -> tuple[Floats, Array]:
+    """The items' scores given each entry alone, shaped (entries, items), and given none."""
     apart, size = _apart(history), max(_BLOCK_CELLS // history.n_columns, 1)
     effects = np.empty((len(history), len(items)), np.float32)
     for first in range(0, len(history), size):
         some = apart.slice_rows(first, min(first + size, len(history)))
         scores = score(some).of_pairs(*_all_pairs(some.n_rows, items))
         effects[first : first + size] = scores.reshape(some.n_rows, len(items))
-    return effects - _of_nobody(history, score, items)
-
-
-def _of_nobody(
-    history: RatingMatrix, score: Callable[[RatingMatrix], Scores], items: Indices
-) -> Array:
     empty = history.select(np.zeros(len(history), np.bool_))
-    return score(empty).of_pairs(np.zeros_like(items), items)
+    return effects, score(empty).of_pairs(np.zeros_like(items), items)
 
 
 def _all_pairs(n_rows: int, items: Indices) -> tuple[Indices, Indices]:

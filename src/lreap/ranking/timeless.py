@@ -45,10 +45,10 @@ class Timeless:
         interests, values = self.interest.of(felt), felt.values
         if not len(values) or values.min() > 0:
             return interests
-        rows = felt.rows()
-        net, whole = (np.bincount(rows, each, felt.n_rows) for each in (values, np.abs(values)))
-        weights = np.clip(1 - 2 * net / np.maximum(whole, 1e-6), 0, 1).astype(np.float32)
-        weights[felt.row_counts == 0] = 0
+        rows, size = felt.rows(), felt.n_rows
+        liking = np.bincount(rows, np.maximum(values, 0), size)
+        dislikes_any = np.bincount(rows, values <= 0, size) > 0
+        weights = (np.maximum(1 - liking / NEUTRAL, 0) * dislikes_any).astype(np.float32)
         return _WithPopularity(interests, weights, self._popularity) if weights.any() else interests
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.data.windows import Window, last_windows
+from lreap.data.windows import Window, last_windows, times_of
 from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend, bounded_exp
 from lreap.storage import StoredArrays
@@ -28,7 +28,7 @@ FEWEST_USERS = 30
 CLEAR_GAIN = 8.0
 
 
-class Forecast(NamedTuple):
+class Forecaster(NamedTuple):
     """Weights for `Trend.forecast`, and whether what is popular `moves` with time at all."""
 
     weights: Doubles
@@ -43,17 +43,22 @@ class _Outcome(NamedTuple):
     demand: Array
 
 
-def fit_forecast(matrix: RatingMatrix) -> Forecast:
-    """The weights under which the last windows were most likely, each user counting once."""
+def fit_forecaster(matrix: RatingMatrix) -> Forecaster | None:
+    """The weights under which the last windows were most likely, each user counting once.
+
+    There are none if the times cannot be those of the events.
+    """
+    if _counts_places(matrix):
+        return Forecaster(TIMELESS, False)
     outcomes, users = [], 0
     for back, window in enumerate(last_windows(matrix, WINDOWS)):
         outcomes.append(_outcome(window, WINDOW_DISCOUNT**back))
         users += int((window.known.row_counts > window.past.row_counts).sum())
     if outcomes and users < FEWEST_USERS:
-        return Forecast(USUAL, True)
+        return Forecaster(USUAL, True)
     # An import that went item by item comes back to no item but those at the cuts.
     if sum(np.count_nonzero(outcome.demand) for outcome in outcomes) <= len(outcomes):
-        return Forecast(TIMELESS, False)
+        return None
 
     def loss(weights: Doubles) -> tuple[float, Doubles]:
         losses, gradients = zip(*(forecast_loss(weights, *one) for one in outcomes), strict=True)
@@ -63,7 +68,7 @@ def fit_forecast(matrix: RatingMatrix) -> Forecast:
     # The rival may still weigh an item's count and quality, which need no times.
     free = np.isin(np.arange(len(USUAL)), len(HALF_LIVES) + np.arange(2))
     timeless = penalised_minimum(loss, TIMELESS, np.where(free, PENALTIES, np.inf))
-    return Forecast(weights, loss(timeless)[0] - loss(weights)[0] > CLEAR_GAIN)
+    return Forecaster(weights, loss(timeless)[0] - loss(weights)[0] > CLEAR_GAIN)
 
 
 def forecast_loss(
@@ -78,6 +83,13 @@ def forecast_loss(
     errors = np.exp(logits) * demand.sum() - demand
     gradient = np.append(shares @ (errors / mixed) * by_life, traits @ errors)
     return -float(demand @ logits), gradient
+
+
+def _counts_places(matrix: RatingMatrix) -> bool:
+    """Whether the times start again for each user, and so order no two users' events."""
+    times = times_of(matrix)
+    firsts = np.bincount(matrix.rows()[times == times.min()])
+    return bool((firsts == 1).sum() > 0.7 * np.count_nonzero(matrix.row_counts) > 1)
 
 
 def _outcome(window: Window, weight: float) -> _Outcome:
@@ -119,7 +131,8 @@ class Trending(ImplicitAlgorithm):
         return 100 * len(matrix)
 
     def learn(self, matrix: RatingMatrix, run: Run) -> Demand:
-        return Demand(Trend.of(matrix).forecast(fit_forecast(matrix).weights).astype(np.float32))
+        weights = forecaster.weights if (forecaster := fit_forecaster(matrix)) else TIMELESS
+        return Demand(Trend.of(matrix).forecast(weights).astype(np.float32))
 
     def restore(self, stored: StoredArrays, n_items: int) -> Demand:
         return Demand(stored.take("shares", np.float32, n_items))

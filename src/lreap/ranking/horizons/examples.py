@@ -1,6 +1,7 @@
 """Lists to learn a horizon from: signals from before a window, and what was taken within it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -141,5 +142,4 @@ def _shared(answers: RatingMatrix, weights: Array) -> RatingMatrix:
 
 
 def _valued(matrix: RatingMatrix, worth: Array) -> RatingMatrix:
-    values = worth.astype(np.float32)
-    return RatingMatrix(matrix.indptr, matrix.indices, values, matrix.n_columns)
+    return replace(matrix, values=worth.astype(np.float32))

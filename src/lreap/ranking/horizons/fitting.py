@@ -7,10 +7,10 @@ import numpy as np
 
 from lreap.arrays import Doubles, Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.data.windows import last_windows
+from lreap.data.windows import has_order, last_windows
 from lreap.models.implicit.sequence import Transitions
 from lreap.models.implicit.trend import Trend
-from lreap.models.implicit.trending import Forecast, fit_forecast
+from lreap.models.implicit.trending import Forecaster, fit_forecaster
 from lreap.ranking.horizons.examples import Pool, examples_of, returns, visits
 from lreap.ranking.horizons.model import (
     NEXT_NOW,
@@ -55,14 +55,15 @@ FIXED_MIXES = {
 }
 
 
-def fit_horizons(timeless: Timeless, run: Run) -> Horizons:
-    """For each window, every signal is fitted again to what came before it."""
+def fit_horizons(timeless: Timeless, run: Run) -> Horizons | None:
+    """For each window, every signal is fitted again to what came before it. None without times."""
     matrix, report = timeless.matrix, run.progress or (lambda *_: None)
+    if not (forecaster := fit_forecaster(matrix) if has_order(matrix) else None):
+        return None
     report("horizons", 0, WINDOWS + 1)
-    forecast = fit_forecast(matrix)
     examples: dict[int, list[Examples]] = {SOON_NOW: [], SOON_LATER: [], NEXT_NOW: []}
     for back, window in enumerate(last_windows(matrix, WINDOWS)):
-        then, random = _horizons(window.past, forecast, {}, run), run.random(_STREAM, back)
+        then, random = _horizons(window.past, forecaster, {}, run), run.random(_STREAM, back)
         interest = fit_interest_like(timeless.interest, window.past, run)
         earlier = Timeless(interest, window.past, timeless.dislikes)
         very_next, following = visits(window, random)
@@ -75,23 +76,27 @@ def fit_horizons(timeless: Timeless, run: Run) -> Horizons:
             examples[case] += examples_of(questions, POOLS[case], score)
         report("horizons", back + 1, WINDOWS + 1)
     examples[NEXT_THEN] = examples[NEXT_NOW]
-    weights = {case: _learnt(parts, case, forecast.moves) for case, parts in examples.items()}
+    weights = {case: _learnt(parts, case, forecaster.moves) for case, parts in examples.items()}
     kept = {case: each for case, each in weights.items() if each}
-    horizons = _horizons(matrix, forecast, kept, run)
+    horizons = _horizons(matrix, forecaster, kept, run)
     report("horizons", WINDOWS + 1, WINDOWS + 1)
     return horizons
 
 
-def refit_horizons(old: Horizons, matrix: RatingMatrix, run: Run) -> Horizons:
+def refit_horizons(old: Horizons, timeless: Timeless, run: Run) -> Horizons | None:
     """The old weights, on the trend and the transitions of changed entries."""
+    matrix = timeless.matrix
+    # An import shows no trend, but the events that follow it may.
+    if not old.forecaster.moves and (forecaster := fit_forecaster(matrix)) and forecaster.moves:
+        return fit_horizons(timeless, run)
     return replace(old, trend=Trend.of(matrix), transitions=Transitions.fit(matrix, run.threads))
 
 
 def _horizons(
-    matrix: RatingMatrix, forecast: Forecast, weights: dict[int, Weights], run: Run
+    matrix: RatingMatrix, forecaster: Forecaster, weights: dict[int, Weights], run: Run
 ) -> Horizons:
     transitions = Transitions.fit(matrix, run.threads)
-    return Horizons(Trend.of(matrix), forecast.weights, transitions, weights)
+    return Horizons(Trend.of(matrix), forecaster, transitions, weights)
 
 
 def _scores(

@@ -14,6 +14,7 @@ from lreap.kernels.sequence import Links, lift_scores
 from lreap.kernels.top_k import top_k
 from lreap.models.implicit.sequence import Transitions, recency
 from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend
+from lreap.models.implicit.trending import Forecaster
 from lreap.ranking.horizons.weights import N_WEIGHTS, SIGNALS, Weights, item_features
 from lreap.ranking.query import NEXT, SOON, Scores
 from lreap.ranking.timeless import Timeless
@@ -42,7 +43,7 @@ class Horizons:
     """`weights` by case. In a case that has none, the times did not help, and interest is all."""
 
     trend: Trend
-    forecast_weights: Doubles
+    forecaster: Forecaster
     transitions: Transitions
     weights: Mapping[int, Weights]
 
@@ -52,7 +53,7 @@ class Horizons:
 
     @cached_property
     def forecast(self) -> Doubles:
-        return self.trend.forecast(self.forecast_weights)
+        return self.trend.forecast(self.forecaster.weights)
 
     @cached_property
     def features(self) -> Floats:
@@ -127,7 +128,8 @@ class Horizons:
     def arrays(self) -> dict[str, Array]:
         weights = {CASE_NAMES[case]: each.packed() for case, each in self.weights.items()}
         return {
-            "forecast": self.forecast_weights,
+            "forecast": self.forecaster.weights,
+            "moves": np.array([self.forecaster.moves], np.uint8),
             **nested("trend", self.trend.arrays()),
             **nested("transitions", self.transitions.arrays()),
             **nested("weights", weights),
@@ -136,9 +138,10 @@ class Horizons:
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "Horizons":
         weights = stored.under("weights")
+        forecast = stored.take("forecast", np.float64, len(HALF_LIVES) + len(TRAITS))
         return cls(
             Trend.load(stored.under("trend"), n_items),
-            stored.take("forecast", np.float64, len(HALF_LIVES) + len(TRAITS)),
+            Forecaster(forecast, bool(stored.take("moves", np.uint8, 1)[0])),
             Transitions.load(stored.under("transitions"), n_items),
             {
                 case: Weights.unpacked(weights.take(name, np.float64, N_WEIGHTS))
