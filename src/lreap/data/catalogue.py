@@ -52,7 +52,7 @@ class Catalogue:
         for name, column in {**self.columns, **changes.columns}.items():
             values = column.gaps(len(items))
             if name in self.columns:
-                values[: len(self.items)] = column.values
+                values[: len(self.items)] = self.columns[name].values
             if name in changes.columns:
                 values[rows] = changes.columns[name].values
             columns[name] = Column(column.kind, values)
