@@ -21,8 +21,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, folder):
-        self._folder = folder
+    def __init__(self, folder, durable):
+        self._folder, self._durable = folder, durable
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -38,7 +38,7 @@ class Postgres:
         subprocess.run(command, cwd=self._folder, user=self._user, check=check, capture_output=True)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._durable}"
         self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
 
     def stop(self):
@@ -59,9 +59,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
+    """Unless it is `durable`, it waits for no disk, and would not outlast a power cut."""
     with tempfile.TemporaryDirectory() as scratch:
-        server = Postgres(Path(scratch))
+        server = Postgres(Path(scratch), durable)
         try:
             server.start()
             yield server

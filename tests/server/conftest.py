@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 from functools import cache
 
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 
@@ -8,26 +9,39 @@ import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.server.access import KEY_VARIABLE, Access
 from lreap.server.app import create_app
+from lreap.server.live.store import Store
 from lreap.server.watcher import ModelWatcher
-from tests.films import film_model
+from tests.films import USER, film_model
 from tests.processes import wait_for
 
 
 @cache
 def events_model():
-    """The demo's data as views, with no stars."""
+    """The demo's data as views, with no stars, and a catalogue."""
     table = demo_ratings()[0].to_frame()[["user", "item", "time"]].assign(event="view")
-    return lreap.LREAP().fit(lreap.read_ratings(table, implicit=True), threads=1)
+    table = table[table["user"].isin([USER, *table["user"].unique()[:150]])]
+    ids = sorted(set(table["item"]), key=int)
+    shelves = ["red", "green", "blue"]
+    items = pd.DataFrame(
+        {
+            "item": [*ids, "unsold"],
+            "shelf": [shelves[at % 3] for at in range(len(ids) + 1)],
+            "price": [at + 0.5 for at in range(len(ids) + 1)],
+        }
+    )
+    return lreap.LREAP().fit(table, implicit=True, items=items, threads=1)
 
 
-def client_of(path, access):
+def client_of(path, access, store=None):
     """A client that calls the app in this process, with no socket."""
-    return TestClient(create_app(ModelWatcher(path), access), "http://127.0.0.1")
+    watcher = ModelWatcher(path, store and Store(store))
+    return TestClient(create_app(watcher, access), "http://127.0.0.1")
 
 
 @pytest.fixture(autouse=True)
 def _no_key_from_outside(monkeypatch):
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    monkeypatch.delenv("LREAP_STORE", raising=False)
 
 
 @pytest.fixture
@@ -40,7 +54,11 @@ def model_file(tmp_path):
 def start(model_file):
     """Starts an app of its own on `model_file`."""
     with ExitStack() as stack:
-        yield lambda **access: stack.enter_context(client_of(model_file, Access(**access)))
+
+        def started(store=None, **access):
+            return stack.enter_context(client_of(model_file, Access(**access), store))
+
+        yield started
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from lreap.limits import MAX_BODY_BYTES, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
@@ -23,6 +24,8 @@ def entries(table, *columns):
         {"allow": ["5", "6", "7"], "block": ["6"]},
         {"include_seen": True, "min_ratings": 150},
         {"diversity": 0.7},
+        {"horizon": "next"},
+        {"horizon": "ever", "love": 0.5},
     ],
 )
 def test_lists_are_the_librarys(client, controls):
@@ -83,8 +86,8 @@ def test_a_user_can_be_found_with_their_ratings(client):
     rated = film_model().ratings_of(USER)
     found = client.get("/users?search=otter amber").json()
     assert found == {"users": [{"user": USER, "ratings": len(rated)}]}
-    expected = entries(rated, "item", "title", "rating")
-    assert client.get("/ratings", params={"user": USER}).json() == {"items": expected}
+    shown = pd.DataFrame(client.get("/ratings", params={"user": USER}).json()["items"])
+    assert entries(shown, "item", "title", "rating") == entries(rated, "item", "title", "rating")
 
 
 def test_ids_stay_text(start, model_file, tmp_path):
@@ -127,6 +130,7 @@ def test_an_unknown_id_is_a_404_that_names_it(client, path, body):
     response = send(client, path, body)
     assert response.status_code == 404
     assert "'zed'" in response.json()["detail"]
+    assert " --" not in response.json()["detail"]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +146,13 @@ def test_an_unknown_id_is_a_404_that_names_it(client, path, body):
         ("/recommend", {}, "either user or ratings"),
         ("/recommend", {"user": USER, "ratings": {}}, "either user or ratings"),
         ("/recommend", {"user": 7}, "string"),
+        ("/recommend", {"ratings": {"9": None}}, "must be a number"),
+        ("/recommend", {"events": [{"item": "9"}]}, "Give each event a rating"),
+        ("/recommend", {"events": [{"item": "9", "rating": 5, "time": "today"}]}, "Unix seconds"),
+        ("/recommend", {"ratings": {"x" * 1001: 5}}, "1000 characters"),
+        ("/recommend", {"events": [{"item": "x" * 1001, "rating": 5}]}, "1000 characters"),
+        ("/recommend", {"user": USER, "block": ["x" * 1001]}, "1000 characters"),
+        (f"/recommend?user={USER}&where=colour%3Dred", None, "catalogue"),
         ("/recommend", {"ratings": {"9": 50}}, "1 to 5"),
         ("/recommend", {"ratings": {"9": True}}, "ratings.9: "),
         ("/recommend", {"ratings": {"9": float("nan")}}, "ratings.9: "),
@@ -155,6 +166,7 @@ def test_a_bad_request_is_a_422_that_names_the_cause(client, path, body, cause):
     response = send(client, path, body)
     assert response.status_code == 422
     assert cause in response.json()["detail"]
+    assert " --" not in response.json()["detail"]
 
 
 def test_a_long_body_is_refused_whether_or_not_it_declares_its_length(client):
@@ -188,3 +200,41 @@ def test_a_model_of_events_has_no_stars(start, model_file):
     assert history
     assert not any("rating" in entry for entry in history)
     assert client.get(f"/explain?user={USER}&item=9").status_code == 422
+
+
+def test_a_history_with_times_is_the_librarys_in_any_order(client):
+    newest = client.get("/model").json()["newest_event"]
+    events = [
+        {"item": item, "rating": rating, "time": newest - 1e6 * at}
+        for at, (item, rating) in enumerate(RATINGS.items())
+    ]
+    table = film_model().recommend_for(pd.DataFrame(events).assign(user="a"), horizon="next")
+    for given in (events, events[::-1]):
+        answer = client.post("/recommend", json={"events": given, "horizon": "next"})
+        assert answer.json() == {"items": entries(table)}
+
+
+def test_events_without_times_are_in_the_order_given(client):
+    events = [{"item": item, "rating": rating} for item, rating in RATINGS.items()]
+    answer = client.post("/recommend", json={"events": events, "horizon": "next"})
+    assert answer.json() == {"items": entries(film_model().recommend_for(RATINGS, horizon="next"))}
+
+
+def test_reasons_rules_and_exploration_are_the_librarys(start, model_file):
+    (model := events_model()).save(model_file)
+    client = start()
+    rules = ["price>=20", f"shelf={['red', 'green', 'blue'][(len(model.items) - 1) % 3]}"]
+    controls = {"where": rules, "explore": 0.2, "reasons": True}
+    columns = "item", "score", "reason", "because", "explored"
+    listed = client.get("/recommend", params={"user": USER, **controls}).json()["items"]
+    expected = entries(model.recommend(USER, **controls), *columns)
+    assert entries(pd.DataFrame(listed), *columns) == expected
+    assert [entry["item"] for entry in listed if entry["explored"]] == ["unsold"]
+    similar = client.get("/similar", params={"item": "9", "where": rules}).json()["items"]
+    assert [entry["item"] for entry in similar] == list(model.similar(9, where=rules)["item"])
+
+    described = client.get("/model").json()
+    shelf, price = described["columns"]
+    assert (shelf["kind"], sorted(shelf["values"])) == ("category", ["blue", "green", "red"])
+    assert (price["kind"], price["low"], price["high"]) == ("number", 0.5, len(model.items) - 0.5)
+    assert (described["event_kinds"], described["store"]) == (["view"], False)

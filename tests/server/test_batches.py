@@ -15,8 +15,8 @@ def ask_at_once(requests, cancel=()):
     async def one(waiting, person, controls):
         if isinstance(person, dict):
             person = strangers(fitted, person).batch.histories
-        lists, row = await waiting.list_for(person, **controls)
-        return list(film_model().items.names[lists.items[row]]), list(lists.scores[row])
+        listed = await waiting.list_for(person, **controls)
+        return list(film_model().items.names[listed.items]), list(listed.scores)
 
     async def ask():
         waiting = batches.Batches(fitted)

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from lreap.server import api
-from tests.films import USER
+from lreap.server import api, writes
+from lreap.server.access import Access
+from tests.films import USER, film_model
+from tests.server.conftest import client_of
 
 CHECKS = [
     not_a_server_error,
@@ -16,7 +18,16 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-OPERATIONS = [(method, route.path) for route in api.router.routes for method in route.methods]
+ROUTES = [*api.router.routes, *writes.router.routes]
+OPERATIONS = [(method, route.path) for route in ROUTES for method in route.methods]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("contract")
+    film_model().save(folder / "films.lreap")
+    with client_of(folder / "films.lreap", Access(), str(folder / "live.db")) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +52,7 @@ def check(client, case):
         json=sent.get("json"),
         content=sent.get("data"),
     )
+    assert " --" not in response.json().get("detail", "")
     case.validate_response(response, checks=CHECKS)
 
 
@@ -51,5 +63,30 @@ def test_every_answer_is_as_described_and_none_is_a_500(client, schema, method, 
     kinds = map(schema[path][method].as_strategy, schemathesis.GenerationMode)
     case = data.draw(st.one_of(*kinds))
     check(client, case)
-    case.query, case.body = with_known_ids(case.query), with_known_ids(case.body)
-    check(client, case)
+    if method in ("GET", "POST"):
+        case.query, case.body = with_known_ids(case.query), with_known_ids(case.body)
+        check(client, case)
+
+
+def test_every_field_is_described(client):
+    described = client.get("/openapi.json").json()
+    fields = [
+        (f"{owner}.{name}", field)
+        for owner, schema in described["components"]["schemas"].items()
+        for name, field in schema["properties"].items()
+    ]
+    for path, methods in described["paths"].items():
+        for operation in methods.values():
+            fields += [(f"{path}?{one['name']}", one) for one in operation.get("parameters", ())]
+            assert ("security" in operation) != path.startswith("/health/")
+    assert [name for name, field in fields if not field.get("description")] == []
+
+
+def test_every_example_works_on_the_served_model(client):
+    described = client.get("/openapi.json").json()
+    for method, path in OPERATIONS:
+        if body := described["paths"][path][method.lower()].get("requestBody"):
+            name = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+            (example,) = described["components"]["schemas"][name]["examples"]
+            answer = client.request(method, path, json=example).raise_for_status().json()
+            assert "skipped" not in answer

@@ -1,7 +1,9 @@
 """Health, metrics, access, model swaps and start-up."""
 
 import hashlib
+import mimetypes
 import socket
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -98,12 +100,29 @@ def test_a_bad_file_is_logged_and_the_old_model_stays(start, model_file, caplog,
     assert wait_for(lambda: client.get("/model").json()["model"] == "bias")
 
 
+def test_a_swap_that_fails_for_a_passing_reason_is_tried_again(start, model_file, monkeypatch):
+    monkeypatch.setattr(watcher, "RETRY_SECONDS", 0.01)
+    client = start()
+    with monkeypatch.context() as broken:
+        broken.setattr(tempfile, "tempdir", str(model_file.with_name("absent")))
+        plain_model().save(model_file)
+        wait_for(lambda: 'swaps_total{result="refused"} 1.0' in client.get("/metrics").text)
+    assert wait_for(lambda: client.get("/model").json()["model"] == "bias")
+
+
+def test_scripts_are_scripts_whatever_the_system_calls_them(start):
+    mimetypes.add_type("text/plain", ".js")
+    assert start().get("/page/page.js").headers["content-type"].startswith("text/javascript")
+
+
 @pytest.fixture
 def asked_to_listen(monkeypatch):
     """Notes where the command would listen. No socket is bound, and no server starts."""
     hosts = []
     monkeypatch.setattr(socket, "create_server", lambda address, family: socket.socket())
-    monkeypatch.setattr(running, "serve", lambda path, address, workers: hosts.append(address.host))
+    monkeypatch.setattr(
+        running, "serve", lambda path, address, *_, **__: hosts.append(address.host)
+    )
     return hosts
 
 

@@ -1,11 +1,30 @@
 """`lreap serve`."""
 
+import re
 from pathlib import Path
 
 import click
 
 from lreap.cli import options
 from lreap.limits import MAX_WORKERS
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+
+store_option = click.option(
+    "--store",
+    envvar="LREAP_STORE",
+    metavar="PATH_OR_URL",
+    help="The live store: a SQLite file, or postgresql://... By default LREAP_STORE, if set.",
+)
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not (found and float(found[1])):
+        raise click.BadParameter("Give a number and a unit, such as 30s, 10m, 1h or 1d.")
+    return float(found[1]) * _UNIT_SECONDS[found[2]]
 
 
 @click.command("serve")
@@ -29,15 +48,36 @@ from lreap.limits import MAX_WORKERS
 @click.option(
     "--allow-anonymous",
     is_flag=True,
-    help="With no API key, answer other machines too. They can then read every user's ratings.",
+    help="With no API key, answer other machines too. They can then read and change all data.",
 )
-def command(model_file: Path, host: str, port: int, workers: int, allow_anonymous: bool) -> None:
+@store_option
+@click.option(
+    "--update-every",
+    callback=_seconds,
+    metavar="TIME",
+    help="Fold the store into MODEL this often, in the background: 30s, 10m, 1h, 1d.",
+)
+def command(
+    model_file: Path,
+    host: str,
+    port: int,
+    workers: int,
+    allow_anonymous: bool,
+    store: str | None,
+    update_every: float | None,
+) -> None:
     """Serve a model over HTTP, with a page to try it on.
 
     When MODEL is replaced, the server switches to the new one. If LREAP_API_KEY is set, requests
-    must carry that key. The API is described at /docs. Needs the serve extra.
+    must carry that key. With --store, it also takes feedback, which counts at once. The API is
+    described at /docs. Needs the serve extra.
     """
+    if update_every and not store:
+        raise click.UsageError("--update-every folds a store into the model, so give --store too.")
+    if update_every:
+        options.refuse_unwritable(model_file)
+
     from lreap.server import running
 
     address = running.claim(host, port, allow_anonymous)
-    running.serve(model_file, address, workers)
+    running.serve(model_file, address, workers, store=store, update_seconds=update_every)

@@ -10,6 +10,7 @@ import click
 from lreap.cli import options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
+from lreap.cli.serve import store_option
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,14 @@ log = logging.getLogger(__name__)
 @click.command("update", cls=options.CommandWithIds)
 @options.model_argument
 @click.argument("source", metavar="[NEW_RATINGS]", required=False)
-@options.model_output_option
+@click.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    metavar="FILE",
+    help="The model file to write. With --store, it is MODEL by default.",
+)
+@store_option
 @options.ids_option("--forget", help="Remove these users and their ratings.")
 @items_option("Rows to add to the catalogue, or to change in it. Given alone, it needs no refit.")
 @options.seed_option
@@ -26,7 +34,8 @@ log = logging.getLogger(__name__)
 def command(
     model_file: Path,
     source: str | None,
-    output: Path,
+    output: Path | None,
+    store: str | None,
     forget: tuple[str, ...],
     items_file: str | None,
     seed: int,
@@ -36,9 +45,13 @@ def command(
     """Take in new ratings or items, or forget users, without a full fit.
 
     NEW_RATINGS may hold new users and items, and of two ratings of a pair the later
-    counts. The output may be MODEL itself, which a running server then switches to.
+    counts. The output may be MODEL itself, which a running server then switches to. With
+    --store, the model also takes in those changes of a server's live store that it lacks.
     """
-    options.refuse_overwriting(output, source, items_file)
+    if output is None and store is None:
+        raise click.UsageError("Missing option '-o' / '--output'.")
+    output = output or model_file
+    options.refuse_overwriting(output, source, items_file, store)
     options.refuse_unwritable(output)
 
     from lreap.data.catalogue import NO_CATALOGUE
@@ -56,9 +69,16 @@ def command(
             items = read_items(items_file, reading, data.items, data.catalogue or NO_CATALOGUE)
         start = time.monotonic()
         with progress_bar() as progress:
-            new = old.update(
-                ratings, forget=forget, items=items, seed=seed, threads=threads, progress=progress
-            )
+            run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+            if store is None:
+                new = old.update(ratings, forget=forget, items=items, **run)
+            else:
+                from lreap.server.live.folding import updated_from_store
+
+                new = updated_from_store(old, store, ratings, items, forget, **run)
+        if new is old and output.resolve() == model_file.resolve():
+            log.info("%s has all of the store's changes already.", model_file)
+            return
         new.save(output)
     log.info(
         f"Updated in {time.monotonic() - start:.1f} s, from {len(old.users):,} users and "

@@ -114,7 +114,7 @@ def merged(old: Dataset, new: Dataset) -> Dataset:
     users, items = old.users.extended(new.users), old.items.extended(new.items)
     times = events = None
     if old.times is not None:
-        newest = np.full(len(new), old.times.max())
+        newest = np.full(len(new), old.times.max(initial=-np.inf))
         times = np.concatenate([old.times, newest if new.times is None else new.times])
     if old.events or new.events:
         events = Events.joined([part.events or Events.single(len(part)) for part in (old, new)])

@@ -18,6 +18,7 @@ from lreap.server.routing import refusal
 KEY_VARIABLE = "LREAP_API_KEY"
 # Paths that begin so tell nothing about the model. Every other one is guarded.
 _OPEN = ("/docs", "/health/", "/openapi.json", "/page/")
+_WRITABLE = ("/feedback", "/items", "/users")
 
 
 class Access(NamedTuple):
@@ -38,10 +39,8 @@ class Access(NamedTuple):
 @lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     """Whether a name or an address is this machine's own. No name is looked up."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
 
 
 class AccessMiddleware:
@@ -68,23 +67,48 @@ class AccessMiddleware:
             await send(message)
 
         try:
-            app = self._refusal(dict(scope["headers"])) or self._app
+            app = self._refusal(scope) or self._app
             await app(scope, receive, send_noting_status)
         finally:
             route = scope["path"] if scope["path"] in self._routes else "other"
             self._metrics.count_request(route, status, time.perf_counter() - start)
 
-    def _refusal(self, headers: dict[bytes, bytes]) -> Response | None:
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = dict(scope["headers"])
         if self._key and not hmac.compare_digest(_digest(_offered_key(headers)), self._key):
             detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
             return refusal(401, detail, {"WWW-Authenticate": "Bearer"})
         # Any web site could point a name of its own at 127.0.0.1, and read users' ratings.
         if self._local_only and not is_loopback(_host_name(headers)):
-            detail = (
-                f"This server answers only to localhost. Behind a proxy, set {KEY_VARIABLE} or "
-                "pass --allow-anonymous."
-            )
+            detail = f"This server answers only to localhost. Behind a proxy, set {KEY_VARIABLE}."
             return refusal(403, detail)
+        writes = scope["method"] != "GET" and scope["path"].startswith(_WRITABLE)
+        if writes and self._is_from_another_site(headers):
+            detail = "A web site may not write here. Send application/json, from your own server."
+            return refusal(403, detail)
+        return None
+
+    def _is_from_another_site(self, headers: dict[bytes, bytes]) -> bool:
+        """By the headers that a browser sets, and that a page cannot."""
+        # An older browser marks a form's request in no way, but a form can send JSON only as this.
+        if headers.get(b"content-type", b"").lower().startswith(b"text/plain"):
+            return True
+        site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
+        if not (site or origin):
+            return False
+        # To a browser, a site that points its own name at this server is the same origin.
+        host = _host_name(headers)
+        if not (self._key or is_loopback(host) or _address(host)):
+            return True
+        if site:
+            return site != b"same-origin"
+        return (origin or b"").partition(b"://")[2] != headers.get(b"host")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
         return None
 
 

@@ -1,9 +1,11 @@
 """The web application: the API, its docs, health checks, metrics and the page."""
 
 import asyncio
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
@@ -14,16 +16,19 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lreap._version import __version__
-from lreap.server import api
+from lreap.server import api, writes
 from lreap.server.access import Access, AccessMiddleware
-from lreap.server.routing import refusal
-from lreap.server.schemas import Health
+from lreap.server.answers import Health
+from lreap.server.description import examples
+from lreap.server.routing import BEARER, refusal
 from lreap.server.watcher import ModelWatcher
 
 _PAGE = Path(__file__).with_name("page")
 # The browser itself then refuses anything from outside, and any script hidden in a title.
 _PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-_ROUTES = [route for route in api.router.routes if isinstance(route, APIRoute)]
+# On Windows, Python takes these from the registry, where .js can be text/plain.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_ROUTES = [r for r in (*api.router.routes, *writes.router.routes) if isinstance(r, APIRoute)]
 
 _operations = APIRouter(tags=["Operations"])
 
@@ -37,12 +42,15 @@ async def is_live() -> Health:
 @_operations.get("/health/ready", responses={503: {"model": Health, "description": "Not yet."}})
 async def is_ready(request: Request, response: Response) -> Health:
     """Whether the kernels are warm. Until they are, other requests wait."""
-    ready = request.app.state.watcher.ready.is_set()
-    response.status_code = 200 if ready else 503
-    return {"status": "ready" if ready else "warming"}
+    watcher = request.app.state.watcher
+    health: Health = {"status": "ready" if watcher.ready.is_set() else "warming"}
+    if watcher.feed:
+        health["store"] = "up" if watcher.feed.up else "down"
+    response.status_code = 200 if watcher.ready.is_set() else 503
+    return health
 
 
-@_operations.get("/metrics", response_class=PlainTextResponse)
+@_operations.get("/metrics", response_class=PlainTextResponse, dependencies=[BEARER])
 def metrics(request: Request) -> Response:
     """Counts and timings, for Prometheus. Needs the API key, if there is one."""
     return Response(request.app.state.watcher.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
@@ -80,11 +88,23 @@ def _lists_first(app: FastAPI) -> ASGIApp:
     return asgi
 
 
+def _add_examples(app: FastAPI, watcher: ModelWatcher) -> None:
+    describe = app.openapi
+
+    def with_examples() -> dict[str, Any]:
+        description = describe()
+        for name, body in examples(watcher.latest.fitted).items():
+            description["components"]["schemas"][name]["examples"] = [body]
+        return description
+
+    app.openapi = with_examples  # type: ignore[method-assign]
+
+
 def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
     """An app that serves one model file."""
     app = FastAPIOffline(
         title="lreap",
-        summary="Lists, rankings and their reasons, from one model file.",
+        summary="Lists, rankings and their reasons, and feedback that counts at once.",
         version=__version__,
         exception_handlers={405: _wrong_method},
         lifespan=_watching,
@@ -94,8 +114,12 @@ def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
     app.state.watcher = watcher
-    app.include_router(api.router)
-    app.include_router(_operations)
+    for router in (api.router, writes.router, _operations):
+        app.include_router(router)
+    if not access.key:  # anyone may read the description, and a key guards even item ids
+        _add_examples(app, watcher)
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=_PAGE))
     counted = {"/metrics", *(route.path for route in _ROUTES)}
     return AccessMiddleware(_lists_first(app), access, counted, watcher.metrics)

@@ -6,10 +6,11 @@ whatever has arrived by the time that it starts. A list has the same bits in any
 
 import asyncio
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lreap.arrays import UNKNOWN, Doubles, Indices, Mask
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.ranking.pipeline import top_lists
 from lreap.ranking.query import Query, QueryBatch
@@ -24,15 +25,28 @@ _TURNS = 4
 _QUICK_LENGTH = 100
 
 
+class Listed(NamedTuple):
+    """One person's list, which was the `row` of a `batch`."""
+
+    items: Indices
+    scores: Doubles
+    batch: Query
+    row: int
+
+    @property
+    def query(self) -> Query:
+        return Query(self.batch.people.between(self.row, self.row + 1), self.batch.controls)
+
+
 class Batches:
     """For one model and one event loop. Requests with equal controls share a batch."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted = fitted
-        self._waiting: dict[object, tuple[list[Any], asyncio.Task[Lists]]] = {}
+    def __init__(self, fitted: Fitted, visible: Mask | None = None) -> None:
+        self._fitted, self._visible = fitted, visible
+        self._waiting: dict[object, tuple[list[Any], asyncio.Task[tuple[Query, Lists]]]] = {}
 
-    async def list_for(self, person: str | RatingMatrix, **controls: Any) -> tuple[Lists, int]:
-        """Lists, and the row of a training user or a history. The controls must be hashable."""
+    async def list_for(self, person: str | RatingMatrix, **controls: Any) -> Listed:
+        """The list of a training user or a history. The controls must be hashable."""
         form = None if isinstance(person, str) else (person.times is None, person.starred is None)
         key = (form, *controls.values())
         if key not in self._waiting:
@@ -40,9 +54,11 @@ class Batches:
         people, task = self._waiting[key]
         row = len(people)
         people.append(person)
-        return await asyncio.shield(task), row
+        query, lists = await asyncio.shield(task)
+        listed = lists.items[row] != UNKNOWN
+        return Listed(lists.items[row, listed], lists.scores[row, listed], query, row)
 
-    async def _answer(self, key: object, choices: dict[str, Any]) -> Lists:
+    async def _answer(self, key: object, choices: dict[str, Any]) -> tuple[Query, Lists]:
         for _ in range(_TURNS):
             await asyncio.sleep(0)
         fitted, (people, _task) = self._fitted, self._waiting.pop(key)
@@ -50,10 +66,13 @@ class Batches:
             batch = training_users(fitted, people).batch
         else:
             batch = QueryBatch(_stacked(people))
-        query = Query(batch, checked_controls(fitted, **choices))
+        controls = checked_controls(fitted, **choices)
+        if self._visible is not None:
+            controls = replace(controls, allowed=controls.allowed & self._visible)
+        query = Query(batch, controls)
         if query.controls.n > _QUICK_LENGTH:
-            return await asyncio.to_thread(top_lists, fitted.ranker, query)
-        return top_lists(fitted.ranker, query)
+            return query, await asyncio.to_thread(top_lists, fitted.ranker, query)
+        return query, top_lists(fitted.ranker, query)
 
 
 def _stacked(rows: list[RatingMatrix]) -> RatingMatrix:

@@ -1,7 +1,7 @@
 """What the server tells Prometheus."""
 
 import os
-from functools import cache
+from functools import cache, partial
 
 from prometheus_client import (
     CollectorRegistry,
@@ -22,7 +22,7 @@ class Metrics:
     """One app's counters. No label holds anything that a client chose."""
 
     def __init__(self) -> None:
-        self._registry = registry = CollectorRegistry()
+        self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         requests = Counter(
             "lreap_requests", "Requests answered.", ["route", "status"], registry=registry
@@ -60,7 +60,18 @@ class Metrics:
     def exposition(self) -> bytes:
         """Every worker's figures, in Prometheus's text format."""
         if SHARED_FOLDER_VARIABLE not in os.environ:
-            return generate_latest(self._registry)
+            return generate_latest(self.registry)
         pooled = CollectorRegistry()
         MultiProcessCollector(pooled)  # type: ignore[no-untyped-call]
         return generate_latest(pooled)
+
+
+class StoreMetrics:
+    """A gauge shows the figure of whichever worker set it last."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        gauge = partial(Gauge, registry=registry, multiprocess_mode="mostrecent")
+        self.up = gauge("lreap_store_up", "Whether the store's database takes writes.")
+        self.up.set(True)
+        self.unfolded = gauge("lreap_store_unfolded_changes", "Changes that the model file lacks.")
+        self.stored = Counter("lreap_store_changes", "Changes stored.", ["kind"], registry=registry)

@@ -1,76 +1,133 @@
 """From a request to its schema, and from a result or an error to JSON."""
 
 import asyncio
+import re
 from collections.abc import Callable, Coroutine
 from functools import partial
 from inspect import iscoroutinefunction
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 from urllib.parse import parse_qs
 
-from fastapi import Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from lreap.errors import LreapError, UnknownIdError
 from lreap.limits import MAX_BODY_BYTES
+from lreap.server.answers import Problem
+from lreap.server.feed import Feed
+from lreap.server.live.store import StoreError
 from lreap.server.served import Served
+
+T = TypeVar("T")
 
 
 class _TooLongError(LreapError):
     pass
 
 
-_REPEATABLE = ("allow", "block")
-_STATUSES = {UnknownIdError: 404, _TooLongError: 413}
+class _NoStoreError(LreapError):
+    pass
+
+
+BEARER = Depends(HTTPBearer(auto_error=False, description="LREAP_API_KEY, if it is set."))
+_PROBLEMS = {
+    401: "The server has an API key, and the request lacks it.",
+    403: "It has no key and was not addressed as localhost, or another site sent a write.",
+    413: "The body is past its limit.",
+    422: "A bad request.",
+}
+_REPEATABLE = ("allow", "block", "where")
+_STATUSES = {UnknownIdError: 404, _NoStoreError: 409, _TooLongError: 413, StoreError: 503}
+# In the library's messages: a last clause, or a later sentence, that names a command's flag.
+_FLAG_REMEDY = re.compile(r"(, or|\.) ((?!, or )[^.'\"])* --[a-z][^.]*(?=\.( |$))")
 
 
 def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
     return Response(to_json({"detail": detail}), status, headers, "application/json")
 
 
-async def current_model(request: Request) -> Served:
-    watcher = request.app.state.watcher
-    await watcher.ready.wait()
-    served: Served = watcher.current
-    return served
+async def _current_model(request: Request) -> Any:
+    return await request.app.state.watcher.current()
 
 
-Current = Annotated[Served, Depends(current_model)]
+async def _feed(request: Request) -> Any:
+    if feed := request.app.state.watcher.feed:
+        return feed
+    raise _NoStoreError("This server only reads: it was started without --store.")
+
+
+Current = Annotated[Served, Depends(_current_model)]
+Live = Annotated[Feed, Depends(_feed)]
 
 
 class StrictRoute(APIRoute):
-    """A route to `endpoint(served, asked)`, whose whole input is one pydantic call.
+    """A route to `endpoint(dependency, asked[, request])`, whose input is one pydantic call.
 
     FastAPI's own handler converts loosely, and field by field, which costs as much as a list.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        schema, call = get_type_hints(self.endpoint)["asked"], self.endpoint
+        first, *_ = get_type_hints(self.endpoint, include_extras=True).values()
+        hints, dependency = get_type_hints(self.endpoint), get_args(first)[1].dependency
+        call = self.endpoint
         if not iscoroutinefunction(call):
             call = partial(asyncio.to_thread, call)
 
         async def handler(request: Request) -> Response:
             try:
-                asked = await _validated(schema, request)
-                result = await call(await current_model(request), asked)
+                asked = await _validated(hints["asked"], request)
+                more = [request] if "request" in hints else []
+                result = await call(await dependency(request), asked, *more)
                 return Response(to_json(result), media_type="application/json")
             except ValidationError as error:
                 return refusal(422, _in_words(error))
             except LreapError as error:
-                return refusal(_STATUSES.get(type(error), 422), str(error))
+                return refusal(_STATUSES.get(type(error), 422), _FLAG_REMEDY.sub("", str(error)))
             except ClientDisconnect:
-                return refusal(422, "The body was cut short. Send it again.")
+                return refusal(422, "The request was cut short. Send it again.")
 
         return handler
 
 
+def api_router(problems: dict[int, str]) -> APIRouter:
+    """A router of `StrictRoute`s, which can meet `problems` besides those of every route."""
+    described = sorted((_PROBLEMS | problems).items())
+    return APIRouter(
+        route_class=StrictRoute,
+        dependencies=[BEARER],
+        responses={status: {"model": Problem, "description": why} for status, why in described},
+    )
+
+
+async def unless_client_leaves(request: Request, job: "asyncio.Future[T]") -> T:
+    """The job's result. It is cancelled as soon as nobody waits for it."""
+
+    async def cancel_on_disconnect() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        job.cancel()
+
+    watch = asyncio.create_task(cancel_on_disconnect())
+    try:
+        await asyncio.wait([job])
+    finally:
+        watch.cancel()
+    if job.cancelled():
+        raise ClientDisconnect
+    return job.result()
+
+
 async def _validated(schema: type[BaseModel], request: Request) -> BaseModel:
     text = request.scope["query_string"].decode(errors="replace")
-    if request.method == "POST":
+    if request.method in ("POST", "PUT"):
         if text:
-            raise LreapError("A POST takes no query. Put every field in its JSON body.")
+            raise LreapError(
+                f"A {request.method} takes no query. Put every field in its JSON body."
+            )
         return schema.model_validate_json(await _body(request), strict=True)
     query = parse_qs(text, keep_blank_values=True)
     for name, values in query.items():

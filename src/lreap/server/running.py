@@ -3,11 +3,15 @@
 import gc
 import json
 import logging
+import multiprocessing
 import os
 import signal
 import socket
+import sys
 import tempfile
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +23,10 @@ from threadpoolctl import threadpool_limits
 from lreap.errors import LreapError
 from lreap.server.access import KEY_VARIABLE, Access, is_loopback
 from lreap.server.app import create_app
+from lreap.server.children import LOGGING, leave_with_parent, updating
+from lreap.server.live.store import Store, StoreError
 from lreap.server.metrics import SHARED_FOLDER_VARIABLE
+from lreap.server.protocol import LimitedProtocol
 from lreap.server.served import Served
 from lreap.server.watcher import ModelWatcher
 
@@ -28,18 +35,8 @@ log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 # Workers are new processes, and uvicorn passes them no arguments.
 _WORKER_VARIABLE = "LREAP_WORKER_ARGUMENTS"
-_LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"timed": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
-    "loggers": {
-        "lreap": {"handlers": ["stderr"], "level": "INFO"},
-        # Notes on one request's input are for its sender, and would let anyone fill the log.
-        "lreap.recommend": {"level": "ERROR"},
-        "uvicorn": {"handlers": ["stderr"], "level": "WARNING"},
-    },
-}
+_FAILURE_FILE = "failure"
+_STORE_RETRY_SECONDS = 5
 
 
 class Address(NamedTuple):
@@ -74,30 +71,61 @@ def claim(host: str, port: int, anonymous: bool = False) -> Address:
 
 
 def serve(
-    path: Path, address: Address, workers: int = 1, on_ready: Callable[[str], object] | None = None
+    path: Path,
+    address: Address,
+    workers: int = 1,
+    on_ready: Callable[[str], object] | None = None,
+    store: str | None = None,
+    update_seconds: float | None = None,
 ) -> None:
     """Answer until Ctrl-C or SIGTERM. With one worker, `on_ready` is given the page's address."""
     # So that SIGTERM too removes the scratch folders on its way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if workers == 1:
-        _run(_app(path, address.access, on_ready and partial(on_ready, address.url)), address)
-        return
-    Served.read(path)  # one plain error for a bad file, and not a traceback from each worker
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ[SHARED_FOLDER_VARIABLE] = scratch
-        os.environ[_WORKER_VARIABLE] = json.dumps([str(path), address.access.anonymous])
-        _run(f"{__name__}:worker_app", address, factory=True, workers=workers)
+    with updating(path, store, update_seconds) if store and update_seconds else nullcontext():
+        if workers > 1:
+            _run_workers(path, store, address, workers)
+        else:
+            announce = on_ready and partial(on_ready, address.url)
+            _run(_app(path, store, address.access, announce), address)
 
 
 def worker_app() -> ASGIApp:
-    path, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
-    return _app(Path(path), Access.from_environment(anonymous))
+    leave_with_parent()
+    path, store, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
+    while True:
+        try:
+            return _app(Path(path), store, Access.from_environment(anonymous))
+        except StoreError as error:  # the other workers serve on, and this one joins them later
+            log.error("%s", error)
+            time.sleep(_STORE_RETRY_SECONDS)
+        except (LreapError, OSError) as error:
+            # uvicorn would start one worker after another, so the parent is told to give up.
+            if parent := multiprocessing.parent_process():
+                Path(os.environ[SHARED_FOLDER_VARIABLE], _FAILURE_FILE).write_text(
+                    str(error), "utf-8"
+                )
+                os.kill(parent.pid or os.getpid(), signal.SIGTERM)
+            sys.exit(1)
 
 
-def _app(path: Path, access: Access, on_ready: Callable[[], object] | None = None) -> ASGIApp:
+def _run_workers(path: Path, store: str | None, address: Address, workers: int) -> None:
+    Served.read(path)  # so that a bad file or store is refused before anything listens
+    if store is not None:
+        Store(store)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ[SHARED_FOLDER_VARIABLE] = scratch
+        os.environ[_WORKER_VARIABLE] = json.dumps([str(path), store, address.access.anonymous])
+        _run(f"{__name__}:worker_app", address, factory=True, workers=workers)
+        if (failure := Path(scratch, _FAILURE_FILE)).exists():
+            raise LreapError(f"A worker could not start. {failure.read_text('utf-8')}")
+
+
+def _app(
+    path: Path, store: str | None, access: Access, on_ready: Callable[[], object] | None = None
+) -> ASGIApp:
     # Or each full collection would stall requests while it walks every imported module.
     gc.freeze()
-    watcher = ModelWatcher(path, on_ready)
+    watcher = ModelWatcher(path, None if store is None else Store(store), on_ready)
     # One list is too small a job to share out. More cores are used by more workers.
     threadpool_limits(1, "blas")
     return create_app(watcher, access)
@@ -110,7 +138,8 @@ def _run(app: ASGIApp | str, address: Address, workers: int = 1, **options: Any)
         host=address.host,
         port=address.port,
         workers=workers,
-        log_config=_LOGGING,
+        http=LimitedProtocol,
+        log_config=LOGGING,
         access_log=False,
         server_header=False,
         proxy_headers=False,

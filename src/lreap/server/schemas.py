@@ -1,66 +1,128 @@
-"""What clients may ask, and what they get back. The OpenAPI description is made from these."""
+"""What clients may send. The OpenAPI description is made from these."""
 
-from typing import Annotated, Any, Literal, NotRequired, Self
+from datetime import UTC, datetime
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-from typing_extensions import TypedDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH
+from lreap.data.vocabulary import as_text
+from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH, MAX_RULES
+
+# The year 5138. A larger number is a time in milliseconds, or less.
+_LATEST_SECONDS = 1e11
+
+
+def _storable(name: str) -> str:
+    name = as_text(name)
+    if not name or "\0" in name:
+        raise ValueError("must not be empty, or hold a NUL character")
+    return name
+
+
+def _kind(name: str) -> str | None:
+    return _storable(name).casefold() if name.strip() else None
+
+
+def _seconds(time: object) -> object:
+    if isinstance(time, str):
+        try:
+            moment = datetime.fromisoformat(time)
+        except ValueError:
+            raise ValueError("give Unix seconds, or text such as 2024-06-01T10:00:00Z") from None
+        time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if isinstance(time, int | float) and not 0 <= time < _LATEST_SECONDS:
+        raise ValueError("give a time since 1970, in seconds and not milliseconds")
+    return time
+
 
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS)]
 Ids = Annotated[tuple[Id, ...], Field(max_length=MAX_IDS_IN_REQUEST)]
-History = Annotated[dict[str, float | None], Field(max_length=MAX_IDS_IN_REQUEST)]
+StoredId = Annotated[Id, AfterValidator(_storable)]
+Time = Annotated[float, BeforeValidator(_seconds, json_schema_input_type=float | str)]
 Length = Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH, description="The most entries to give.")]
 Share = Annotated[float, Field(ge=0, le=1)]
-Love = Annotated[
-    Share | None,
-    Field(description="From 0, what a user is likely to try, to 1, what they would love."),
-]
-Unknown = Annotated[
-    Literal["error", "fallback"],
-    Field(description="With `fallback`, an unknown id counts as one with no ratings."),
+Rules = Annotated[
+    tuple[Id, ...] | None,
+    Field(
+        max_length=MAX_RULES,
+        description="Rules on the catalogue, which must all hold: `COLUMN=VALUE`, "
+        "`COLUMN!=VALUE`, `COLUMN<=X` or `COLUMN>=X`. On tags, `=` means has.",
+    ),
 ]
 
 
-class Question(BaseModel):
+class Schema(BaseModel):
     # A misspelt control would otherwise be ignored without a word.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class ByUser(Question):
-    user: Id = Field(description="A user whom the model was trained on.")
+class Event(Schema):
+    item: StoredId = Field(description="The item's id.")
+    rating: float | None = Field(
+        None, description="On the model's scale. Only a model of events can do without it."
+    )
+    event: Annotated[Id, AfterValidator(_kind)] | None = Field(
+        None, description="Its kind, such as view, cart or purchase."
+    )
+    time: Time | None = Field(
+        None, description="Unix seconds, or ISO 8601, which is in UTC if it names no offset."
+    )
 
-    @property
-    def person(self) -> str:
-        return self.user
+
+class ByUser(Schema):
+    user: Id = Field(description="A user whom the model was trained on, or who has sent feedback.")
+    ratings: ClassVar[None] = None
+    events: ClassVar[None] = None
 
 
-class ByAnyone(Question):
-    user: Id | None = Field(None, description="A user whom the model was trained on.")
-    ratings: History | None = Field(
-        None, description="In place of `user`: anyone's ratings, by item id, on the model's scale."
+class ByAnyone(Schema):
+    user: Id | None = Field(None, description=ByUser.model_fields["user"].description)
+    ratings: dict[Id, float | None] | None = Field(
+        None,
+        max_length=MAX_IDS_IN_REQUEST,
+        description="In place of `user`: anyone's ratings by item id, the oldest first, on the "
+        "model's scale. In a model of events, null is an event without stars.",
+    )
+    events: list[Event] | None = Field(
+        None,
+        max_length=MAX_IDS_IN_REQUEST,
+        description="In place of `user`: anyone's history, the oldest first or with times.",
     )
 
     @model_validator(mode="after")
     def _one_person(self) -> Self:
-        if (self.user is None) == (self.ratings is None):
-            raise ValueError("give either user or ratings")
+        if sum(way is not None for way in (self.user, self.ratings, self.events)) != 1:
+            raise ValueError("give either user or ratings or events")
         return self
 
-    @property
-    def person(self) -> Any:
-        return self.user if self.ratings is None else self.ratings
+
+Someone = ByUser | ByAnyone
 
 
-class ListControls(Question):
+class ScoreControls(Schema):
+    love: Share | None = Field(
+        None, description="From 0, what a user is likely to try, to 1, what they would love."
+    )
+    horizon: Literal["next", "soon", "ever"] | None = Field(
+        None,
+        description="What to predict: the very next item, those of the coming days, or any. The "
+        "default is `soon` if the model has times.",
+    )
+    unknown: Literal["error", "fallback"] = Field(
+        "error", description="With `fallback`, an unknown id counts as one with no ratings."
+    )
+
+
+class ListControls(ScoreControls):
     n: Length = 10
-    love: Love = None
     allow: Ids | None = Field(None, description="List only these items.")
     block: Ids | None = Field(None, description="Never list these items.")
+    where: Rules = None
     include_seen: bool = Field(False, description="Also list items that the user has rated.")
     min_ratings: int = Field(0, ge=0, description="List only items with this many ratings.")
     diversity: Share = Field(0, description="Trade score for variety.")
-    unknown: Unknown = "error"
+    explore: Share = Field(0, description="The share of the list that goes to new items.")
+    reasons: bool = Field(False, description="Give each item a `reason` and a `because`.")
 
 
 class ListForUser(ListControls, ByUser):
@@ -68,124 +130,65 @@ class ListForUser(ListControls, ByUser):
 
 
 class ListForAnyone(ListControls, ByAnyone):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": {"1": 5}, "n": 10}]})
+    pass
 
 
-class Candidates(ByAnyone):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"ratings": {"1": 5}, "items": ["2", "3"]}]}
-    )
+class Candidates(ScoreControls, ByAnyone):
     items: Ids = Field(description="The items to rank, rated or not.")
-    love: Love = None
-    unknown: Unknown = "error"
 
 
-class AboutItem(Question):
-    item: Id
+class AboutItem(Schema):
+    item: Id = Field(description="An item that the model knows.")
+    n: Length = 5
+
+
+class Similar(AboutItem):
     n: Length = 10
+    where: Rules = None
 
 
 class ReasonsForUser(AboutItem, ByUser):
-    n: Length = 5
+    pass
 
 
 class ReasonsForAnyone(AboutItem, ByAnyone):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": {"1": 5}, "item": "2"}]})
-    n: Length = 5
+    pass
 
 
-class WhereAnyoneFalls(ByAnyone):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": {"1": 5}}]})
-
-
-class Search(Question):
-    search: str = Field(
-        "",
-        max_length=MAX_ID_CHARACTERS,
-        description="Words to find, whatever their case or accents.",
-    )
+class Search(Schema):
+    search: Id = Field("", description="Words to find, whatever their case or accents.")
     n: Length = 10
 
 
-class Item(TypedDict):
-    item: str
-    title: Annotated[str | None, Field(description="Null if the model has no title for it.")]
+class Forget(Schema):
+    user: StoredId = Field(description="The user's id.")
 
 
-class ScoredItem(Item):
-    score: float
+class Pair(Forget):
+    item: StoredId = Field(description="The item's id.")
 
 
-class ScoredItems(TypedDict):
-    items: Annotated[list[ScoredItem], Field(description="The best first.")]
-    fallback: NotRequired[Annotated[bool, Field(description="Marks the default list.")]]
-    skipped: NotRequired[Annotated[int, Field(description="Ratings of unknown items, if any.")]]
+class UserEvent(Event):
+    user: StoredId = Field(description="The user's id.")
 
 
-class RatedItem(Item):
-    rating: NotRequired[float]
+class Feedback(Schema):
+    events: list[UserEvent] = Field(
+        max_length=MAX_IDS_IN_REQUEST,
+        description="Users and items may be new. An event with no time happens now. One that is "
+        "sent again with the same time counts once.",
+    )
 
 
-class RatedItems(TypedDict):
-    items: list[RatedItem]
+class ItemRow(Schema):
+    """Any other field is a column of the catalogue, such as `title`. Null empties its cell."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Id, str | bool | int | float | list[str] | list[float] | None]
+
+    item: StoredId = Field(description="The item's id, which may be new.")
+    hidden: bool = Field(False, description="Keep it out of every list. If absent, as it was.")
 
 
-class Reason(RatedItem):
-    effect: Annotated[float, Field(description="How far the score would fall without it.")]
-
-
-class Reasons(TypedDict):
-    reasons: list[Reason]
-
-
-class FoundItem(Item):
-    ratings: int
-
-
-class FoundItems(TypedDict):
-    items: list[FoundItem]
-
-
-class FoundUser(TypedDict):
-    user: str
-    ratings: int
-
-
-class FoundUsers(TypedDict):
-    users: list[FoundUser]
-
-
-class Neighbourhood(TypedDict):
-    neighbourhood: int
-    weight: float
-    typical: list[Item]
-    favourite: list[Item]
-
-
-class Neighbourhoods(TypedDict):
-    neighbourhoods: Annotated[list[Neighbourhood], Field(description="The nearest first.")]
-
-
-class RatingScale(TypedDict):
-    low: float
-    high: float
-
-
-class Description(TypedDict):
-    model: str
-    settings: dict[str, Any]
-    sha256: Annotated[str, Field(description="Of the model file that is being served.")]
-    users: int
-    items: int
-    ratings: int
-    scale: RatingScale | None
-    love: Annotated[float | None, Field(description="The default. Null if it cannot be moved.")]
-    reasons: Annotated[bool, Field(description="Whether /explain and /neighbourhoods work.")]
-
-
-class Health(TypedDict):
-    status: Literal["live", "ready", "warming"]
-
-
-class Problem(TypedDict):
-    detail: Annotated[str, Field(description="The cause and the remedy.")]
+class ItemRows(Schema):
+    items: list[ItemRow] = Field(max_length=MAX_IDS_IN_REQUEST, description="One row an item.")

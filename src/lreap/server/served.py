@@ -1,5 +1,6 @@
 """One edition of the model file, with what the server works out from it once."""
 
+import copy
 import hashlib
 import shutil
 import tempfile
@@ -9,36 +10,32 @@ from typing import Any
 
 import numpy as np
 
+from lreap.arrays import UNKNOWN, Mask
 from lreap.errors import ModelFileError
 from lreap.recommender.estimators import load
 from lreap.recommender.explanations import can_explain
+from lreap.recommender.fitted import Fitted
 from lreap.recommender.recommender import Recommender, parts_of
+from lreap.server.answers import Description, Item
 from lreap.server.batches import Batches
-from lreap.server.schemas import Description, Item
+from lreap.server.description import described
+from lreap.server.live.histories import Histories
 from lreap.server.search import Index
 
 _ITEMS_A_NEIGHBOURHOOD = 3
 
 
 class Served:
-    """A model, which one request uses from start to end whatever happens to its file."""
+    """A model, which one request uses from start to end whatever happens to its file.
 
-    def __init__(self, model: Recommender, sha256: str) -> None:
-        self.model = model
-        self.fitted = fitted = parts_of(model)
-        ranker, (low, high) = fitted.ranker, fitted.ratings.scale
-        self.batches = Batches(fitted)
-        self.description = Description(
-            model=model.algorithm.name,
-            settings=model.algorithm.settings(),
-            sha256=sha256,
-            users=len(model.users),
-            items=len(model.items),
-            ratings=len(fitted.ratings),
-            scale={"low": low, "high": high} if fitted.ratings.has_stars else None,
-            love=ranker.default_love if ranker.interest and ranker.taste else None,
-            reasons=can_explain(fitted),
-        )
+    With a store, a change of its items or its trend makes a copy. The copies share `histories`.
+    """
+
+    def __init__(self, fitted: Fitted, sha256: str) -> None:
+        self.fitted, self.sha256 = fitted, sha256
+        self.histories = Histories()
+        self.hidden: frozenset[str] = frozenset()
+        self._has_store = False
 
     @classmethod
     def read(cls, path: Path) -> "Served":
@@ -47,32 +44,68 @@ class Served:
             raise ModelFileError(f"There is no model file at {path}. Check the path.")
         # Loading maps the file into memory, so a `cp` over it meanwhile would kill the process.
         with tempfile.TemporaryDirectory() as scratch:
-            copy = Path(shutil.copyfile(path, Path(scratch, "model")))
-            with copy.open("rb") as file:
+            own = Path(shutil.copyfile(path, Path(scratch, "model")))
+            with own.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
             try:
-                return cls(load(copy), sha256)
+                return cls(parts_of(load(own)), sha256)
             except ModelFileError as error:
-                raise ModelFileError(str(error).replace(str(copy), str(path))) from error
+                raise ModelFileError(str(error).replace(str(own), str(path))) from error
+
+    def for_a_store(self, hidden: frozenset[str]) -> "Served":
+        changes = {"hidden": hidden, "histories": Histories(), "_has_store": True}
+        return self._copy(changes, "visible", "description")
+
+    def with_items(self, fitted: Fitted, hidden: frozenset[str]) -> "Served":
+        stale = () if fitted is self.fitted else ("description", "item_index")
+        return self._copy({"fitted": fitted, "hidden": hidden}, "visible", *stale)
+
+    def with_trend(self, fitted: Fitted) -> "Served":
+        return self._copy({"fitted": fitted})
 
     def warm(self) -> None:
         """Ask each kind of question once, so that no client waits for a kernel or a table."""
         model = self.model
         user, item = model.users.names[0], model.items.names[0]
+        stranger = {item: self.fitted.ratings.scale.high}
         model.recommend(user, love=1, diversity=0.5)
-        for person in (user, {item: self.fitted.ratings.scale.high}, {}):
-            (model.recommend if person is user else model.recommend_for)(person)
+        model.recommend(user, horizon="next", reasons=True)
+        model.recommend_for(stranger)
+        for person in (user, stranger, {}):
             model.rank(person, [item])
-            if self.description["reasons"]:
+            if can_explain(self.fitted):
                 model.explain(person, item)
                 model.neighbourhood_weights(person)
         model.similar(item)
         self.item_index.find(item, 1)
-        if self.description["reasons"]:
+        self.user_index.find(user, 1)
+        if can_explain(self.fitted):
             _ = self.neighbourhoods
 
     def item(self, item: str) -> Item:
         return {"item": item, "title": self.fitted.titles.get(item)}
+
+    @cached_property
+    def model(self) -> Recommender:
+        return Recommender(self.fitted)
+
+    @cached_property
+    def batches(self) -> Batches:
+        return Batches(self.fitted, self.visible)
+
+    @cached_property
+    def visible(self) -> Mask | None:
+        """Which items may be listed, or `None` for all."""
+        if not self.hidden:
+            return None
+        positions, visible = self.model.items.positions(self.hidden), self.fitted.ranker.every_item
+        visible = visible.copy()
+        visible[positions[positions != UNKNOWN]] = False
+        return visible
+
+    @cached_property
+    def description(self) -> Description:
+        return described(self.fitted, self.sha256, self._has_store)
 
     @cached_property
     def item_index(self) -> Index:
@@ -86,8 +119,14 @@ class Served:
         return Index(ids, ids.names, np.arange(len(ids)))
 
     @cached_property
-    def neighbourhoods(self) -> dict[Any, dict[Any, list[Item]]]:
+    def neighbourhoods(self) -> dict[Any, dict[Any, list[str]]]:
         """Items by neighbourhood and kind."""
         table = self.model.neighbourhoods(_ITEMS_A_NEIGHBOURHOOD)
-        items = table["item"].map(self.item).groupby([table["neighbourhood"], table["kind"]])
-        return items.agg(list).unstack().to_dict("index")
+        return table.groupby(["neighbourhood", "kind"])["item"].agg(list).unstack().to_dict("index")
+
+    def _copy(self, changes: dict[str, Any], *stale: str) -> "Served":
+        new = copy.copy(self)
+        vars(new).update(changes)
+        for name in ("model", "batches", *stale):
+            vars(new).pop(name, None)
+        return new

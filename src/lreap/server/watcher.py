@@ -2,33 +2,55 @@
 
 import asyncio
 import logging
+import math
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from lreap.errors import LreapError
-from lreap.server.metrics import Metrics
+from lreap.server.feed import Feed
+from lreap.server.live.store import Store
+from lreap.server.metrics import Metrics, StoreMetrics
 from lreap.server.served import Served
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
+# The first and the longest wait before a file that was refused is tried again.
+RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 30.0
 
 
 class ModelWatcher:
-    """Holds the `current` model. A new one is loaded and warmed aside, then put in its place."""
+    """A new model is loaded and warmed aside, and then takes the old one's place."""
 
-    def __init__(self, path: Path, on_ready: Callable[[], object] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        store: Store | None = None,
+        on_ready: Callable[[], object] | None = None,
+    ) -> None:
         self.ready = asyncio.Event()
         self.metrics = Metrics()
         self._path = path
         self._on_ready = on_ready
         self._tried = self._signature()
-        self.current = Served.read(path)
+        self._served = Served.read(path)
+        self.feed = store and Feed(store, self._served, StoreMetrics(self.metrics.registry))
+
+    async def current(self) -> Served:
+        """The model to answer with, once it is warm."""
+        await self.ready.wait()
+        return await self.feed.current() if self.feed else self._served
+
+    @property
+    def latest(self) -> Served:
+        """The same with no wait, and so perhaps without the store's last changes."""
+        return self.feed.overlay.served if self.feed else self._served
 
     async def watch(self) -> None:
-        """Warm the first model, and then watch the file until cancelled."""
+        """Warm the first model, and then follow the file and the store until cancelled."""
         try:
-            await asyncio.to_thread(self.current.warm)
+            await asyncio.to_thread(self.latest.warm)
         except Exception:
             # Requests wait for `ready`, and should get an answer or an error, not silence.
             log.exception("The model failed a trial request.")
@@ -37,25 +59,36 @@ class ModelWatcher:
         log.info("Ready, with %s.", self._named())
         if self._on_ready:
             await asyncio.to_thread(self._on_ready)
-        seen = self._tried
+        await asyncio.gather(self._follow_file(), *([self.feed.watch()] if self.feed else []))
+
+    async def _follow_file(self) -> None:
+        seen, retry_at, wait = self._tried, math.inf, RETRY_SECONDS
         while True:
             await asyncio.sleep(POLL_SECONDS)
             before, seen = seen, self._signature()
+            is_new = seen != self._tried
             # A file that changed since the last look may still be being copied.
-            if seen == before != self._tried:
+            if seen == before and (is_new or time.monotonic() >= retry_at):
                 self._tried = seen
-                self.metrics.count_swap(await asyncio.to_thread(self._swap))
+                # What stopped it may pass: a full disk, too little memory, a database that is down.
+                wait = RETRY_SECONDS if is_new else min(2 * wait, LONGEST_RETRY_SECONDS)
+                retry_at = math.inf if await self._swap(is_new) else time.monotonic() + wait
 
-    def _swap(self) -> bool:
+    async def _swap(self, first_try: bool) -> bool:
         try:
-            new = Served.read(self._path)
-            new.warm()
+            new = await asyncio.to_thread(Served.read, self._path)
+            await asyncio.to_thread(new.warm)
+            if self.feed:
+                await self.feed.switch(new)
         except Exception as error:  # whatever is wrong with the new model, the old one still works
-            expected = isinstance(error, LreapError | OSError | MemoryError)
-            log.error("Keeping %s. %s", self._named(), error, exc_info=not expected)
+            if first_try:
+                expected = isinstance(error, LreapError | OSError | MemoryError)
+                log.error("Keeping %s for now. %s", self._named(), error, exc_info=not expected)
+                self.metrics.count_swap(False)
             return False
-        self.current = new
+        self._served = new
         log.info("Switched to %s.", self._named())
+        self.metrics.count_swap(True)
         return True
 
     def _signature(self) -> tuple[int, ...]:
@@ -66,5 +99,4 @@ class ModelWatcher:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _named(self) -> str:
-        description = self.current.description
-        return f"the {description['model']} model {description['sha256'][:12]}"
+        return f"the {self._served.fitted.algorithm.name} model {self._served.sha256[:12]}"

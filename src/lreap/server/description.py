@@ -1,0 +1,66 @@
+"""What `/model` says of a model, and the examples that `/docs` takes from it."""
+
+from collections import Counter
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lreap.data.catalogue import Column
+from lreap.ranking.query import EVER, HORIZONS
+from lreap.recommender.explanations import can_explain, highest
+from lreap.recommender.fitted import Fitted
+from lreap.server import answers
+
+_COMMONEST_VALUES = 50
+
+
+def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
+    data, ranker = fitted.ratings, fitted.ranker
+    columns = data.catalogue.columns if data.catalogue else {}
+    return answers.Description(
+        model=fitted.algorithm.name,
+        settings=fitted.algorithm.settings(),
+        sha256=sha256,
+        users=len(data.users),
+        items=len(data.items),
+        ratings=len(data),
+        scale={"low": data.scale.low, "high": data.scale.high} if data.has_stars else None,
+        implicit=data.events is not None,
+        event_kinds=[*data.events.names] if data.events else [],
+        newest_event=None if data.times is None else fitted.matrix.newest,
+        horizons=[*HORIZONS] if ranker.horizons else [EVER],
+        horizon=ranker.default_horizon,
+        love=ranker.default_love if ranker.interest and ranker.taste else None,
+        reasons=can_explain(fitted),
+        store=store,
+        columns=[_column(name, column) for name, column in columns.items()],
+    )
+
+
+def examples(fitted: Fitted) -> dict[str, Any]:
+    """A body that works on this model, by the name of its schema."""
+    data = fitted.ratings
+    first, *others = data.items.names[highest(fitted.matrix.column_counts, 3)]
+    rating = data.scale.high if data.has_stars else None
+    someone = {"ratings": {first: rating}}
+    return {
+        "ByAnyone": someone,
+        "ListForAnyone": someone | {"n": 10},
+        "Candidates": someone | {"items": others},
+        "ReasonsForAnyone": someone | {"item": (others or [first])[0]},
+        "Feedback": {"events": [{"user": "a-new-user", "item": first, "rating": rating}]},
+        "ItemRows": {"items": [{"item": first, "hidden": False}]},
+    }
+
+
+def _column(name: str, column: Column) -> answers.Column:
+    kind, cells = column
+    counts: Counter[str] = Counter()
+    low = high = None
+    if kind in ("tags", "category"):
+        counts.update(filter(None, chain.from_iterable(cells) if kind == "tags" else cells))
+    elif kind in ("number", "date") and not np.isnan(cells).all():
+        low, high = float(np.nanmin(cells)), float(np.nanmax(cells))
+    values = [value for value, _ in counts.most_common(_COMMONEST_VALUES)]
+    return {"name": name, "kind": kind, "values": values, "low": low, "high": high}

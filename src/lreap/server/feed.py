@@ -1,0 +1,160 @@
+"""A worker's link to the store: it writes changes, reads everyone's, and rides out outages."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from lreap.server.live.changes import Change, fitting
+from lreap.server.live.store import CHUNK, Store, StoreError
+from lreap.server.metrics import StoreMetrics
+from lreap.server.overlay import Overlay
+from lreap.server.served import Served
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Between checks of the database, and moves of the trend.
+TICK_SECONDS = 1.0
+# The longest that a list, and a write, wait for a database that does not answer.
+READ_SECONDS, WRITE_SECONDS = 2.0, 10.0
+
+
+class _Rounds:
+    """Runs `work`, one round at a time, on all that was submitted before the round began."""
+
+    def __init__(self, work: Callable[[list[Any]], Awaitable[Any]]) -> None:
+        self.lock = asyncio.Lock()
+        self._work = work
+        self._next: tuple[list[Any], asyncio.Task[Any]] | None = None
+
+    async def submit(self, part: object = None) -> tuple[Any, int]:
+        """The round's result, and this part's place in it."""
+        self._next = parts, task = self._next or ([], asyncio.create_task(self._run()))
+        place = len(parts)
+        parts.append(part)
+        return await asyncio.shield(task), place
+
+    async def _run(self) -> Any:
+        async with self.lock:
+            assert self._next
+            parts, self._next = self._next[0], None
+            return await self._work(parts)
+
+
+class Feed:
+    """For one event loop. Requests that wait together share a read, or a commit."""
+
+    def __init__(self, store: Store, served: Served, metrics: StoreMetrics) -> None:
+        self.overlay = Overlay(served, store)
+        self.up = True
+        self._readable = True
+        self._store, self._metrics = store, metrics
+        self._reads, self._writes = _Rounds(self._read), _Rounds(self._commit)
+        # Of their own, so that a database that hangs holds up nothing else.
+        self._threads = ThreadPoolExecutor(3, "lreap-store")
+
+    async def current(self) -> Served:
+        """The model with every change that any worker has acknowledged, or else as it last was."""
+        if self._readable:
+            await self._reads.submit()
+        return self.overlay.served
+
+    async def write(self, changes: Sequence[Change]) -> int:
+        """Store changes durably, or raise `StoreError`. Returns how many are new."""
+        counts, place = await self._writes.submit(changes)
+        self._metrics.stored.labels(changes[0].kind if changes else "event").inc(counts[place])
+        return int(counts[place])
+
+    async def switch(self, served: Served) -> None:
+        """Go over to another model, once it has the changes that it lacks."""
+        if not self._readable:
+            raise StoreError("The store is down.")
+        overlay = await asyncio.to_thread(Overlay, served, self._store)
+        async with self._reads.lock:
+            await self._catch_up(overlay)
+            self.overlay = overlay
+
+    async def watch(self) -> None:
+        """Keep up with the store while no list is asked for, and notice when it is back."""
+        while True:
+            overlay = self.overlay
+            self._metrics.up.set(self.up)
+            self._metrics.unfolded.set(overlay.number - overlay.folded)
+            await asyncio.sleep(TICK_SECONDS)
+            try:
+                await self._tick()
+            except StoreError as error:
+                self._note_outage(error)
+            except Exception:  # or there would be no recovery from the next outage
+                log.exception("Failed to follow the store.")
+
+    async def _tick(self) -> None:
+        await self._call(WRITE_SECONDS, self._store.check, self.overlay.number)
+        self._readable = True
+        if self._store.identity != self.overlay.identity:
+            log.warning("The store %s is a new one, and is read from its start.", self._store.name)
+            await self.switch(self.overlay.base)
+        await self.current()
+        async with self._reads.lock:
+            await asyncio.to_thread(self.overlay.move_trend)
+        if not self.up:
+            await self._writes.submit(())
+
+    async def _read(self, _: list[None]) -> None:
+        try:
+            if self._readable:
+                await self._catch_up(self.overlay)
+        except StoreError as error:
+            self._readable = False
+            self._note_outage(error)
+
+    async def _catch_up(self, overlay: Overlay) -> None:
+        store, size = self._store, CHUNK
+        while size == CHUNK:
+            if store.is_local:  # where a reader never waits, and a thread would cost more
+                chunk = store.after(overlay.number)
+            else:
+                chunk = await self._call(READ_SECONDS, store.after, overlay.number)
+            if size := len(chunk):
+                served = overlay.served
+                changes = fitting([change for _, change in chunk], served.fitted.ratings)
+                if overlay.changes_items(changes):
+                    served = await asyncio.to_thread(overlay.with_items_of, changes)
+                overlay.advance(chunk[-1][0], changes, served)
+
+    async def _commit(self, batches: list[Sequence[Change]]) -> list[int]:
+        try:
+            if not self._readable:
+                raise StoreError("It does not answer.")
+            counts = await self._call(WRITE_SECONDS, self._store.append, batches)
+        except StoreError as error:
+            self._note_outage(error)
+            # The cause is for the log: it names the database.
+            raise StoreError(
+                "The store's database is down. Send the request again later: an event with a time "
+                "counts once, however often it is sent."
+            ) from None
+        if not self.up:
+            log.info("The store %s is back.", self._store.name)
+            self.up = True
+            self._metrics.up.set(True)
+        # So that this worker has its own writes, should the database go down now.
+        await self.current()
+        return counts
+
+    async def _call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(self._threads, function, *arguments)
+        raise StoreError(f"The store {self._store.name} did not answer in {seconds:g} s.")
+
+    def _note_outage(self, error: StoreError) -> None:
+        if self.up:
+            log.error("%s Lists go on, and writes are refused until it is back.", error)
+        self.up = False
+        self._metrics.up.set(False)

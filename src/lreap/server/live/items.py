@@ -1,0 +1,41 @@
+"""What changes do to a model's items. Servers and updates share this."""
+
+import json
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from lreap.errors import LreapError
+from lreap.io.catalogue import catalogue_of_records
+from lreap.recommender.fitted import Fitted
+from lreap.recommender.items import with_items
+from lreap.server.live.changes import Change
+from lreap.training.trainer import Run
+
+log = logging.getLogger(__name__)
+
+
+def with_item_changes(
+    fitted: Fitted, hidden: frozenset[str], changes: Sequence[Change], run: Run | None = None
+) -> tuple[Fitted, frozenset[str]]:
+    """The model and its hidden items, after the changes of the kind `item`."""
+    rows: dict[Any, dict[str, Any]] = {}
+    for change in changes:
+        if change.kind == "item":
+            rows.setdefault(change.item, {}).update(json.loads(str(change.cells)))
+    if marks := {item: row.pop("hidden") for item, row in rows.items() if "hidden" in row}:
+        hidden = hidden.difference(marks).union(item for item, hide in marks.items() if hide)
+    known = fitted.ratings.items
+    records = [row | {"item": item} for item, row in rows.items() if row or item not in known]
+    return _with_records(fitted, records, run) if records else fitted, hidden
+
+
+def _with_records(fitted: Fitted, records: list[dict[str, Any]], run: Run | None) -> Fitted:
+    """Rows were checked against the model of their day. One that does not fit this is left out."""
+    try:
+        return with_items(fitted, catalogue_of_records(records, fitted.ratings.catalogue), run=run)
+    except LreapError as error:
+        if not (half := len(records) // 2):
+            log.warning("Skipped a stored item that does not fit this model. %s", error)
+            return fitted
+    return _with_records(_with_records(fitted, records[:half], run), records[half:], run)
