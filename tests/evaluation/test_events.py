@@ -62,3 +62,13 @@ def test_stored_trials_are_known_by_their_times_and_kinds(clicks):
     digests = [random_share(lreap.read_ratings(t, implicit=True), 0.2, 0).digest for t in tables]
     assert len(set(digests)) == 5
     assert digests[0] == digests[-1]
+
+
+def test_notes_on_the_data_are_not_repeated_by_each_fit(clicks, caplog):
+    few = clicks.groupby("user").head(2).assign(event=["view", "purchase"] * 80)
+    with caplog.at_level("INFO", "lreap"):
+        lreap.evaluate(few, ["popularity", "ease"], implicit=True, holdout=0.2)
+        assert caplog.text.count("only one or two") == 1
+        assert "Weights of events" not in caplog.text
+        lreap.Popularity().fit(few, implicit=True)
+    assert "Weights of events" in caplog.text

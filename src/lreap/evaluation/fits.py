@@ -1,9 +1,11 @@
 """A built-in model or a user's own, fitted on a split, with its scores and its lists."""
 
 import copy
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,6 +27,11 @@ from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
 
 PairScores = Callable[[Indices, Indices], Array]
+
+# A fit's notes are about all the data. Here they would come again for each model, split and trial.
+_quiet = ContextVar("quiet", default=False)
+for _name in ("recommender.fitting", "io.diagnostics", "ranking.event_weights"):
+    logging.getLogger(f"lreap.{_name}").addFilter(lambda record: not _quiet.get())
 
 
 class Fit(NamedTuple):
@@ -112,8 +119,11 @@ def _fit_whole(
     progress: Progress | None,
 ) -> tuple[Recommender, float]:
     data, clock = split.train, _clock(algorithm, lists, threads)
-    began = clock()
-    model = fit(algorithm, data, interest=lists, seed=seed, threads=threads, progress=progress)
+    began, before = clock(), _quiet.set(True)
+    try:
+        model = fit(algorithm, data, interest=lists, seed=seed, threads=threads, progress=progress)
+    finally:
+        _quiet.reset(before)
     return model, clock() - began
 
 
