@@ -162,6 +162,8 @@ def _fetch(
 
 def _encode(source: str, role: str, column: Any) -> TextColumn:
     """Only the distinct texts ever become Python strings."""
+    if not len(column):  # which older versions of pyarrow cannot encode
+        return TextColumn.of([], np.empty(0))
     coded = column.dictionary_encode().combine_chunks()
     check_count(source, role, len(coded.dictionary))
     return TextColumn.of(coded.dictionary.to_pylist(), coded.indices.to_numpy())
