@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from lreap.errors import LreapError
 
 if TYPE_CHECKING:
     from lreap.recommender.recommender import Recommender
+
+log = logging.getLogger(__name__)
 
 _SHARE = click.FloatRange(0, 1)
 # What narrows or reorders a list, and so has no place beside --candidates.
@@ -123,6 +126,11 @@ def command(
     from lreap.recommender.requests import known_positions
 
     model = load(model_file)
+    if controls["horizon"] in ("next", "soon") and not parts_of(model).ranker.horizons:
+        log.warning(
+            "--horizon changes nothing for this model. It needs ratings with times, and the "
+            "interest model."
+        )
     controls["allow"] = _item_ids(model, allow, allow_file, reading["encoding"])
     controls["block"] = _item_ids(model, block, block_file, reading["encoding"])
     if candidates:

@@ -12,7 +12,7 @@ from lreap.data.tails import without_robots
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.calibration import calibrate
-from lreap.ranking.horizons.fitting import fit_horizons, refit_horizons
+from lreap.ranking.horizons.fitting import fit_horizons, horizons_memory, refit_horizons
 from lreap.ranking.interest.content_fitting import first_guess, with_content
 from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
 from lreap.ranking.item_similarity import RATERS_SHARE
@@ -44,7 +44,9 @@ def fit_ranker(
     """
     training, taste, interest = TrainingSet.of(algorithm, matrix, graded), None, None
     if with_interest := with_interest and not algorithm.implicit:
-        require_memory(interest_memory(matrix), "Fitting the interest model")
+        require_memory(
+            interest_memory(matrix) + horizons_memory(matrix), "Fitting the interest model"
+        )
     if len(training.matrix):
         algorithm = algorithm.resolved(training.matrix, run)
         taste = _calibrated(training, loop(algorithm, training.matrix, run), run)
@@ -75,7 +77,7 @@ def update_ranker(
     (old_users, old_items), taste = old_ids, None
     training = TrainingSet.of(algorithm, matrix, graded)
     if old.interest:
-        require_memory(interest_memory(matrix), "The update")
+        require_memory(interest_memory(matrix) + horizons_memory(matrix), "The update")
     if len(training.matrix):
         algorithm = algorithm.resolved(training.matrix, run)
         if old.taste and isinstance(algorithm, Updates):

@@ -92,6 +92,11 @@ def refit_horizons(old: Horizons, timeless: Timeless, run: Run) -> Horizons | No
     return replace(old, trend=Trend.of(matrix), transitions=Transitions.fit(matrix, run.threads))
 
 
+def horizons_memory(matrix: RatingMatrix) -> int:
+    """About how many bytes `fit_horizons` takes, beyond a fit of the interest model."""
+    return 0 if matrix.times is None else 70 * len(matrix)
+
+
 def _horizons(
     matrix: RatingMatrix, forecaster: Forecaster, weights: dict[int, Weights], run: Run
 ) -> Horizons:
