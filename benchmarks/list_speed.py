@@ -42,11 +42,9 @@ def on_movielens():
         new = best_seconds(lambda: [model.recommend_for(one) for one in histories])
         known = best_seconds(lambda: [model.recommend(user) for user in users])
     print(f"top-10 for all ml-1m users: {ours:.2f} s, implicit {theirs:.2f} s")
-    print(f"  {ours / theirs:.1f} times implicit's (target 4)")
+    print(f"  {ours / theirs:.1f} times implicit's (target 1)")
     length = np.mean([len(one) for one in histories])
-    print(
-        f"a new user's list from {length:.0f} ratings: {1e3 * new / len(users):.2f} ms (target 2)"
-    )
+    print(f"a new user's list from {length:.0f} ratings: {1e3 * new / len(users):.2f} ms")
     print(f"a known user's list: {1e3 * known / len(users):.2f} ms")
 
 

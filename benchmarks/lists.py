@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.list_peers import CELLS, als, ease, frames, popularity, reported, tuned
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, rows_of
-from lreap import LREAP, Popularity
+from lreap import ALS, EASE, LREAP, ItemKNN, Popularity
 from lreap.evaluation.list_metrics import list_metrics
 
 
@@ -29,6 +29,9 @@ def ours(name, given):
         for kind, love in (("default", None), ("interest alone", 0), ("taste alone", 1)):
             lists = pd.concat(model.recommend_all(love=love))
             results.append({"kind": kind, **judge(lists, test, training)})
+        for baseline in (ALS(), EASE(), ItemKNN()):
+            lists = pd.concat(baseline.fit(training, seed=seed).recommend_all())
+            results.append({"kind": f"our {baseline.name}", **judge(lists, test, training)})
     return pd.DataFrame(results).groupby("kind").mean()
 
 
@@ -41,6 +44,7 @@ def compare(name, given):
     print(f"\n{label(name, given)}; ALS {tuned(als, name, given)}, EASE {tuned(ease, name, given)}")
     print(table.round(4).to_string(index_names=False))
     print(f"NDCG@10 above ALS {lead['als']:+.4f} (target +0.005), above EASE {lead['ease']:+.4f}")
+    print(f"our als, untuned, above implicit's {lead['als'] - lead['our als']:+.4f} (target 0)")
     print(f"disliked hits {fewer:.0%} fewer than ALS's (target 10%)", flush=True)
 
 
