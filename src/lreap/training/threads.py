@@ -8,7 +8,6 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from lreap.arrays import Offsets
@@ -22,6 +21,8 @@ Span = tuple[int, int]
 
 def thread_count(asked: int | None) -> int:
     """The number asked for, or else the cores that affinity and container limits allow."""
+    from joblib import cpu_count  # slow to import, and a loaded model does without it
+
     return int(cpu_count()) if asked is None else whole_number("threads", asked, 1, MAX_THREADS)
 
 
