@@ -156,6 +156,16 @@ def test_from_sql_to_lists_in_sql(database, engine, tmp_path, caplog):
     assert PASSWORD.encode() not in model.read_bytes()
 
 
+def test_a_test_table_beside_the_training_one(database, engine, tmp_path):
+    FRAME.assign(user=["bob", "bob", "ann"]).to_sql("later", engine, index=False)
+    words = ["evaluate", database, "--table", "ratings", "--test", database, "--models", "bias"]
+    assert "--test-table" in lreap(*words).stderr
+    report = tmp_path / "report.html"
+    result = lreap(*words, "--test-table", "later", "--threads", 1, "--report", report)
+    assert "later" in report.read_text("utf-8")
+    assert PASSWORD not in result.output + report.read_text("utf-8")
+
+
 def test_the_table_flag_goes_to_the_only_database(database, engine, write):
     ITEMS.to_sql("products", engine, index=False)
     ratings, items = write(FRAME.to_csv(index=False)), write(ITEMS.to_csv(index=False), "i.csv")

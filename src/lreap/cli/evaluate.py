@@ -16,7 +16,7 @@ from lreap.cli.choosing import chosen_models, comma_separated, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import output_options, write_table
 from lreap.cli.progress import progress_bar
-from lreap.cli.reading import items_option, read, read_items, reading_options
+from lreap.cli.reading import items_option, read, read_items, reading_options, table_options
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_TRIALS
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> l
 )
 @click.option("--leave-last", is_flag=True, help="Test lists on each user's last item.")
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
+@table_options("test")
 @items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
 @click.option(
     "--fitted",
@@ -193,7 +194,7 @@ def command(
         if ratings and items_file:
             ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
         reading = reading | {"implicit": reading["implicit"] or has_events(ratings, ready)}
-        held_out = read(test, reading) if test else None
+        held_out = read(test, reading, "test") if test else None
         plan = Plan(**protocol, test=held_out, trials=budget, fixed=(*changes,))
         if ratings and models is None and not (settings_files or fitted):
             models = ",".join(default_models(ratings, plan))

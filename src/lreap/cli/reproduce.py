@@ -94,6 +94,7 @@ def command(
     from lreap.evaluation.jobs import Runner
     from lreap.evaluation.paper.experiment import Design, run_experiment
     from lreap.evaluation.paper.report import FRAMES, PaperReport
+    from lreap.io.databases import without_password
     from lreap.training.threads import thread_count
 
     repeats = repeats or (1 if quick else _REPEATS)
@@ -107,7 +108,8 @@ def command(
         algorithms = {n: m for n, m in algorithms.items() if not m.implicit or n == "popularity"}
     for frame in FRAMES:
         options.refuse_overwriting(folder / f"{frame}.csv", *names)
-    design = Design({name: read(name, reading) for name in names}, algorithms, given, seeds, trials)
+    data = {without_password(name): read(name, reading) for name in names}
+    design = Design(data, algorithms, given, seeds, trials)
     with cluster.executor(threads) as executor, progress_bar() as progress:
         # Small fits gain more from a process each than from threads.
         runner = Runner(executor, 1, folder / "jobs", progress, thread_count(threads))

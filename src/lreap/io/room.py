@@ -13,6 +13,6 @@ def require_room(source: object, rows: int, text: float = 0) -> None:
     needed = _ROW_BYTES * rows + _TEXT_BYTES * text
     if needed > _SURELY_FREE and needed > (free := free_memory()):
         raise LreapError(
-            f"Reading {source} needs at least {needed / 1e9:,.1f} GB of memory, and "
-            f"{free / 1e9:,.1f} GB is free. Use a part of it, or a larger machine."
+            f"Reading {source} needs more than the {free / 1e9:,.1f} GB of memory that is free. "
+            "Use a part of it, or a larger machine."
         )

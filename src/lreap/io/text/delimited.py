@@ -27,7 +27,7 @@ from lreap.io.text.layout import (
     split_rows,
     tidy,
 )
-from lreap.io.text.quotes import open_cell, rest_of_cell, row_test
+from lreap.io.text.quotes import has_plain_lines, open_cell, rest_of_cell, row_test
 
 # DuckDB drops the rest of a file after a quote that is never closed, and reports nothing. This
 # last line is a remark to a sound file; in that one it closes the quote wrongly, which is reported.
@@ -69,15 +69,16 @@ class DelimitedTable(Table):
         )
         # Empty lines in place of those above the data keep every line's number.
         body = "\n" * layout.skip + first.split("\n", layout.skip)[-1]
-        self._has_quotes, self._lines = False, 0
+        self._has_quotes, self._lines, are_plain = False, 0, True
         with copy.open("w", encoding="utf-8", newline="") as file:
             for block in chain([body], blocks):
                 self._has_quotes |= self._quoting and '"' in block
                 self._lines += block.count("\n")
                 require_room(source, self._lines)
-                file.write(tidy(block, sep))
+                file.write(block := tidy(block, sep))
+                are_plain = are_plain and has_plain_lines(block)
             file.write(_END if self._has_quotes else "")
-        if self._has_quotes:
+        if self._has_quotes and not are_plain:
             self._check_quoted_lines()
 
     def _check_width(self, cells: int, line: int) -> None:

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from lreap.io.cells import has_digit, is_number
+from lreap.limits import MAX_COLUMNS
 
 _CLOSES = re.compile(rb'(?:[^"]|"")*+"')
 _ESCAPED_CELL = r'"(?:[^"\\\n]|\\.)*+"'
@@ -27,6 +30,14 @@ def unescaped(block: str, sep: str) -> str:
         else line
         for line in block.split("\n")
     )
+
+
+def has_plain_lines(block: str) -> bool:
+    """Whether every line is too short to pass the limit on columns, and has its marks in pairs."""
+    text = np.frombuffer(block.encode(), np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    marks_before = np.searchsorted(np.flatnonzero(text == ord('"')), ends) if '"' in block else 0
+    return np.diff(ends, prepend=0).max(initial=0) < MAX_COLUMNS and not np.any(marks_before & 1)
 
 
 def open_cell(sep: str) -> re.Pattern[bytes]:
