@@ -55,3 +55,12 @@ def test_a_checkpoint_goes_on_to_the_same_model(sample, tmp_path, caplog):
         model = algorithm.fit(sample.with_name("ratings.csv"), checkpoint=copy)
     assert "Going on from the checkpoint" in caplog.text
     assert_allclose(answers(model)["scores"], expected(sample)["scores"], atol=2e-3)
+
+
+def test_a_checkpoint_goes_on_although_the_defaults_have_gained_settings(tmp_path):
+    sample = HERE / "version-1" / "lreap.lreap"
+    settings = tomllib.loads(sample.with_suffix(".toml").read_text())
+    del settings["model"], settings["averaging"]
+    copy = shutil.copy(sample.with_suffix(".checkpoint"), tmp_path)
+    model = lreap.LREAP(**settings).fit(sample.with_name("ratings.csv"), checkpoint=copy)
+    assert_allclose(answers(model)["scores"], expected(sample)["scores"], atol=2e-3)

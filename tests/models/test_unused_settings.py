@@ -21,6 +21,7 @@ OTHER_VALUES = {
     "tolerance": 1,
     "list_size": 2,
     "passes": 1,
+    "head_sweeps": 3,
 }
 CASES = [
     *(MODELS[name] for name in ("lreap-paper", "reap", "lreap-fast")),

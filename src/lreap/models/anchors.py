@@ -6,6 +6,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
+from lreap.kernels.folding import GAUSSIAN_FLOOR, TRIANGLE_FLOOR
 from lreap.kernels.simd import aligned_zeros, padded
 from lreap.kernels.sparse import narrow_product, pair_dots
 from lreap.models.svd import item_scales, normalised_svd
@@ -17,10 +18,6 @@ KERNELS = ("gaussian", "triangular")
 _RANK = 5
 # A point shorter than this share of the longest has no direction worth the name.
 _NEGLIGIBLE = 1e-6
-# Keeps a pair that lies outside every triangular neighbourhood from having no weights.
-_TRIANGLE_FLOOR = 0.01
-# Does the same for a very narrow Gaussian, whose products would underflow in float32.
-_GAUSSIAN_FLOOR = 1e-9
 
 
 def kernel_values(directions: Doubles, anchors: Doubles, kernel: str, width: float) -> Floats:
@@ -33,9 +30,9 @@ def kernel_values(directions: Doubles, anchors: Doubles, kernel: str, width: flo
     distance = np.arccos(cosine) * (2 / np.pi) / width
     closeness = aligned_zeros(len(directions), padded(len(anchors)))
     if kernel == "gaussian":
-        closeness[:, : len(anchors)] = np.maximum(np.exp(-0.5 * distance**2), _GAUSSIAN_FLOOR)
+        closeness[:, : len(anchors)] = np.maximum(np.exp(-0.5 * distance**2), GAUSSIAN_FLOOR)
     else:
-        closeness[:, : len(anchors)] = np.maximum(1 - distance, 0) + _TRIANGLE_FLOOR
+        closeness[:, : len(anchors)] = np.maximum(1 - distance, 0) + TRIANGLE_FLOOR
     return closeness
 
 

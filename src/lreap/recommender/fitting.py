@@ -21,6 +21,7 @@ from lreap.recommender.items import with_catalogue
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
+from lreap.training.checkpoint import as_begun
 from lreap.training.loop import train
 from lreap.training.scorer import Scorer
 from lreap.training.threads import Threads, thread_pool
@@ -45,6 +46,8 @@ def fit(
     client: Any = None,
 ) -> Recommender:
     """What `Estimator.fit` does, but the checkpoint stays for the caller to delete."""
+    if checkpoint is not None:
+        algorithm = as_begun(algorithm, checkpoint)
     loop: Callable[..., Scorer] = train
     pool_of: Callable[[int], Threads] = Threads
     if client is not None:

@@ -16,6 +16,19 @@ _KIND = "checkpoint"
 _LEAST_INTERVAL, _MOST_SHARE = 1.0, 0.05
 
 
+def as_begun(algorithm: Algorithm, path: PathLike) -> Algorithm:
+    """The algorithm, but for defaults that came after the release that wrote this checkpoint."""
+    if not Path(path).exists():
+        return algorithm
+    with reading_arrays(path, _KIND, FORMAT) as (header, _):
+        later = {
+            name: each.legacy
+            for name, each in algorithm.declared().items()
+            if name not in header["settings"] and getattr(algorithm, name) == each.default
+        }
+        return algorithm.with_settings(later if header["model"] == algorithm.name else {})
+
+
 class Checkpoint:
     """The file of one fit, which is known by its ratings, settings and seed."""
 

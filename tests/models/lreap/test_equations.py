@@ -59,7 +59,7 @@ def as_matrix(r):
 def start(algorithm, r, shards=1):
     """A trainer, moved by a few steps to where no weight is zero."""
     run = Run(3, Threads(), partial(LocalShards, count=shards))
-    settings = algorithm.resolved(as_matrix(r), run)
+    settings = algorithm.with_settings({"steps": 4}).resolved(as_matrix(r), run)
     trainer = settings.trainer(as_matrix(r), run)
     for number in range(4):
         trainer.step(number)
@@ -146,7 +146,7 @@ def test_loss_and_gradient_match_the_dense_equations_and_finite_differences(
 @pytest.mark.parametrize("case", CASES)
 def test_scores_match_the_dense_equations_and_unknown_ids_are_empty_rows(case):
     r = small_ratings()
-    settings, trainer = start(CASES[case], r)
+    settings, trainer = start(CASES[case].with_settings({"head_share": 0}), r)
     scorer = trainer.scorer()
     network = scorer.network
     weights = in_paper_form(
@@ -192,7 +192,8 @@ def test_the_papers_descent_steps_one_block_after_another():
     assert problem.loss_and_gradient(weights)[0] < before
 
 
-def test_a_contribution_is_the_change_from_leaving_one_rating_out():
+def test_a_contribution_is_the_change_from_leaving_one_rating_out(monkeypatch):
+    monkeypatch.setattr("lreap.models.lreap.scorer._ROWS_AT_ONCE", 4)
     r = small_ratings()
     scorer = start(LREAP(), r)[1].scorer()
     history = r[4:5]

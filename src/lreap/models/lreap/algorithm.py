@@ -19,9 +19,11 @@ from lreap.training.threads import Threads
 from lreap.training.trainer import Run, Trainer
 
 # The most that a validation fit may have of these.
-_TRIAL_HIDDEN, _TRIAL_STEPS = 4, 60
+_TRIAL_HIDDEN, _TRIAL_STEPS, _PRETRAINED_TRIAL_STEPS = 4, 60, 24
 # A warm start takes this share of the steps, at this share of the rate.
 _WARM_STEPS, _WARM_RATE = 0.125, 0.33
+# The head averages its samples anew, so each of those steps has more sweeps.
+_WARM_SWEEPS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +37,19 @@ class LREAP(Settings):
 
     def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
         if self.boldness is not None:
-            return filled(self, **boldness.settings_at(self.boldness, matrix))
+            return filled(self, **boldness.settings_at(self.boldness, matrix, self.pretraining > 0))
         if self.validation and boldness.density(matrix) > boldness.AMBIGUOUS:
 
             def quick_fit(level: float, ratings: RatingMatrix) -> Scorer:
                 trial = replace(self, boldness=level).resolved(ratings, run)
-                hidden, steps = min(trial.hidden, _TRIAL_HIDDEN), min(trial.steps, _TRIAL_STEPS)
+                hidden = min(trial.hidden, _TRIAL_HIDDEN)
+                steps = min(
+                    trial.steps, _PRETRAINED_TRIAL_STEPS if self.pretraining else _TRIAL_STEPS
+                )
                 report = run.progress
                 progress = report and (lambda _, *count: report("choosing settings", *count))
-                return train(replace(trial, hidden=hidden, steps=steps), ratings, run, progress)
+                brief = replace(trial, hidden=hidden, steps=steps, head_share=0)
+                return train(brief, ratings, run, progress)
 
             level = boldness.by_validation(matrix, quick_fit, run.random(Stream.VALIDATION))
         else:
@@ -57,6 +63,7 @@ class LREAP(Settings):
             "user_context item_context": self.context == 0,
             "offset_penalty": not (self.offsets or self.fame),
             "reconstruction_share": self.reconstruction == 0,
+            "head_sweeps": self.head_share == 0,
             "tolerance": self.steps is not None and self.steps <= 3 * MEASURE_EVERY,
         }
         unused = {name for names, holds in rules.items() if holds for name in names.split()}
@@ -65,7 +72,8 @@ class LREAP(Settings):
 
     def memory(self, matrix: RatingMatrix) -> int:
         row = 4 * self.hidden * padded(self.anchors)
-        return 15 * row * matrix.n_rows + 18 * row * matrix.n_columns + 64 * len(matrix)
+        head = 1600 * sum(matrix.shape) + 8 * len(matrix) if self.head_share else 0
+        return 15 * row * matrix.n_rows + 18 * row * matrix.n_columns + 64 * len(matrix) + head
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> LocalTrainer:
         return LocalTrainer(self, matrix, run, Network.initial(self, matrix, run))
@@ -80,7 +88,10 @@ class LREAP(Settings):
     ) -> Trainer:
         """A short, gentle fit from `old`, in which the rows and columns had these positions."""
         steps = max(round(self.steps * _WARM_STEPS), 1)
-        brief = replace(self, steps=steps, rate=max(self.rate * _WARM_RATE, 1e-9))
+        sweeps = min(self.head_sweeps * _WARM_SWEEPS, 100)
+        brief = replace(
+            self, steps=steps, rate=max(self.rate * _WARM_RATE, 1e-9), head_sweeps=sweeps
+        )
         start = old.network.reindexed(old_users, old_items, mean_rating(matrix))
         return LocalTrainer(brief, matrix, run, start)
 
@@ -116,6 +127,8 @@ class PaperLREAP(LREAP):
     user_weight: float = LREAP.preset("user_weight", 0.0)
     gain: float = LREAP.preset("gain", 0.0)
     level: float = LREAP.preset("level", 0.0)
+    pretraining: float = LREAP.preset("pretraining", 0.0)
+    head_share: float = LREAP.preset("head_share", 0.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +148,7 @@ class FastLREAP(LREAP):
 
     validation: bool = LREAP.preset("validation", False)
     hidden: int = LREAP.preset("hidden", 4)
-    steps: int = LREAP.preset("steps", 45)
+    steps: int = LREAP.preset("steps", 30)
     centre: float = LREAP.preset("centre", 0.5)
     rate: float = LREAP.preset("rate", 0.04)
-    averaging: float = LREAP.preset("averaging", 0.87)
+    averaging: float = LREAP.preset("averaging", 0.8)

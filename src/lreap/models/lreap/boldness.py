@@ -65,8 +65,12 @@ def _smallness(matrix: RatingMatrix) -> float:
     return float(np.interp(np.log(matrix.n_columns), np.log(_CATALOGUES), (1, 0)))
 
 
-def settings_at(boldness: float, matrix: RatingMatrix) -> dict[str, float]:
+def settings_at(boldness: float, matrix: RatingMatrix, pretrained: bool) -> dict[str, float]:
     chosen = {name: float(np.interp(boldness, (0, 1, 2), at)) for name, at in _SETTINGS.items()}
+    # Pretrained encoders start near strong tastes, which a random start takes long to find.
+    head_start = float(np.interp(boldness, (1, 1.5), (0, pretrained)))
+    chosen["steps"] *= 1 - 0.5 * head_start
+    chosen["averaging"] = 0.94 - 0.09 * head_start
     crowding = np.sqrt(len(matrix) / matrix.n_columns / _CROWDED)
     chosen["penalty"] *= float(np.clip(crowding, 1, _MOST_CROWDING))
     chosen["offset_penalty"] *= (_USUAL_SIGNAL / item_signal(matrix)) ** _SIGNAL_POWER

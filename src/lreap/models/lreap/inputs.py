@@ -1,22 +1,21 @@
-"""What the encoders and the loss make of a rating. Training and folding in share these."""
+"""What the encoders and the loss make of a rating."""
 
 import numpy as np
 
 from lreap.arrays import Array, Floats, Offsets
 from lreap.data.matrix import RatingMatrix
+from lreap.kernels.folding import MEAN_SHRINKAGE, TYPICAL_COUNT
 from lreap.models.lreap.settings import Settings
 
-# The number of ratings at which row scaling and user weights are 1.
-TYPICAL_COUNT = 10
-# A user's mean, and the offset in the level term, are shrunk as if by so many average ratings.
-_MEAN_SHRINKAGE, LEVEL_SHRINKAGE = 2, 4
+# The offset in the level term is shrunk as if by so many average ratings.
+LEVEL_SHRINKAGE = 4
 
 
 def encoder_inputs(settings: Settings, matrix: RatingMatrix, mean: float) -> Floats:
     """a(u,i) for each rating."""
     deviations = matrix.values - np.float32(mean)
     sums = np.bincount(matrix.rows(), deviations, matrix.n_rows)
-    levels = (sums / (matrix.row_counts + _MEAN_SHRINKAGE)).astype(np.float32)
+    levels = (sums / (matrix.row_counts + MEAN_SHRINKAGE)).astype(np.float32)
     deviations -= np.repeat(levels, matrix.row_counts)
     inputs = (matrix.values + settings.contrast * deviations) / 5 - settings.midpoint
     return np.asarray(inputs, np.float32)

@@ -10,12 +10,14 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.simd import padded
 from lreap.models.anchors import Anchors
 from lreap.models.defaults import mean_rating
+from lreap.models.lreap.head import Head
+from lreap.models.lreap.pretraining import pretrain
 from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
 from lreap.storage import StoredArrays, nested
 from lreap.training.trainer import Run
 
-# Rows that share a random stream, so that a row starts the same in whichever shard it falls.
+# Rows that share a random stream.
 _STREAM_ROWS = 1024
 
 
@@ -60,19 +62,28 @@ class Network:
     users: Weights
     items: Weights
     shared: Shared
+    head: Head
 
     @classmethod
     def initial(cls, settings: Settings, matrix: RatingMatrix, run: Run) -> "Network":
-        """The network before training, with no rows for the users: those belong to the shards."""
+        """The network before training, in which the users have rows only if they are pretrained."""
         mean, n_items = mean_rating(matrix), matrix.n_columns
         neighbourhoods = settings.anchors, settings.kernel, settings.width
+        n_users = matrix.n_rows if settings.pretraining else 0
+        users = random_weights(settings, run, Stream.USERS, 0, n_users, mean)
+        items = random_weights(settings, run, Stream.ITEMS, 0, n_items, mean)
+        if settings.pretraining:
+            pretrain(
+                settings, matrix, (users.encoder, items.encoder), run.random(Stream.PRETRAINING)
+            )
         lengths = settings.user_context, settings.item_context
         return cls(
             Anchors.draw(matrix, *neighbourhoods, run.random(Stream.ANCHORS)),
             SpectralFeatures.find(matrix, settings.context, lengths, run.random(Stream.CONTEXT)),
-            random_weights(settings, run, Stream.USERS, 0, 0, mean),
-            random_weights(settings, run, Stream.ITEMS, 0, n_items, mean),
+            users,
+            items,
             Shared(*(np.zeros(shape, np.float32) for shape in _shared_shapes(settings, n_items))),
+            Head.absent(),
         )
 
     def reindexed(self, old_users: Indices, old_items: Indices, mean: float) -> "Network":
@@ -84,6 +95,7 @@ class Network:
             self.users.reindexed(old_users, mean),
             self.items.reindexed(old_items, mean),
             self.shared._replace(offsets=offsets),
+            self.head.reindexed(old_items),
         )
 
     def arrays(self) -> dict[str, Array]:
@@ -93,6 +105,7 @@ class Network:
             | nested("users", self.users._asdict())
             | nested("items", self.items._asdict())
             | self.shared._asdict()
+            | nested("head", self.head._asdict() if len(self.head.table) else {})
         )
 
     @classmethod
@@ -106,13 +119,29 @@ class Network:
 
         neighbourhoods = settings.anchors, settings.kernel, settings.width
         shapes = zip(Shared._fields, _shared_shapes(settings, n_items), strict=True)
+        head = Head.absent()
+        if settings.head_share:
+            head = Head.load(stored.under("head"), n_items, settings.context)
         return cls(
             Anchors.load(stored.under("anchors"), n_items, *neighbourhoods),
             SpectralFeatures.load(stored.under("context"), n_items, settings.context),
             weights("users", matrix.n_rows),
             weights("items", n_items),
             Shared(*(stored.take(name, np.float32, *shape) for name, shape in shapes)),
+            head,
         )
+
+
+def row_normals(
+    run: Run, key: tuple[int, ...], first: int, last: int, shape: tuple[int, ...]
+) -> Floats:
+    """Standard normal noise for rows `first` to `last`, the same in whichever shard a row falls."""
+    noise = np.empty((last - first, *shape), np.float32)
+    for start in range(first - first % _STREAM_ROWS, last, _STREAM_ROWS):
+        low, high = max(start, first), min(start + _STREAM_ROWS, last)
+        block = run.random(*key, start).standard_normal((high - start, *shape), np.float32)
+        noise[low - first : high - first] = block[low - start :]
+    return noise
 
 
 def random_weights(
@@ -121,11 +150,8 @@ def random_weights(
     """Starting weights for rows `first` to `last`."""
     models = padded(settings.anchors)
     drawn = np.zeros((2, last - first, settings.hidden, models), np.float32)
-    for start in range(first - first % _STREAM_ROWS, last, _STREAM_ROWS):
-        low, high = max(start, first), min(start + _STREAM_ROWS, last)
-        shape = (high - start, 2, settings.hidden, settings.anchors)
-        block = run.random(stream, start).standard_normal(shape, np.float32)[low - start :]
-        drawn[:, low - first : high - first, :, : settings.anchors] = block.swapaxes(0, 1)
+    shape = 2, settings.hidden, settings.anchors
+    drawn[..., : settings.anchors] = row_normals(run, (stream,), first, last, shape).swapaxes(0, 1)
     drawn *= settings.spread
     encoder, decoder = drawn.reshape(2, last - first, settings.hidden * models)
     bias = np.full((last - first, models), _neutral_bias(mean), np.float32)

@@ -5,80 +5,109 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lreap.arrays import Array, Floats, Indices
-from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.data.matrix import RatingMatrix
 from lreap.kernels.autoencoder import activate
+from lreap.kernels.folding import Encoder, Head, Neighbourhoods, encode_users
 from lreap.kernels.sampling import EVERYTHING
-from lreap.kernels.simd import aligned_zeros
-from lreap.kernels.sparse import sampled_product
+from lreap.kernels.simd import LANES, aligned, aligned_zeros
+from lreap.kernels.sparse import pair_dots, sampled_product
 from lreap.models.anchors import MixtureScorer
-from lreap.models.defaults import mean_rating
+from lreap.models.defaults import mean_rating, rating_std
 from lreap.models.lreap import inputs
 from lreap.models.lreap.network import Network
 from lreap.models.lreap.settings import Settings
 from lreap.training.threads import Threads, spans
 
-# The most entries that `contributions` lays out at once.
-_ENTRIES_AT_ONCE = 1_000_000
+# The most ratings that `contributions` leaves out in one call.
+_ROWS_AT_ONCE = 2048
+_NO_SUMS = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class LocalScorer(MixtureScorer):
-    """The tables hold the encoders' codes, so a new user needs no training."""
+    """The autoencoders' score, plus <user factors, head table>. A new user needs no training.
 
+    Trained and new users take one path, `encode_users`, so they agree to the bit.
+    """
+
+    user_factors: Floats
+    head_table: Floats
     settings: Settings
     network: Network
-    mean: float
+    user_model: tuple[Encoder, Neighbourhoods, Head]
 
     @classmethod
     def build(
         cls, settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
     ) -> "LocalScorer":
-        mean, shared = mean_rating(matrix), network.shared
-        signal = replace(matrix, values=inputs.encoder_inputs(settings, matrix, mean))
-        items = _encode(
-            settings,
-            signal.transposed(),
-            network.users.encoder,
-            network.context.item_features,
-            shared.dense("item"),
-            network.anchors.item_closeness,
-            threads,
-        )
-        items *= settings.scale
+        mean, shared, share = mean_rating(matrix), network.shared, settings.head_share
+        items = _encode_items(settings, network, matrix, threads)
+        items *= settings.scale * (1 - share)
         fame = inputs.fame(matrix, np.append(matrix.column_counts, 0))
         offsets = np.append(shared.offsets, np.float32(0)) + shared.fame_weight * fame
-        users = _encode_users(settings, network, mean, matrix, threads)
-        return cls(network.anchors, *users, items, offsets, settings, network, mean)
+        offsets *= 1 - share
+        # Normal scores go back to stars by the ratings' standard deviation.
+        head_table = aligned(network.head.table * (share * rating_std(matrix)))
+
+        anchors, plain = network.anchors, np.ascontiguousarray
+        weights = network.items.encoder, shared.dense("user"), plain(network.context.projection)
+        rules = mean, settings.contrast, settings.midpoint, settings.row_scaling, settings.centre
+        shape = anchors.least_norm, anchors.width, anchors.kernel == "gaussian"
+        neighbourhoods = plain(anchors.projection), plain(anchors.user_anchors), *shape
+        model = (*weights, *rules), neighbourhoods, (*network.head,)
+
+        widths = items.shape[1], anchors.item_closeness.shape[1], LANES
+        table, closeness, factors = (aligned_zeros(matrix.n_rows + 1, each) for each in widths)
+        rows = matrix.indptr, matrix.indices, matrix.values
+        cuts = [*spans(matrix.indptr), (matrix.n_rows, matrix.n_rows + 1)]
+        threads.map(encode_users, cuts, *rows, *model, _NO_SUMS, (table, closeness, factors))
+        mixture = anchors, table, closeness, items, offsets
+        return cls(*mixture, factors, head_table, settings, network, model)
+
+    def score_pairs(self, users: Indices, items: Indices) -> Floats:
+        scores = super().score_pairs(users, items)
+        if len(self.head_table):
+            scores += pair_dots(self.user_factors, users, self.head_table, items)
+        return scores
+
+    def score_users(self, users: Indices) -> Floats:
+        scores = super().score_users(users)
+        if len(self.head_table):
+            scores += self.user_factors[users] @ self.head_table[:-1].T
+        return scores
 
     def fold_in(self, histories: RatingMatrix) -> "LocalScorer":
-        vectors, closeness = _encode_users(
-            self.settings, self.network, self.mean, histories, Threads()
-        )
-        return replace(self, user_table=vectors, user_closeness=closeness)
+        return self._encoded(histories, histories.n_rows + 1, _NO_SUMS)[0]
+
+    def contributions(self, history: RatingMatrix, item: int) -> Floats:
+        """For each rating of a one-row `history`, the item's score less its score without it."""
+        whole, sums = self._encoded(history, 1, _NO_SUMS)
+        effects = whole.score_pairs(*np.array([[0], [item]], np.int32)).repeat(len(history))
+        singles = RatingMatrix(np.arange(len(history) + 1), history.indices, history.values, 0)
+        for first in range(0, len(history), _ROWS_AT_ONCE):
+            part = singles.slice_rows(first, min(first + _ROWS_AT_ONCE, len(history)))
+            without, rows = self._encoded(part, len(part), sums)[0], part.rows()
+            effects[first : first + len(part)] -= without.score_pairs(
+                rows, np.full_like(rows, item)
+            )
+        return effects
+
+    def _encoded(
+        self, histories: RatingMatrix, count: int, whole: Floats
+    ) -> tuple["LocalScorer", Floats]:
+        """A scorer of the first `count` rows, and the last one's sums. See `encode_users`."""
+        table = np.empty((count, self.user_table.shape[1]), np.float32)
+        closeness = np.zeros((count, self.user_closeness.shape[1]), np.float32)
+        factors = np.empty((count, LANES), np.float32)
+        rows = histories.indptr, histories.indices, histories.values
+        sums = encode_users(0, count, *rows, *self.user_model, whole, (table, closeness, factors))
+        return replace(self, user_table=table, user_closeness=closeness, user_factors=factors), sums
 
     def item_vectors(self) -> Floats:
         """The items' codes, less their mean, which every item would otherwise have in common."""
         codes = self._local(self.item_table[:-1]) / self.item_closeness()[:, None]
         centred: Floats = (codes - codes.mean(axis=0)).reshape(len(codes), -1)
         return centred
-
-    def contributions(self, history: RatingMatrix, item: int) -> Floats:
-        """For each rating of a one-row `history`, the item's score less its score without it."""
-        size = len(history)
-        whole = self.fold_in(history).score_pairs(*np.array([[0], [item]], np.int32))
-        without = np.empty(size, np.float32)
-        batch = max(_ENTRIES_AT_ONCE // max(size, 1), 1)
-        for first in range(0, size, batch):
-            left_out = np.arange(first, min(first + batch, size))
-            kept = np.arange(size - 1)
-            entries = (kept + (kept >= left_out[:, None])).ravel()
-            indptr = indptr_of(np.full(len(left_out), size - 1))
-            others = RatingMatrix(
-                indptr, history.indices[entries], history.values[entries], history.n_columns
-            )
-            rows = np.arange(len(left_out), dtype=np.int32)
-            without[left_out] = self.fold_in(others).score_pairs(rows, np.full_like(rows, item))
-        return whole - without
 
     def neighbourhood_weights(self, users: Indices) -> Floats:
         """How much each user belongs to each neighbourhood, shaped (users, anchors)."""
@@ -96,6 +125,9 @@ class LocalScorer(MixtureScorer):
         member = self._local(self.user_table[users]).sum(axis=0) / closeness.sum(axis=0)
         matches = np.einsum("kt,ikt->ti", member, self._local(self.item_table[:-1]))
         scores: Floats = matches / self.item_closeness().T + self.item_offsets[:-1]
+        if len(self.head_table):
+            factors = (closeness / closeness.sum(axis=0)).T @ self.user_factors[users]
+            scores += factors @ self.head_table[:-1].T
         return scores
 
     def _local(self, vectors: Floats) -> Floats:
@@ -106,33 +138,20 @@ class LocalScorer(MixtureScorer):
         return self.network.arrays()
 
 
-def _encode_users(
-    settings: Settings, network: Network, mean: float, histories: RatingMatrix, threads: Threads
-) -> tuple[Floats, Floats]:
-    """Vectors and closeness. Trained and new users take this one path, so they agree to the bit."""
-    signal = replace(histories, values=inputs.encoder_inputs(settings, histories, mean))
-    closeness = network.anchors.user_closeness(histories)
-    features, dense = network.context.user_features(histories), network.shared.dense("user")
-    encoder = network.items.encoder
-    return _encode(settings, signal, encoder, features, dense, closeness, threads), closeness
-
-
-def _encode(
-    settings: Settings,
-    signal: RatingMatrix,
-    encoder: Floats,
-    features: Floats,
-    dense: Floats,
-    closeness: Floats,
-    threads: Threads,
+def _encode_items(
+    settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
 ) -> Floats:
-    """The vector of each row of encoder inputs, and then that of an empty row."""
-    rows = signal.n_rows + 1
-    vectors = aligned_zeros(rows, dense.shape[1])
-    drawn = signal.indptr, False, signal.indices, np.zeros(len(signal), np.uint32), EVERYTHING
-    cuts = spans(signal.indptr) if threads.count > 1 else [(0, signal.n_rows)]
-    threads.map(sampled_product, cuts, *drawn, signal.values, encoder, vectors)
+    """The vector of each item, and then that of an unknown one."""
+    values = inputs.encoder_inputs(settings, matrix, mean_rating(matrix))
+    signal, rows = replace(matrix, values=values).transposed(), matrix.n_columns + 1
+    vectors = aligned_zeros(rows, network.users.encoder.shape[1])
+    every = signal.indptr, False, signal.indices, np.zeros(len(signal), np.uint32), EVERYTHING
+    threads.map(
+        sampled_product, spans(signal.indptr), *every, signal.values, network.users.encoder, vectors
+    )
     scales = inputs.row_scales(settings, np.append(signal.row_counts, 0))
-    features = inputs.with_one(features)
-    activate(0, rows, scales, features, dense, closeness, settings.centre, vectors, vectors)
+    dense = inputs.with_one(network.context.item_features), network.shared.dense("item")
+    activate(
+        0, rows, scales, *dense, network.anchors.item_closeness, settings.centre, vectors, vectors
+    )
     return vectors

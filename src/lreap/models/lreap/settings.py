@@ -7,7 +7,9 @@ from lreap.models.anchors import KERNELS
 from lreap.training.algorithm import Algorithm
 from lreap.training.settings import setting
 
-Stream = IntEnum("Stream", "ANCHORS USERS ITEMS STEPS CONTEXT VALIDATION", start=0)
+Stream = IntEnum(
+    "Stream", "ANCHORS USERS ITEMS STEPS CONTEXT VALIDATION HEAD HEAD_USERS PRETRAINING", start=0
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +63,16 @@ class Settings(Algorithm):
     spread: float = setting(
         float, None, "Standard deviation of the starting weights.", bounds=(0, 10)
     )
+    pretraining: float = setting(
+        float,
+        1.0,
+        "Size, in spreads, of the part of the starting encoders that is an SVD of the ratings.",
+        bounds=(0, 10),
+        legacy=0.0,
+    )
     averaging: float = setting(
         float,
-        0.94,
+        None,
         "Predict from a running mean of the weights, of which each step keeps this share.",
         bounds=(0, 0.9999),
     )
@@ -126,4 +135,15 @@ class Settings(Algorithm):
         None,
         "Weight of a squared error between score and gain, after a user offset.",
         bounds=(0, 100),
+    )
+
+    head_share: float = setting(
+        float,
+        0.5,
+        "Share of the score that comes from the Bayesian head. 0 leaves the head out.",
+        bounds=(0, 0.95),
+        legacy=0.0,
+    )
+    head_sweeps: int = setting(
+        int, 1, "Gibbs sweeps of the head in each step.", bounds=(1, 100), legacy=1
     )

@@ -11,6 +11,7 @@ import numpy as np
 from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.autoencoder import scale_by_closeness
+from lreap.kernels.folding import TYPICAL_COUNT
 from lreap.kernels.reconstruction import reconstruct
 from lreap.kernels.sampling import Sample
 from lreap.kernels.simd import aligned, aligned_zeros
@@ -18,6 +19,7 @@ from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import Anchors, normalisers
 from lreap.models.layout import Layout, View
 from lreap.models.lreap import inputs
+from lreap.models.lreap.gibbs import Prior, UserSampler, UserSums
 from lreap.models.lreap.network import Weights, random_weights
 from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
@@ -72,6 +74,7 @@ class ShardPlan:
     mean: float
     mean_gain: float
     seed: int
+    normal_scores: Floats
     weights: Weights | None = None
 
     def __call__(self, threads: Threads) -> "Shard":
@@ -79,7 +82,7 @@ class ShardPlan:
 
 
 class Shard:
-    """A step calls `item_sums`, `gradient` and `update`, in that order.
+    """A step calls `item_sums`, `gradient` and `update`, in that order, and `sweep` for the head.
 
     The arrays that they return are overwritten by the next step.
     """
@@ -96,7 +99,7 @@ class Shard:
         self._item_inputs = self._inputs[layout.item_order]
         self._targets = matrix.values / 5
         self._item_targets = self._targets[layout.item_order]
-        user_weights = (matrix.row_counts / inputs.TYPICAL_COUNT) ** settings.user_weight
+        user_weights = (matrix.row_counts / TYPICAL_COUNT) ** settings.user_weight
         self._ranking = RankingTerm(
             layout,
             threads,
@@ -120,6 +123,10 @@ class Shard:
             use_adam=settings.optimiser == "adam",
             averaging=settings.averaging,
         )
+        self._sampler = None
+        if settings.head_share:
+            scaled = inputs.with_one(features / (settings.user_context or 1.0))
+            self._sampler = UserSampler(layout, scaled, plan.normal_scores, first, run)
         n_items, width = matrix.n_columns, weights.encoder.shape[1]
         self._item_sums = aligned_zeros(n_items, width)
         self._gradients = ItemGradients(
@@ -178,12 +185,16 @@ class Shard:
         self._product(self._layout.by_user, samples.seen, self._inputs, sum_gradients, gradient)
         self._optimiser.update(number, rate, names)
 
+    def sweep(self, number: int, items: Floats, prior: Prior, precision: float) -> UserSums:
+        assert self._sampler
+        return self._sampler.sweep(number, items, prior, precision)
+
     def weights(self) -> Weights:
         """The weights to predict from."""
         return Weights(**self._optimiser.results())
 
     def state(self) -> dict[str, Array]:
-        return self._optimiser.state()
+        return self._optimiser.state() | (self._sampler.state if self._sampler else {})
 
     def restore(self, state: dict[str, Array]) -> None:
         for name, array in self.state().items():

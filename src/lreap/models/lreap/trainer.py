@@ -1,4 +1,4 @@
-"""LREAP's trainer. It holds the item side, and accumulate up what the shards of users send."""
+"""LREAP's trainer. It holds the item side, and adds up what the shards of users send."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,6 +10,8 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.sampling import new_sample
 from lreap.models.defaults import mean_rating
 from lreap.models.lreap import inputs
+from lreap.models.lreap.gibbs import USER_STATE, HeadSampler
+from lreap.models.lreap.head import Head, normal_scores
 from lreap.models.lreap.network import Network, Shared, Weights
 from lreap.models.lreap.scorer import LocalScorer
 from lreap.models.lreap.settings import Settings, Stream
@@ -56,6 +58,7 @@ class LocalTrainer(Trainer):
             use_adam=settings.optimiser == "adam",
             averaging=settings.averaging,
         )
+        self._sampler = HeadSampler(settings, matrix, run, start) if settings.head_share else None
         self.shards = run.placement(run.threads)
         self._bounds = _even_bounds(matrix, self.shards.count)
         self._start_shards(start.users if len(start.users.encoder) else None)
@@ -70,6 +73,9 @@ class LocalTrainer(Trainer):
             of_users = tuple(name for name in names if name in Weights._fields)
             self.shards.call("update", samples, sum_gradients, number, settings.rate, of_users)
             self._optimiser.update(number, settings.rate, names)
+        if self._sampler:
+            for sweep in range(number * settings.head_sweeps, (number + 1) * settings.head_sweeps):
+                self._sampler.sweep(sweep, self.shards)
         return loss if measure else None
 
     def gradient(self, samples: StepSamples, measure: bool) -> tuple[float, Floats]:
@@ -107,17 +113,26 @@ class LocalTrainer(Trainer):
         """The same arrays however the users are sharded."""
         parts = self.shards.call("state")
         users = {name: _stack([part.pop(name) for part in parts]) for name in list(parts[0])}
-        return self._optimiser.state() | nested("users", users)
+        return self._own_state() | nested("users", users)
+
+    def _own_state(self) -> dict[str, Array]:
+        return self._optimiser.state() | nested(
+            "head", self._sampler.state() if self._sampler else {}
+        )
 
     def restore(self, stored: StoredArrays) -> None:
-        state = self._optimiser.state()
+        state = self._own_state()
         for name, array in state.items():
-            array[...] = stored.take(name, np.float32, *array.shape)
-        # The users' arrays have the names and widths of the items' own.
-        users = {
-            name: stored.take(f"users/{name}", np.float32, self._matrix.n_rows, array.shape[1])
+            array[...] = stored.take(name, array.dtype, *array.shape)
+        # The users' weights have the names and widths of the items' own.
+        widths = {
+            name: array.shape[1]
             for name, array in state.items()
             if name.partition(".")[0] in Weights._fields
+        }
+        users = {
+            name: stored.take(f"users/{name}", np.float32, self._matrix.n_rows, width)
+            for name, width in (widths | (USER_STATE if self._sampler else {})).items()
         }
         ranges = pairwise(self._bounds)
         parts = [{name: rows[first:last] for name, rows in users.items()} for first, last in ranges]
@@ -128,7 +143,8 @@ class LocalTrainer(Trainer):
         users = Weights(*map(_stack, zip(*self.shards.call("weights"), strict=True)))
         items = Weights(*(results[name] for name in Weights._fields))
         shared = Shared(*(results[name] for name in Shared._fields))
-        network = Network(self._anchors, self._context, users, items, shared)
+        head = self._sampler.head() if self._sampler else Head.absent()
+        network = Network(self._anchors, self._context, users, items, shared, head)
         return LocalScorer.build(self._settings, network, self._matrix, self._run.threads)
 
     def samples(self, number: int) -> StepSamples:
@@ -140,12 +156,12 @@ class LocalTrainer(Trainer):
         matrix, settings = self._matrix, self._settings
         mean = mean_rating(matrix)
         mean_gain = float(inputs.gains(settings, matrix.values).mean(dtype=np.float64))
-        plans = []
+        plans, scores = [], normal_scores(matrix)
         for first, last in pairwise(self._bounds):
             rows, start = matrix.slice_rows(first, last), int(matrix.indptr[first])
             warm = weights and Weights(*(array[first:last] for array in weights))
             common = self._anchors, self._context, mean, mean_gain, self._run.seed
-            plans.append(ShardPlan(settings, rows, first, start, *common, warm))
+            plans.append(ShardPlan(settings, rows, first, start, *common, scores, warm))
         self.shards.start(plans)
 
 
