@@ -1,0 +1,80 @@
+// Keeps in touch with the server: asks for its key, and notices an outage, its end, and a new model.
+
+import { byId, counted, day, onSubmit, write } from "./dom.js";
+import { ask, connection } from "./server.js";
+import { change, state } from "./state.js";
+import { noun } from "./visitor.js";
+
+const CHECK_EVERY_MS = 2000;
+const keyForm = byId("key-form");
+let interrupted = false;
+let timer;
+
+function showFacts(model) {
+  const counts = `${counted(model.ratings, noun())} by ${counted(model.users, "user")} of ${counted(model.items, "item")}`;
+  write(byId("facts"), model.newest_event ? `${counts}, up to ${day(model.newest_event)}` : counts);
+}
+
+function showOutage(message) {
+  const banner = byId("offline");
+  banner.hidden = !message;
+  write(banner, message && `${message} What you see may be out of date. Trying again…`);
+  document.body.classList.toggle("offline", Boolean(message));
+}
+
+function showKeyForm(shown) {
+  keyForm.hidden = !shown;
+  document.querySelector("main").hidden = shown;
+}
+
+function askForKey() {
+  clearTimeout(timer);
+  const typed = !keyForm.hidden;
+  const refusal = typed ? "That is not this server's API key." : "The server no longer accepts the key that this tab had.";
+  if (state.key) write(keyForm.querySelector(".fault"), refusal);
+  change({ key: "" });
+  write(byId("facts"), "");
+  showOutage("");
+  showKeyForm(true);
+  byId("similar-card").close();
+  byId("key").focus();
+  byId("key").select();
+}
+
+function lose(error) {
+  interrupted = true;
+  if (error.status === 401) askForKey();
+  else showOutage(error.message);
+}
+
+async function check() {
+  clearTimeout(timer);
+  let model;
+  try {
+    model = await ask("model");
+  } catch (error) {
+    lose(error);
+    if (error.status === 401) return;
+  }
+  clearTimeout(timer);
+  if (!document.hidden) timer = setTimeout(check, CHECK_EVERY_MS);
+  if (!model) return;
+  const unlocked = !keyForm.hidden;
+  showOutage("");
+  showKeyForm(false);
+  if (interrupted || model.sha256 !== state.model?.sha256) change({ model });
+  interrupted = false;
+  showFacts(model);
+  if (unlocked) byId("search").focus();
+}
+
+export function connect() {
+  // The key form's own request decides what it says.
+  connection.addEventListener("lost", ({ detail }) => keyForm.hidden && lose(detail));
+  document.addEventListener("visibilitychange", () => !document.hidden && keyForm.hidden && check());
+  onSubmit("key-form", () => {
+    change({ key: byId("key").value.trim() });
+    check();
+  });
+  check();
+}

@@ -1,0 +1,53 @@
+// The visitor's own history, each change of which can be undone.
+
+import { change, state } from "./state.js";
+
+const MOST_UNDONE = 100;
+const earlier = [];
+
+export const canUndo = () => earlier.length > 0;
+export const entryOf = (item) => state.history.find((entry) => entry.item === item);
+
+/** What this model's entries are called. */
+export const noun = () => (state.model.implicit ? "event" : "rating");
+
+function replace(history) {
+  earlier.push(state.history);
+  earlier.splice(0, earlier.length - MOST_UNDONE);
+  change({ history, user: null });
+}
+
+export function undo() {
+  if (canUndo()) change({ history: earlier.pop(), user: null });
+}
+
+/** Give an item a `rating` or an `event`, which makes it the newest entry. */
+export function record({ item, title }, given) {
+  const others = state.history.filter((entry) => entry.item !== item);
+  replace([...others, { ...entryOf(item), item, title, ...given }]);
+}
+
+export const remove = (item) => replace(state.history.filter((entry) => entry.item !== item));
+export const clear = () => replace([]);
+
+/** Put someone else's entries, given newest first, before the visitor's own. Of two for an item, the visitor's stays. */
+export function adopt(entries) {
+  const own = new Set(state.history.map((entry) => entry.item));
+  const added = entries.filter((entry) => !own.has(entry.item));
+  replace([...added.reverse(), ...state.history]);
+}
+
+/** An entry as the API's events. There are none if it was made for a model of another sort. */
+export function eventsOf({ item, rating, event }) {
+  const { scale, implicit, event_kinds: known } = state.model;
+  const kinds = event?.split("|").filter((kind) => known.includes(kind)) ?? [];
+  const events = kinds.map((kind) => ({ item, event: kind }));
+  if (scale && rating >= scale.low && rating <= scale.high) return [...events, { item, rating }];
+  return events.length || !implicit ? events : [{ item }];
+}
+
+/** Whom to ask about. These are `events`, since an object of ratings would not keep their order. */
+export function someone() {
+  if (state.user !== null) return { user: state.user };
+  return { events: state.history.flatMap(eventsOf) };
+}

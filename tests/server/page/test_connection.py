@@ -1,0 +1,66 @@
+"""The key, a slow or absent server, the API's docs and the demo."""
+
+import signal
+
+from playwright.sync_api import expect
+
+from tests.processes import running_server
+from tests.server.page.visit import KEY, expect_list, rated, search, star, unlock
+
+
+def test_a_missing_key_a_wrong_one_and_an_outdated_one_are_told_apart(tab, server):
+    tab.goto(server.url)
+    fault = tab.locator("#key-form .fault")
+    expect(tab.locator("#key-form")).to_contain_text("LREAP_API_KEY")
+    expect(tab.get_by_label("API key")).to_be_focused()
+    expect(fault).to_be_hidden()
+    unlock(tab, server.url, "gu€ss")
+    expect(fault).to_have_text("That is not this server's API key.")
+    expect(tab.locator("main")).to_be_hidden()
+
+    tab.evaluate("""sessionStorage.setItem("lreap", '{"key": "old"}')""")
+    tab.reload()
+    expect(fault).to_contain_text("no longer accepts")
+    tab.get_by_label("API key").fill(KEY)
+    tab.keyboard.press("Enter")
+    expect_list(tab)
+
+
+def test_a_slow_answer_shows_as_work_in_progress(page, server):
+    search(page, 8)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        star(page.locator("#found"), 5).click()
+        expect(page.locator("#list-card")).to_have_attribute("aria-busy", "true")
+        assert page.evaluate("document.getAnimations().length")
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    expect_list(page, events=rated((8, 5)))
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+
+
+def test_an_outage_is_in_view_on_a_phone_and_the_page_recovers(phone):
+    last = expect_list(phone)[-1]["item"]
+    phone.context.set_offline(True)
+    star(phone.locator("#list li").last, 5).tap()
+    expect(phone.locator("#offline")).to_be_in_viewport(ratio=1)
+    expect(phone.locator("#list")).to_have_css("opacity", "0.45")
+    phone.context.set_offline(False)
+    expect_list(phone, events=rated((last, 5)))
+    expect(phone.locator("#offline, .fault").filter(visible=True)).to_have_count(0)
+
+
+def test_the_docs_need_nothing_from_outside(tab, server):
+    tab.goto(f"{server.url}/docs")
+    expect(tab.get_by_text("/similar", exact=True)).to_be_visible()
+
+
+def test_the_demo_serves_a_page_with_no_store_which_notices_its_end(tab, tmp_path):
+    with running_server(tmp_path / "log", "demo", "--serve", "--threads", "1") as server:
+        tab.goto(server.url)
+        expect_list(tab)
+        star(tab.locator("#found li").first, 5).click()
+        expect(tab.locator("#history li")).to_have_count(1)
+        expect(tab.get_by_text("Save to the server")).to_be_hidden()
+    assert server.process.returncode == 0
+    expect(tab.locator("#offline")).to_contain_text("The server is not answering")
