@@ -9,6 +9,8 @@ from lreap import LREAP
 
 CELLS = [("ml-100k", 5), ("ml-100k", 20), ("netflix-3m1k", 20), ("ml-100k", None), ("ml-1m", None)]
 CHANGES = [
+    {"head_share": 0},
+    {"pretraining": 0},
     {"contrast": 0},
     {"row_scaling": 0},
     {"dropout": 0},

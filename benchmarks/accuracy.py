@@ -8,10 +8,10 @@ from benchmarks.protocol import as_frame
 from lreap.evaluation.metrics import rated_item_metrics
 
 
-def metrics(training, test, scores):
+def metrics(training, test, scores, scale=None):
     """NDCG@10 and average precision."""
     both = np.concatenate([training[:, 2], test[:, 2]])
-    found = rated_item_metrics(test[:, 0], test[:, 2], scores, (both.min(), both.max()))
+    found = rated_item_metrics(test[:, 0], test[:, 2], scores, scale or (both.min(), both.max()))
     return np.array([found["ndcg"], found["ap"]])
 
 

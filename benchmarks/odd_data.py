@@ -91,7 +91,7 @@ def main(seeds):
         leads.append(ours - best)
         rows.append((name, lead(ours - best), pair(ours), pair(best)))
     table(("Data", "Lead", "lreap", "Best peer"), rows)
-    check("Worst lead on either metric", np.min(leads), least=-0.004)
+    check("Worst lead on either metric", np.min(leads), least=-0.003)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ REPORT_SEEDS = (0, 1, 2)
 CACHE = Path(__file__).resolve().parents[1] / ".cache"
 
 _TABLES = {
+    "filmtrust": ("ratings.txt", {"sep": " ", "header": None}),
     "ml-100k": ("u.data", {"sep": "\t", "header": None}),
     "ml-1m": ("ratings.csv.gz", {}),
     "ml-latest-small": ("ratings.csv", {}),

@@ -1,7 +1,6 @@
 """The cost of a step and of a whole fit on 80% of MovieLens-1M. Run it on an idle machine.
 
-`--myfm` also times myFM's probit in this run, which takes minutes. Otherwise its cached
-time serves.
+`--fits` times only the fits. `--myfm` also times myFM's probit, which takes minutes.
 """
 
 import resource
@@ -12,7 +11,7 @@ import timeit
 import numpy as np
 
 from benchmarks.accuracy import metrics, run_ours, warm_up
-from benchmarks.peers import cached_peer, run_peer
+from benchmarks.peers import run_peer
 from benchmarks.protocol import as_frame, split
 from benchmarks.report import check, pair
 from lreap import LREAP, read_ratings
@@ -21,7 +20,7 @@ from lreap.recommender.estimators import MODELS
 from lreap.training.threads import Threads, thread_pool
 from lreap.training.trainer import Run
 
-SIZE = {"anchors": 16, "hidden": 8}
+SIZE = {"anchors": 16, "hidden": 8, "head_share": 0}
 
 
 def unit_seconds(matrix):
@@ -91,16 +90,14 @@ def time_fits(training, test):
     check("Peak memory, GB", peak_gigabytes(), most=1)
     fast = run_ours(MODELS["lreap-fast"], training, test)
     cmfrec = run_peer("cmfrec", training, test, dense=True)
+    runs = {"lreap": ours, "lreap-fast": fast, "cmfrec": cmfrec}
     if "--myfm" in sys.argv:
-        myfm = run_peer("myFM probit", training, test, dense=True)
-    else:
-        myfm = cached_peer("myFM probit", "ml-1m", None, 0)
-    runs = {"lreap": ours, "myFM probit": myfm, "lreap-fast": fast, "cmfrec": cmfrec}
+        runs["myFM probit"] = run_peer("myFM probit", training, test, dense=True)
     found = {name: metrics(training, test, scores) for name, (scores, _) in runs.items()}
     for name, (_, seconds) in runs.items():
         print(f"{name}: {pair(found[name])} in {seconds:.1f} s")
-    check("Default fit with its interest model, share of myFM's time", ours[1] / myfm[1], most=0.1)
-    check("lreap-fast, times cmfrec's time", fast[1] / cmfrec[1], most=1.5)
+    check("Default fit with its interest model, times cmfrec's time", ours[1] / cmfrec[1], most=2)
+    check("lreap-fast, times cmfrec's time", fast[1] / cmfrec[1], most=1)
     check("lreap-fast, NDCG@10 over cmfrec's", found["lreap-fast"][0] - found["cmfrec"][0], least=0)
 
 
@@ -109,7 +106,8 @@ def main():
     warm_up(LREAP())
     # First, so that the peak of memory is a fit's.
     time_fits(training, test)
-    time_steps(to_matrix(read_ratings(as_frame(training))))
+    if "--fits" not in sys.argv:
+        time_steps(to_matrix(read_ratings(as_frame(training))))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def main():
     papers = [leads[cell] for cell in CELLS if cell[0] in ("ml-100k", "netflix-3m1k")]
     for n, metric in enumerate(("NDCG@10", "AP")):
         check(f"{metric}, worst lead", min(each[n] for each in leads.values()), least=-0.002)
-        check(f"{metric}, mean lead", np.mean([*leads.values()], axis=0)[n], least=0.005)
+        check(f"{metric}, mean lead", np.mean([*leads.values()], axis=0)[n], least=0.009)
         check(f"{metric}, mean lead on the paper's data", np.mean(papers, axis=0)[n], least=0.005)
         for cell, (figures, seeds) in PROTOTYPE.items():
             found = runs[cell]["lreap"][:seeds, n].mean()
