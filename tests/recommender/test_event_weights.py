@@ -45,6 +45,12 @@ def test_graded_kinds_teach_a_taste_but_no_stars(model, log):
         model.predict("amber-otter", "1", stars=True)
 
 
+def test_an_explanation_shows_no_rating_that_was_not_given(model):
+    reasons = model.explain("amber-otter", "1")
+    assert len(reasons) == 5
+    assert reasons["rating"].isna().all()
+
+
 def test_the_weights_hold_for_strangers_in_the_file_and_after_an_update(model, log, tmp_path):
     model.save(tmp_path / "model")
     loaded = lreap.load(tmp_path / "model")

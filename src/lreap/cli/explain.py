@@ -21,12 +21,12 @@ def command(model_file: Path, user: str, item: str, n: int, output: Path | None,
     """Show which of a user's ratings move an item up or down.
 
     The result has the columns item, rating and effect: how far the score would fall without that
-    rating. It reveals the user's ratings. LREAP only.
+    rating, which is empty for events without stars. It reveals the user's ratings. LREAP only.
     """
     from lreap.recommender.estimators import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)
     table = model.explain(user, item, n)
-    log.info("The ratings by user %s that move %s most:", user, model.titles.get(item, item))
+    log.info("What moves %s most for user %s:", model.titles.get(item, item), user)
     write_table([table], output, raw)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array
+from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
 from lreap.ranking.query import QueryBatch
 from lreap.recommender.fitted import Fitted
@@ -31,12 +32,9 @@ def explain(fitted: Fitted, person: QueryBatch, item: int, n: int) -> pd.DataFra
     sizes[effects == effects.max(initial=np.finfo(np.float32).tiny)] = np.inf
     chosen = highest(sizes, n)
     chosen = chosen[highest(effects[chosen], n)]
-    return item_table(
-        fitted,
-        item=taste.training.items[history.indices[chosen]],
-        rating=_own_scale(fitted, history.values[chosen]),
-        effect=effects[chosen].astype(np.float64),
-    )
+    items = taste.training.items[history.indices[chosen]]
+    ratings = _given_ratings(fitted, person.histories, items)
+    return item_table(fitted, item=items, rating=ratings, effect=effects[chosen].astype(np.float64))
 
 
 def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
@@ -82,8 +80,10 @@ def highest(values: Array, n: int) -> Array:
     return np.argsort(-values, kind="stable")[:n]
 
 
-def _own_scale(fitted: Fitted, stars: Array) -> Array:
-    """Stars as the ratings that they came from, without the noise of single precision."""
-    scale = fitted.ratings.scale
+def _given_ratings(fitted: Fitted, history: RatingMatrix, items: Array) -> Array:
+    """As they were given, without the noise of single precision. An event's strength is none."""
+    scale, entries = fitted.ratings.scale, history.indices.searchsorted(items)
     digits = 5 - int(np.floor(np.log10(scale.high - scale.low or 1)))
-    return np.round(scale.from_stars(stars), digits) + 0.0
+    ratings = np.round(scale.from_stars(history.values[entries]), digits) + 0.0
+    starred = True if history.starred is None else history.starred[entries]
+    return np.where(starred, ratings, np.nan)

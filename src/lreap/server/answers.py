@@ -56,8 +56,8 @@ class RatedItems(_Answer):
 
 
 class Reason(Item):
-    rating: float
-    """The user's rating of this item."""
+    rating: NotRequired[float]
+    """The user's rating of this item. Absent for events without stars."""
     effect: float
     """What this rating adds to the taste score, which is the score at `love=1`. It may be < 0."""
 
