@@ -1,6 +1,7 @@
 """Any input gives a result or one clear error."""
 
 import random
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -47,13 +48,41 @@ def test_arff(write):
 def test_times():
     samples = ["2024-01-13T09:00:00.5+01:00", "1/13/24 9:00 PM PDT", "Sat, 13 Jan 2024", "3.2.24"]
     samples += ["Sun Jul 30 07:44:10 -0700 2017", "2024-03-31 01:30 Europe/London"]
-    read = 0
+    outcomes = set()
     for text in mutants(samples, 600):
-        with suppress(LreapError):
+        try:
             [seconds] = dates_to_seconds(pa.array([text]), "r")
-            assert np.isnan(seconds) or abs(seconds) < 3e11
-            read += is_date(text) and np.isfinite(seconds)
-    assert read > 20
+        except LreapError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("no time" if np.isnan(seconds) else is_date(text) and abs(seconds) < 3e11)
+    assert outcomes == {True, "no time", "refused"}
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%dT%H:%M:%S+0100", "%d.%m.%Y %I:%M %p -0700", "%b %d %H:%M:%S +0530 %Y"]
+)
+def test_a_time_with_another_digit_is_what_strptime_makes_of_it(spelling):
+    """Few of the `mutants` are times at all, so these keep the shape, and try the ranges."""
+    sample, outcomes = datetime(2024, 2, 13, 10, 30, 15).strftime(spelling), set()
+    zone = re.search(r"[+-]\d{4}", spelling)[0]
+    for digit in re.finditer(r"\d", sample.replace(zone, " " * len(zone))):
+        for other in "0139":
+            text = sample[: digit.start()] + other + sample[digit.end() :]
+            try:
+                expected = datetime.strptime(text, spelling.replace(zone, "%z")).timestamp()
+            except ValueError:
+                expected = np.nan
+            # strptime takes no hour 0, or 13, before AM or PM.
+            if not re.search(r" (00|1[3-9]):\d\d [AP]M", text):
+                np.testing.assert_equal(dates_to_seconds(pa.array([text]), "r"), [expected], text)
+                outcomes.add(np.isnan(expected))
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("text", ["20.-01-13", "2024-010-13", "2024--01-13"])
+def test_a_mangled_date_is_no_date(text):
+    assert not is_date(text)
 
 
 @given(

@@ -109,7 +109,7 @@ def _days(texts: Any, source: str, remedy: str) -> Doubles:
 def _readings(text: str) -> tuple[float, float]:
     """The day that a date names if its day comes first, and if its month does."""
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.lower())
-    match re.split(r"[-/., ]+", text.rstrip(".")):
+    match re.split(r" *[-/.,] *| +", text.rstrip(".")):
         case [year, month, day] if len(year) == 4 and year.isdecimal():
             pass
         case [year, month] if len(year) == 4 and len(month) == 2 and "-" in text:
@@ -129,6 +129,8 @@ def _readings(text: str) -> tuple[float, float]:
 
 def _day_number(year: str, month: str, day: str) -> float:
     if not (year + day).isdecimal() or len(year) not in (2, 4) or len(day) > 2:
+        return math.nan
+    if month.isdecimal() and len(month) > 2:
         return math.nan
     century = 0 if len(year) == 4 else 1900 if year >= "69" else 2000
     try:
