@@ -1,12 +1,15 @@
+import io
 import os
 
 import click
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import lreap
 from lreap.cli.main import main
+from lreap.data.synthetic import demo_ratings
 
 RATINGS = "".join(f"u{n % 9},tt{n % 7},{n % 5 + 1}\n" for n in range(40))
 
@@ -70,3 +73,29 @@ def test_click_is_told_not_to_expand_patterns_on_windows(monkeypatch):
     monkeypatch.setattr(click.Group, "main", lambda _, **options: given.append(options))
     main()
     assert given == [{"windows_expand_args": False}]
+
+
+def test_evaluate_and_tune_weigh_events_as_fit_does(run, tmp_path):
+    frame = demo_ratings()[0].to_frame()[::4]
+    events = frame[["user", "item"]].assign(event=np.where(frame["rating"] > 3, "buy", "view"))
+    train, test = events.drop(events.index[::5]), events[::5]
+    train.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+
+    def figure(line, column):
+        result = run(f"{line} --implicit --threads 1")
+        return pd.read_csv(io.StringIO(result.stdout))[column].item()
+
+    odd = "--event-weight buy=0.1 --event-weight view=1"
+    run(f"fit train.csv --implicit --model als {odd} -o odd.lreap")
+    evaluate = "evaluate train.csv --test test.csv --models als"
+    saved = figure("evaluate --fitted odd.lreap --test test.csv", "list_ndcg")
+    assert saved == figure(f"{evaluate} {odd}", "list_ndcg") != figure(evaluate, "list_ndcg")
+    weights = {"buy": 0.1, "view": 1}
+    found = lreap.evaluate(train, "als", test=test, implicit=True, event_weights=weights)
+    assert found.results["list_ndcg"].item() == pytest.approx(saved)
+
+    tune = "tune train.csv --model als --trials 1 -o als.toml"
+    assert figure(f"{tune} {odd}", "score") != figure(tune, "score")
+    assert "The kinds are: buy, view" in run(f"{tune} --implicit --event-weight cart=1").stderr
+    assert run(f"evaluate --fitted odd.lreap --test test.csv {odd}").exit_code == 2

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lreap.cli import options
-from lreap.cli.choosing import chosen_models, comma_separated, set_option
+from lreap.cli.choosing import chosen_models, comma_separated, event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import output_options, write_table
 from lreap.cli.progress import progress_bar
@@ -73,6 +73,7 @@ def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> l
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
 @table_options("test")
 @items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
+@event_weights_option
 @click.option(
     "--fitted",
     type=options.FILE,
@@ -144,6 +145,7 @@ def command(
     source: str | None,
     test: str | None,
     items_file: str | None,
+    event_weights: dict[str, str],
     fitted: tuple[Path, ...],
     models: str | None,
     settings_files: tuple[Path, ...],
@@ -168,8 +170,10 @@ def command(
     """
     if fitted and not test:
         raise click.UsageError("--fitted needs --test FILE, with the ratings to score it on.")
-    if fitted and items_file and not (models or settings_files):
-        raise click.UsageError("A fitted model has its own catalogue. Leave out --items.")
+    if fitted and (items_file or event_weights) and not (models or settings_files):
+        raise click.UsageError(
+            "--items and --event-weight cannot change a fitted model. Leave them out."
+        )
     if not (source or fitted):
         raise click.UsageError("Missing argument 'RATINGS'.")
     if sum(map(bool, [test, *map(protocol.get, _WAYS)])) != 1:
@@ -187,10 +191,11 @@ def command(
     from lreap.evaluation.comparison import compare, default_models, has_events
     from lreap.evaluation.plan import Plan
     from lreap.evaluation.saved import named_saved
+    from lreap.ranking.event_weights import with_given_weights
 
     budget, ready = trials or (_TRIALS if tune else 0), named_saved(fitted)
     with cluster.runner(threads) as runner, progress_bar() as progress:
-        ratings = read(source, reading) if source else None
+        ratings = with_given_weights(read(source, reading), event_weights) if source else None
         if ratings and items_file:
             ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
         reading = reading | {"implicit": reading["implicit"] or has_events(ratings, ready)}

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from lreap.cli import options
-from lreap.cli.choosing import set_option
+from lreap.cli.choosing import event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import write_table
 from lreap.cli.progress import progress_bar
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
     "--model", "name", default="lreap", show_default=True, metavar="NAME", help="The model to tune."
 )
 @items_option("The catalogue, as for `lreap fit`.")
+@event_weights_option
 @set_option("Hold one setting at this value. May be repeated.")
 @click.option(
     "--trials",
@@ -58,6 +59,7 @@ def command(
     output: Path,
     name: str,
     items_file: str | None,
+    event_weights: dict[str, str],
     changes: dict[str, str],
     trials: int,
     seed: int,
@@ -80,12 +82,14 @@ def command(
 
     from lreap.evaluation.tuning import search, search_space
     from lreap.evaluation.validation import Aim
+    from lreap.ranking.event_weights import with_given_weights
     from lreap.recommender.estimators import algorithm_named
     from lreap.recommender.settings_file import write_settings
 
     algorithm = algorithm_named(name).with_settings(changes)
     with cluster.runner(threads) as runner, progress_bar() as progress:
         ratings, folder = read(source, reading), output.with_name(f"{output.name}.trials")
+        ratings = with_given_weights(ratings, event_weights)
         if items_file:
             ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
         found = search(

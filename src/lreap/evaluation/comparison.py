@@ -20,6 +20,7 @@ from lreap.evaluation.splits import Split
 from lreap.evaluation.tuning import with_items
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
+from lreap.ranking.event_weights import with_given_weights
 from lreap.recommender.estimators import algorithm_named
 from lreap.recommender.recommender import Recommender
 from lreap.training.algorithm import Algorithm
@@ -37,6 +38,7 @@ def evaluate(
     *,
     implicit: bool = False,
     items: Any = None,
+    event_weights: Mapping[str, float] | None = None,
     given: int | None = None,
     holdout: float | None = None,
     by_time: float | None = None,
@@ -67,16 +69,17 @@ def evaluate(
     `test` ratings. `folds` makes that many windows of time. Repeat r uses `seed` + r for its
     split and fits. NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
     from the whole catalogue, as is always done for events without stars, which need `implicit`.
-    They are made for the `horizon` that fits the split, unless one is given. `items` is the
-    catalogue, as for `fit`.
+    They are made for the `horizon` that fits the split, unless one is given. `items` and
+    `event_weights` are as for `fit`.
 
     With `trials`, each built-in model is first tuned on the training part. Fits run on a
     `concurrent.futures` `executor` if there is one, with the same results.
     """
     ready = saved.named_saved(fitted)
     data = None if ratings is None else with_items(read_ratings(ratings, implicit=implicit), items)
-    if items is not None and (data is None or (ready and models is None)):
-        raise LreapError("A fitted model has its own catalogue. Leave out items.")
+    if (items is not None or event_weights) and (data is None or (ready and models is None)):
+        raise LreapError("A fitted model has its own catalogue and event weights. Leave them out.")
+    data = data and with_given_weights(data, event_weights)
     if test is not None:
         test = read_ratings(test, implicit=implicit or has_events(data, ready))
     plan = Plan(

@@ -121,7 +121,9 @@ def _fit_whole(
     data, clock = split.train, _clock(algorithm, lists, threads)
     began, before = clock(), _quiet.set(True)
     try:
-        model = fit(algorithm, data, interest=lists, seed=seed, threads=threads, progress=progress)
+        given = data.events.weights.kinds if data.events else None
+        run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+        model = fit(algorithm, data, interest=lists, event_weights=given, **run)
     finally:
         _quiet.reset(before)
     return model, clock() - began

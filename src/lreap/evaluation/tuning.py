@@ -1,7 +1,7 @@
 """Choosing a model's settings on a validation part of its training ratings."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, Aim, validation_scor
 from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
 from lreap.limits import MAX_SEED, MAX_TRIALS
+from lreap.ranking.event_weights import with_given_weights
 from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
@@ -99,6 +100,7 @@ def tune(
     *,
     implicit: bool = False,
     items: Any = None,
+    event_weights: Mapping[str, float] | None = None,
     lists: bool = False,
     by_time: float | None = None,
     leave_last: bool = False,
@@ -114,7 +116,7 @@ def tune(
     With `lists`, they are the settings that make the best lists for that fifth; with `by_time`,
     for the latest such share; with `leave_last`, for each user's last item. Models such as `als`
     are always tuned on lists, and so are events without stars, which need `implicit`.
-    `items` is the catalogue, as for `fit`.
+    `items` and `event_weights` are as for `fit`.
 
     The first of the `trials` is the model as given, and it wins unless another is clearly better.
     Settings that differ from their defaults stay fixed. Trials are kept in `folder`, if there is
@@ -126,6 +128,7 @@ def tune(
     if not isinstance(algorithm, Algorithm):
         raise LreapError(f"tune takes a model's name or an lreap algorithm, not {model!r}.")
     ratings = with_items(read_ratings(ratings, implicit=implicit), items)
+    ratings = with_given_weights(ratings, event_weights)
     runner = Runner(executor, threads, Path(folder) if folder else None, progress)
     found = search(algorithm, ratings, trials, seed, runner, aim=Aim(lists, by_time, leave_last))
     log.info("%s", found.summary())

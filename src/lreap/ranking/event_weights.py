@@ -57,6 +57,12 @@ def with_event_weights(data: Dataset, given: Mapping[Any, Any] | None, run: Run)
     return replace(data, events=replace(events, weights=weights))
 
 
+def with_given_weights(data: Dataset, given: Mapping[Any, Any] | None) -> Dataset:
+    """The data, with only the `given` weights, which then go with every part of it."""
+    weights = EventWeights(_checked(given or {}, data.events))
+    return replace(data, events=data.events and replace(data.events, weights=weights))
+
+
 def _checked(given: Mapping[Any, Any], events: Events | None) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise LreapError('event_weights maps kinds to numbers, such as {"view": 0.2}.')
