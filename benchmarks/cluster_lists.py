@@ -1,4 +1,4 @@
-"""Top 10 for all users on one and on two Dask workers, of one thread each. Needs a quiet machine."""
+"""Top 10 for all users on one and on two Dask workers of one thread. Needs a quiet machine."""
 
 import time
 

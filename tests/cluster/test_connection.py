@@ -72,10 +72,10 @@ def test_a_client_that_is_closed(client):
 
 def test_a_worker_with_another_lreap_or_none(client):
     def set_version(version):
-        package = __import__("lreap")
-        package.__dict__.pop("__version__", None)
-        if version:
-            package.__version__ = version
+        for module in sys.modules["lreap"], sys.modules["lreap._version"]:
+            vars(module).pop("__version__", None)
+            if version:
+                module.__version__ = version
 
     worker = ready_workers(client)[0].address
     try:

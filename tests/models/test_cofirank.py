@@ -51,12 +51,12 @@ def test_each_phase_reaches_its_convex_optimum(loss, phase):
         found, penalties = users[:-1, :-1], np.full(8, 1.5)
         owners, features, base = (
             np.eye(4)[rows],
-            items[lists.columns, :-1],
-            items[lists.columns, -1],
+            items[lists.indices, :-1],
+            items[lists.indices, -1],
         )
     else:
         found, penalties = items[:-1], np.tile([1.5, 1.5, 3], 9)
-        owners, features, base = np.eye(9)[lists.columns], users[rows] + [0, 0, 1], 0 * rows
+        owners, features, base = np.eye(9)[lists.indices], users[rows] + [0, 0, 1], 0 * rows
     design = np.einsum("ro,rk->rok", owners, features).reshape(len(matrix), -1)
     best = optimum(loss, lists, design, base, penalties)
     assert np.abs(best).max() > 0.05
