@@ -54,6 +54,11 @@ def clicks():
     return lreap.EASE().fit(frame[["user", "item", "event"]], implicit=True, threads=1)
 
 
+def linked():
+    """Whose every reason names one of the visitor's items."""
+    return lreap.EASE().fit(_ratings(), titles=films().titles, threads=1)
+
+
 def rescaled(low, high):
     """With stars on another scale, and nothing else."""
     frame = _ratings().drop(columns="time")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.films import MARKUP
-from tests.server.page.models import BUFF, films, rescaled, title_of
+from tests.server.page.models import BUFF, films, linked, rescaled, title_of
 from tests.server.page.visit import (
     expect_history,
     expect_list,
@@ -97,15 +97,21 @@ def test_few_tabs_cross_the_page_however_long_its_lists(page):
     assert {"found", "list", "history", "user-form"} <= set(stops)
 
 
+def test_markup_in_a_reason_is_text(swap, page):
+    swap(linked())
+    rate(page, 1, 5)
+    expect(page.locator("#list .note").first).to_have_text(f"Because you liked {MARKUP}")
+
+
 def test_a_phone_has_large_targets_and_shows_markup_as_text(phone):
     search(phone, 1)
     star(phone.locator("#found"), 4.5).tap()
     expect_list(phone, events=rated((1, 4.5)))
-    expect(phone.locator("#list")).to_contain_text(MARKUP)
     phone.get_by_text("Filters and variety").tap()
     phone.get_by_label("Value").fill("<b>Odd</b>")
     phone.get_by_role("button", name="Filter", exact=True).tap()
     expect(phone.locator(".chip")).to_have_text("genres has <b>Odd</b>")
+    expect_list(phone, events=rated((1, 4.5)), where=["genres= <b>Odd</b>"])
     for target in (".star", ".remove", "#undo", ".chip"):
         box = phone.locator(target).last.bounding_box()
         assert min(box["width"], box["height"]) >= 44, target

@@ -24,7 +24,8 @@ const set = (control) => change({ controls: { ...state.controls, ...control } })
 
 // A rule or a control may be left from another model, which this one would refuse.
 const rules = () => state.rules.filter(wordFor);
-export const where = () => rules().map(({ column, operator, value }) => column + operator + value);
+// The space keeps a value such as <18 apart from the operator.
+export const where = () => rules().map(({ column, operator, value }) => `${column}${operator} ${value}`);
 
 export function listControls() {
   const { horizon, love, diversity, explore } = state.controls;
