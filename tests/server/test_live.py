@@ -160,9 +160,8 @@ def test_catalogue_rows_change_at_once_and_keep_their_other_cells(start, model_f
     assert items(client, user=USER, where=rules) == ["novel"]
     put(client, {"item": "unsold", "price": 0.1})
     assert set(items(client, user=USER, where=rules)) == {"novel", "unsold"}
-    assert (
-        put(client, {"item": "9", "hidden": True}, {"item": "x", "price": "low"}).status_code == 422
-    )
+    for fault in ({"price": "low"}, {"shelf": {"a": 1}}, {"Hidden": True}, {"": 1}):
+        assert put(client, {"item": "9", "hidden": True}, {"item": "x", **fault}).status_code == 422
     assert "9" in items(client, user=USER, allow="9", include_seen=True)
     assert set(update(model_file, sqlite).recommend(USER, where=rules)["item"]) == {
         "novel",

@@ -1,9 +1,19 @@
 """What clients may send. The OpenAPI description is made from these."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from lreap.data.vocabulary import as_text
 from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH, MAX_RULES
@@ -180,14 +190,32 @@ class Feedback(Schema):
     )
 
 
+def _cell(value: object, check: Callable[[object], object]) -> object:
+    try:
+        return check(value)
+    except ValidationError:  # which would name each of the types in a sentence of its own
+        raise ValueError("give text, a number, a boolean, or a list of texts or numbers") from None
+
+
+Cell = Annotated[str | bool | int | float | list[str] | list[float] | None, WrapValidator(_cell)]
+
+
 class ItemRow(Schema):
     """Any other field is a column of the catalogue, such as `title`. Null empties its cell."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[Id, str | bool | int | float | list[str] | list[float] | None]
+    __pydantic_extra__: dict[Id, Cell]
 
     item: StoredId = Field(description="The item's id, which may be new.")
     hidden: bool = Field(False, description="Keep it out of every list. If absent, as it was.")
+
+    @model_validator(mode="after")
+    def _named_columns(self) -> Self:
+        """`Hidden` would otherwise become a column, and leave the item in every list."""
+        for name in self.model_extra or ():
+            if name.strip().casefold() in ("", "item", "hidden"):
+                raise ValueError(f"{name!r} cannot be a column. The fields are item and hidden")
+        return self
 
 
 class ItemRows(Schema):
