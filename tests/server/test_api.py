@@ -181,15 +181,6 @@ def test_a_wrong_method_is_told_the_right_one(client):
     assert (response.status_code, response.headers["Allow"]) == (405, "POST")
 
 
-def test_reasons_are_refused_for_a_history_past_the_limit(client, monkeypatch):
-    monkeypatch.setattr("lreap.server.api.MAX_RATINGS_EXPLAINED", len(RATINGS))
-    assert client.post("/explain", json={"ratings": RATINGS, "item": "100"}).is_success
-    for person in ({"ratings": {**RATINGS, "300": 2}}, {"user": USER}):
-        response = client.post("/explain", json={**person, "item": "100"})
-        assert response.status_code == 422
-        assert "at most 3 ratings" in response.json()["detail"]
-
-
 def test_a_model_of_events_has_no_stars(start, model_file):
     events_model().save(model_file)
     client, clicks = start(), {"9": None, "60": None}

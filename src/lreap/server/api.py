@@ -10,8 +10,6 @@ import pandas as pd
 from fastapi import Depends, Query, Request
 
 from lreap.data.vocabulary import Vocabulary, as_text
-from lreap.errors import LreapError
-from lreap.limits import MAX_RATINGS_EXPLAINED
 from lreap.recommender import explanations, predictions
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.requests import People, id_list, known_positions
@@ -85,11 +83,6 @@ async def reasons_for_anyone(
 ) -> answers.Reasons:
     """Which of someone's ratings move an item's taste score most. LREAP only."""
     person = person_of(served, asked).batch
-    if (count := len(person.histories)) > MAX_RATINGS_EXPLAINED:
-        raise LreapError(
-            f"The server gives reasons for at most {MAX_RATINGS_EXPLAINED:,} ratings, and this "
-            f"user has {count:,}. Send some of them as ratings."
-        )
     (item,) = known_positions(served.model.items, [as_text(asked.item)], "item").tolist()
     job = _EXPLAINER.submit(explanations.explain, served.fitted, person, item, asked.n)
     table = await unless_client_leaves(request, asyncio.wrap_future(job))
