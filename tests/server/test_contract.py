@@ -1,8 +1,9 @@
 """Schemathesis makes requests, valid and not, from the app's own OpenAPI description."""
 
+import httpx
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
@@ -45,6 +46,7 @@ def with_known_ids(fields):
 
 def check(client, case):
     sent = case.as_transport_kwargs(base_url=str(client.base_url))
+    assume(len(str(httpx.QueryParams(sent["params"]))) < 60_000)  # httpx sends no longer URL
     response = client.request(
         sent["method"],
         sent["url"],
@@ -57,7 +59,8 @@ def check(client, case):
 
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
-@settings(max_examples=20, suppress_health_check=list(HealthCheck))
+# Shrinking a failure would take many minutes.
+@settings(max_examples=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_every_answer_is_as_described_and_none_is_a_500(client, schema, method, path, data):
     kinds = map(schema[path][method].as_strategy, schemathesis.GenerationMode)

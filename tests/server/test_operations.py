@@ -112,7 +112,7 @@ def test_a_swap_that_fails_for_a_passing_reason_is_tried_again(start, model_file
 
 def test_scripts_are_scripts_whatever_the_system_calls_them(start):
     mimetypes.add_type("text/plain", ".js")
-    assert start().get("/page/page.js").headers["content-type"].startswith("text/javascript")
+    assert start().get("/page/main.js").headers["content-type"].startswith("text/javascript")
 
 
 @pytest.fixture
