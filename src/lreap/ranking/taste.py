@@ -18,7 +18,7 @@ from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.scorer import Scorer
 
-_LIFT_SAMPLE = 20_000
+_SAMPLED_USERS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,15 +99,13 @@ class TrainingSet:
 class Taste:
     """A trained model. It has a `calibration` if what it learnt from has stars or grades.
 
-    With `content`, features move the scores of rare items, and an item that training never saw
-    gains `lift`, which makes it an average item rather than an obscure one.
+    With `content`, features move the scores of rare items.
     """
 
     training: TrainingSet
     scorer: Scorer
     calibration: Calibration | None
     content: ContentTaste | None = None
-    lift: float = 0.0
 
     def of(self, people: QueryBatch) -> "UserTastes":
         histories = self.training.like(people.histories)
@@ -120,21 +118,24 @@ class Taste:
         stars_a_score = self.calibration.slope * self.calibration.trust
         star = 1 if self.training.scores_are_stars else 1 / stars_a_score
         featured = self.content.of(self.training.rated(people.histories), star)
-        return UserTastes(self.training, raters, featured, self.lift)
+        return UserTastes(self.training, raters, featured)
 
     def with_features(
         self, features: ItemFeatures | None, everything: RatingMatrix, random: np.random.Generator
     ) -> "Taste":
         if not (features and self.calibration):
-            return replace(self, content=None, lift=0.0)
-        matrix = self.training.matrix
-        entries = random.integers(len(matrix), size=_LIFT_SAMPLE)
-        users, items = matrix.rows()[entries], matrix.indices[entries]
-        unknown = self.scorer.score_pairs(users, np.full_like(items, UNKNOWN))
-        gaps = self.scorer.score_pairs(users, items) - unknown
-        lift = float(np.average(gaps, weights=1 / matrix.column_counts[items]))
+            return replace(self, content=None)
         content = ContentTaste.fit(features, self.training.rated(everything), random)
-        return replace(self, content=content, lift=lift)
+        # The model takes an unknown item for an obscure one. A new item starts as an average one.
+        matrix = self.training.matrix
+        users = random.permutation(matrix.n_rows)[:_SAMPLED_USERS].astype(np.int32)
+        raters = Raters(self.scorer, users, rated := matrix.take_rows(users))
+        stars: Array = raters.scores(rated.rows(), np.full_like(rated.indices, UNKNOWN))
+        if not self.training.scores_are_stars:
+            stars = self.calibration.stars(raters, rated.rows(), stars)
+        weights = 1 / matrix.column_counts[rated.indices]
+        content.merits[0] += np.average(rated.values - stars, weights=weights)
+        return replace(self, content=content)
 
     def widened(self, n_items: int, features: ItemFeatures | None) -> "Taste":
         columns = self.training.item_columns
@@ -148,14 +149,13 @@ class Taste:
         if self.training.graded:
             arrays["graded"] = np.ones(1, np.bool_)
         if self.content:
-            arrays |= {"lift": np.array([self.lift]), **self.content.arrays()}
+            arrays |= self.content.arrays()
         return arrays
 
     def with_stored_content(self, stored: StoredArrays, features: ItemFeatures | None) -> "Taste":
-        if not (features and "lift" in stored):
+        if not (features and "merits" in stored):
             return self
-        lift = stored.take("lift", np.float64, 1).item()
-        return replace(self, content=ContentTaste.load(stored, features), lift=lift)
+        return replace(self, content=ContentTaste.load(stored, features))
 
 
 class UserTastes(NamedTuple):
@@ -164,21 +164,17 @@ class UserTastes(NamedTuple):
     training: TrainingSet
     raters: Raters
     featured: FeatureScores | None = None
-    lift: float = 0.0
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
-        columns = self.training.item_columns[items]
-        scores = self.raters.scores(rows, columns)
+        scores = self.raters.scores(rows, self.training.item_columns[items])
         if self.featured:
-            scores += self.featured.of_pairs(rows, items) + np.float32(self.lift) * (
-                columns == UNKNOWN
-            )
+            scores += self.featured.of_pairs(rows, items)
         return scores
 
     def of_rows(self, rows: Indices) -> Floats:
         scores = self.raters.scorer.score_users(self.raters.positions[rows])
         if not self.training.has_every_item:
-            unknown = self.raters.scores(rows, np.full_like(rows, UNKNOWN)) + self.lift
+            unknown = self.raters.scores(rows, np.full_like(rows, UNKNOWN))
             scores = np.column_stack([scores, unknown]).take(
                 self.training.item_columns[:-1], axis=1
             )

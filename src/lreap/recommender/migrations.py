@@ -23,7 +23,8 @@ def _from_1(header: Header, arrays: Arrays) -> None:
     if "interest/recipe" in arrays:
         # The tail's own weight of ALS lives on in `gains`, until an update links the tail.
         shrinkage, als, _, links, popularity = arrays.pop("interest/recipe")
-        arrays["interest/mix"] = np.array([shrinkage, als, max(links, 1e-6), popularity, 1, 0.3])
+        arrays["interest/mix"] = np.array([shrinkage, als, max(links, 1e-6), popularity])
+        arrays["interest/linking"] = np.array([1, 0.3, 100, 1, 0])
         none = Neighbours.none(len(arrays["interest/gains"]))
         arrays |= nested("interest/neighbours", none.arrays())
 

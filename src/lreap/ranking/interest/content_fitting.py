@@ -32,7 +32,7 @@ SHARES = np.array(
 )
 # Penalties move by this factor. Only so many encoders get one of their own.
 STEP, MOST_TUNED = 4.0, 10
-# Users share the few items that are popular, so their verdicts are not independent.
+# In standard errors. Many steps are tried, so it takes more than elsewhere.
 CLEAR_LEAD = 2.0
 # For rated items: the features' weight, and the number of ratings at which it is halved.
 FADES = ((1, 2), (1, 16), (2, 16), (4, 16), (2, 128))
@@ -63,6 +63,7 @@ class _Fold:
         self._parts = taken, linked, content.popular_sums(matrix, old)
 
     def quality(self, weights: Doubles, penalties: Doubles) -> Doubles:
+        """By item, since noise can list a popular one by luck, and so please many users at once."""
         ridge = self._gram.ridge(penalties)
         sums = sum(np.float32(w) * part for w, part in zip(weights, self._parts, strict=True))
         profiles: Floats = sums * ridge.reciprocals
@@ -73,7 +74,7 @@ class _Fold:
             np.zeros(len(scores) + 1, np.int64),
         )
         top_k(scores, np.ones(scores.shape[1], np.bool_), nothing, ridge.head[:0], lists)
-        return self._evaluator.quality(self._evaluator.gains(lists))
+        return self._evaluator.credits(lists)
 
 
 def first_guess(model: Interest, features: ItemFeatures, matrix: RatingMatrix) -> ContentInterest:

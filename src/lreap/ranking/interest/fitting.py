@@ -18,7 +18,16 @@ from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit import als
 from lreap.models.implicit.als import ImplicitALS, ItemFactors
 from lreap.ranking.interest import content_fitting
-from lreap.ranking.interest.links import Links, fit_links, head_share, head_size
+from lreap.ranking.interest.links import (
+    DAMPED,
+    PLAIN,
+    WIDE,
+    Linking,
+    Links,
+    fit_links,
+    head_share,
+    head_size,
+)
 from lreap.ranking.interest.model import Interest, Mix
 from lreap.ranking.interest.signals import SIGNALS, Signal
 from lreap.ranking.interest.validation import HoldoutEvaluator, Trial, lead, pooled, scores_of
@@ -45,8 +54,10 @@ FEWEST_VALIDATED = 50
 UNVALIDATED = Mix(0.56, als=0.5, links=1, popularity=0.05)
 # The shares of the ratings in EASE's head at which it is worth trying, the first guess, and sure.
 HEAD_TRIED, HEAD_GUESSED, HEAD_SURE = 0.5, 0.6, 0.9
-# Other dampings of long histories to try, where neighbours do all the linking.
-DAMPINGS = (0.6, 0.0)
+# From this mean length of a history, wide neighbourhoods are the first guess.
+LONG_HISTORY = 20
+# So many items may fall into more niches than the usual factors can hold, so this rank is tried.
+LARGE_CATALOGUE, LARGE_RANK = 16_384, 256
 
 
 class _Candidate(NamedTuple):
@@ -106,17 +117,23 @@ def fit_interest_like(model: Interest, matrix: RatingMatrix, run: Run) -> Intere
 
 def links_alone(matrix: RatingMatrix, run: Run) -> Interest:
     """The quickest model that is good, for trials of other things."""
-    with_head = head_share(matrix) > HEAD_GUESSED
-    links = fit_links(matrix, with_head, UNVALIDATED.damping, run.threads, with_tail=not with_head)
+    how = Linking() if head_share(matrix) > HEAD_GUESSED else PLAIN
+    links = fit_links(matrix, how, run.threads, with_tail=not how.head)
     return Interest.mixed(Mix(1, links=1), _idle_als(matrix), links, matrix)
 
 
 def interest_memory(matrix: RatingMatrix) -> int:
     """About how many bytes `fit_interest` takes, beyond the matrix itself."""
     items = 3 * matrix.n_columns + 5 * int(modelled_items(matrix).sum())
-    vectors = 4 * als.default_rank(matrix) * (items + 4 * matrix.n_rows)
-    links = 16 * head_size(matrix) ** 2 + 40 * min(8 * len(matrix), 100 * matrix.n_columns)
+    vectors = 4 * max(_ranks(matrix)) * (items + 4 * matrix.n_rows)
+    links = 16 * head_size(matrix) ** 2 + 40 * min(25 * len(matrix), 300 * matrix.n_columns)
     return vectors + links + 48 * len(matrix)
+
+
+def _ranks(matrix: RatingMatrix) -> list[int]:
+    """The first guess at the number of factors, and then its rivals."""
+    usual, large = als.default_rank(matrix), modelled_items(matrix).sum() >= LARGE_CATALOGUE
+    return [usual, usual // 4, usual // 8, *[LARGE_RANK] * bool(large)]
 
 
 class _Factoriser:
@@ -146,15 +163,15 @@ def _fit(
 ) -> Interest:
     solver = _Factoriser(matrix, run)
     factors = solver.fit(solver.start(LANES) if start is None else start, mix.shrinkage, sweeps)
-    links = fit_links(matrix, bool(mix.with_head), mix.damping, run.threads)
+    links = fit_links(matrix, mix.linking, run.threads)
     refitted = tuple(Signal.fit(each.algorithm, each.weight, matrix, run) for each in signals)
     return replace(Interest.mixed(mix, factors, links, matrix), signals=refitted)
 
 
 def _best_als(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> _Candidate:
-    """The best penalty for many factors and for few: few win when the pattern is plain."""
-    solver, widest = _Factoriser(matrix, run), als.default_rank(matrix)
-    start, no_links = solver.start(widest), Links.none(matrix.n_columns)
+    """The best penalty, and then the best rank. Few factors win when the pattern is plain."""
+    solver, (usual, *ranks) = _Factoriser(matrix, run), _ranks(matrix)
+    start, no_links = solver.start(max(usual, *ranks)), Links.none(matrix.n_columns)
 
     def candidate(rank: int, rung: int) -> _Candidate:
         factors = solver.fit(start[:, :rank], SHRINKAGES[rung], TRIAL_SWEEPS)
@@ -162,17 +179,17 @@ def _best_als(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> _C
         return _Candidate(model, evaluator.trial(model))
 
     first = rung = int(np.abs(np.array(SHRINKAGES) - als.default_shrinkage(matrix)).argmin())
-    best = candidate(widest, rung)
+    best = candidate(usual, rung)
     for step in (1, -1):
         while rung + step in range(len(SHRINKAGES)):
-            if not (rival := candidate(widest, rung + step)).beats(best):
+            if not (rival := candidate(usual, rung + step)).beats(best):
                 break
             best, rung = rival, rung + step
         if rung != first:
             break
-    for rank in (widest // 4, widest // 8):
-        narrow = candidate(rank, max(rung - 2, 0))
-        best = narrow if narrow.beats(best) else best
+    for rank in ranks:
+        rival = candidate(rank, max(rung - 2, 0) if rank < usual else rung)
+        best = rival if rival.beats(best) else best
     return best
 
 
@@ -180,20 +197,21 @@ def _best_links(matrix: RatingMatrix, evaluator: HoldoutEvaluator, run: Run) -> 
     """EASE for the head wins where few items have most of the ratings."""
     share, idle = head_share(matrix), _idle_als(matrix)
 
-    def candidate(with_head: bool, damping: float) -> _Candidate:
+    def candidate(how: Linking) -> _Candidate:
         # A thin tail is in too few lists to change the verdict.
-        links = fit_links(matrix, with_head, damping, run.threads, with_tail=share < HEAD_SURE)
-        model = Interest.mixed(Mix(1, 0, 1, 0, float(with_head), damping), idle, links, matrix)
+        links = fit_links(matrix, how, run.threads, with_tail=share < HEAD_SURE)
+        model = Interest.mixed(Mix(1, links=1, linking=how), idle, links, matrix)
         return _Candidate(model, evaluator.trial(model))
 
-    usual = UNVALIDATED.damping
-    best = candidate(share > HEAD_GUESSED, usual)
-    if HEAD_TRIED < share < HEAD_SURE:
-        rival = candidate(share <= HEAD_GUESSED, usual)
+    if share > HEAD_GUESSED:
+        choices = [Linking(), PLAIN][: 1 + (share < HEAD_SURE)]
+    else:
+        long = len(matrix) >= LONG_HISTORY * np.count_nonzero(matrix.row_counts)
+        choices = [*[WIDE] * bool(long), PLAIN, Linking() if share > HEAD_TRIED else DAMPED]
+    candidates = map(candidate, choices)
+    best = next(candidates)
+    for rival in candidates:
         best = rival if rival.beats(best) else best
-    for damping in () if best.model.mix.with_head else DAMPINGS:
-        if (rival := candidate(False, damping)).beats(best):
-            return rival
     return best
 
 
@@ -217,6 +235,9 @@ def _best_mix(
     # If no history is long, ALS leads by more than so few hidden ratings can show.
     typical_length = np.average(matrix.row_counts, weights=matrix.row_counts)
     prior = 30 * min(10 / typical_length, 1) ** 2 * (1 - SHARES[:, 0])
+    if not linked.model.mix.linking.head and trials[2].quality.mean() < qualities[0].mean() / 2:
+        # Where popularity says this little, it is not worth burying the tail for.
+        prior += 20 * SHARES[:, 2]
     odds = np.exp([-0.5 * lead(top, one) ** 2 for one in qualities] - prior)
     # Links keep a trace of weight, since the features learn from them.
     shares = np.maximum(odds / odds.sum() @ SHARES, [0, 1e-4, 0])

@@ -19,10 +19,29 @@ from lreap.training.threads import Threads
 
 # EASE's table takes this squared in space and cubed in time.
 LARGEST_HEAD = 4096
-# An item's neighbours, in all and for each of its ratings.
-MOST_NEIGHBOURS, NEIGHBOURS_A_RATING = 100, 8
+# An item needs this many ratings to get all its neighbours, and with fewer gets its share.
+RATINGS_FOR_ALL = 12
 # The mean square of stars / 5, at which EASE's usual penalty holds.
 _USUAL_SQUARE = 0.55
+
+
+class Linking(NamedTuple):
+    """How links are fitted.
+
+    With `head` 1, EASE takes the most rated items. A history of n items weighs n^-`damping`. The
+    rest is for the `neighbours`: a source's penalty grows by `stiffness` times its squared norm,
+    and a weight is scaled by the source's count over the target's, to the power `norming`.
+    """
+
+    head: float = 1
+    damping: float = 0.3
+    neighbours: float = 100
+    stiffness: float = 1
+    norming: float = 0
+
+
+# For a catalogue with no head to speak of. Wide neighbourhoods need long histories.
+PLAIN, WIDE, DAMPED = Linking(0), Linking(0, 0.3, 300, 3, 0.2), Linking(0, 0.6)
 
 
 class Links(NamedTuple):
@@ -62,22 +81,24 @@ def head_share(matrix: RatingMatrix) -> float:
 
 
 def fit_links(
-    matrix: RatingMatrix, with_head: bool, damping: float, threads: Threads, with_tail: bool = True
+    matrix: RatingMatrix, how: Linking, threads: Threads, with_tail: bool = True
 ) -> Links:
-    """A history of n items weighs n^-`damping`."""
     counts, links = matrix.row_counts, Links.none(matrix.n_columns)
-    weights = np.maximum(counts, 1.0) ** -damping
+    weights = np.maximum(counts, 1.0) ** -how.damping
     weights /= np.average(weights, weights=counts)
     values = matrix.values * np.sqrt(weights, dtype=np.float32).repeat(counts)
     damped = RatingMatrix(matrix.indptr, matrix.indices, values, matrix.n_columns)
     squares = np.bincount(matrix.indices, values**2, matrix.n_columns)
     typical = squares.sum() / len(matrix)
-    if with_head:
+    if how.head:
         penalties = (0.6 * default_penalty(matrix) * typical / _USUAL_SQUARE + 0.3 * squares) / 25
         links = links._replace(ease=fit_ease(damped, head_size(matrix), penalties, threads))
     linked = (links.ease.slots == UNKNOWN) & ((matrix.column_counts > 1) | modelled_items(matrix))
     if not (with_tail and linked.any()):
         return links
-    room = np.minimum(NEIGHBOURS_A_RATING * matrix.column_counts, MOST_NEIGHBOURS) * linked
-    table = sparse_ridge(damped, damped, 50 * typical + squares, room, threads)
-    return links._replace(neighbours=Neighbours(table).scaled(1 / 5))
+    shares = np.minimum(matrix.column_counts / RATINGS_FOR_ALL, 1) * linked
+    room = (how.neighbours * shares).astype(np.int64)
+    table = sparse_ridge(damped, damped, 50 * typical + how.stiffness * squares, room, threads)
+    norms = ((matrix.column_counts + 1.0) ** how.norming).astype(np.float32)
+    values = table.values * norms.repeat(table.row_counts) / (5 * norms)[table.indices]
+    return links._replace(neighbours=Neighbours(replace(table, values=values)))

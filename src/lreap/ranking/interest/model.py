@@ -16,24 +16,19 @@ from lreap.models.implicit.base import popularity
 from lreap.models.implicit.ease import ItemWeights
 from lreap.models.implicit.sparse_ridge import Neighbours
 from lreap.ranking.interest.content import ContentInterest
-from lreap.ranking.interest.links import Links
+from lreap.ranking.interest.links import Linking, Links
 from lreap.ranking.interest.signals import Signal, load_signals
 from lreap.storage import StoredArrays, nested
 
 
 class Mix(NamedTuple):
-    """What validation chose.
-
-    That is ALS's penalty as a multiple of the noise, each part's weight, and the arguments of
-    `fit_links`, of which `with_head` is 0 or 1.
-    """
+    """What validation chose: ALS's penalty as a multiple of the noise, and each part's weight."""
 
     shrinkage: float
     als: float = 0.0
     links: float = 0.0
     popularity: float = 0.0
-    with_head: float = 1.0
-    damping: float = 0.3
+    linking: Linking = Linking()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +70,9 @@ class Interest:
         )
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {"mix": np.array(self.mix), "gains": self.gains, "baseline": self.baseline}
+        *weights, linking = self.mix
+        arrays = {"mix": np.array(weights, float), "linking": np.array(linking, float)}
+        arrays |= {"gains": self.gains, "baseline": self.baseline}
         for signal in self.signals:
             arrays |= signal.arrays()
         arrays |= nested("neighbours", self.links.neighbours.arrays())
@@ -84,9 +81,11 @@ class Interest:
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> "Interest":
-        mix = Mix(*stored.take("mix", np.float64, len(Mix._fields)).tolist())
-        if mix.shrinkage <= 0:
-            raise ModelFileError("its interest model has a penalty that is not positive")
+        linking = Linking(*stored.take("linking", np.float64, len(Linking._fields)).tolist())
+        shrinkage, als, links, popular = stored.take("mix", np.float64, 4).tolist()
+        mix = Mix(shrinkage, als, links, popular, linking)
+        if min(shrinkage, links) <= 0 or min(linking) < 0:
+            raise ModelFileError("its interest model has a penalty or a weight below zero")
         neighbours = Neighbours.load(stored.under("neighbours"), n_items)
         return cls(
             mix,

@@ -55,6 +55,11 @@ class HoldoutEvaluator:
         quality: Doubles = gains[:, :DEPTH] @ _DISCOUNTS / self._ideals
         return quality
 
+    def credits(self, lists: Indices) -> Doubles:
+        """The same total as the lists' quality, split by item."""
+        shares = self.gains(lists) * _DISCOUNTS / self._ideals[:, None]
+        return np.bincount(lists.ravel(), shares.ravel(), self._hidden.n_columns)
+
 
 def pooled(lists: list[Indices]) -> Indices:
     """Each user's items from all the lists, with repeats made `UNKNOWN`."""
@@ -70,7 +75,7 @@ def scores_of(trial: Trial, items: Indices) -> Floats:
 
 
 def lead(quality: Doubles, rival: Doubles) -> float:
-    """How many standard errors one set of lists is ahead of another, user by user."""
+    """How many standard errors one set of lists is ahead of another, in a paired test."""
     gaps = quality - rival
     return float(gaps.mean() / max(gaps.std() / np.sqrt(len(gaps)), 1e-12))
 
