@@ -44,7 +44,7 @@ def test_each_list_of_a_batch_is_the_one_that_its_user_would_get_alone(monkeypat
         recommend = model.recommend_for if isinstance(person, dict) else model.recommend
         expected = recommend(person, **controls)
         assert found == (list(expected["item"]), list(expected["score"]))
-    assert sorted(sizes) == [3, 3, 3, 11, 11, 11]
+    assert sizes == [len(people)] * len(kinds)
 
 
 @pytest.mark.parametrize("love", [0.5, 7])

@@ -75,13 +75,13 @@ async def _watching(app: FastAPI) -> AsyncIterator[None]:
     task.cancel()
 
 
-def _lists_first(app: FastAPI) -> ASGIApp:
-    """Lists skip FastAPI's middleware and router, which would make them a fifth slower."""
-    lists = [route for route in _ROUTES if route.path == "/recommend"]
-    handlers = {method: r.get_route_handler() for r in lists for method in r.methods or ()}
+def _with_shortcuts(app: FastAPI) -> ASGIApp:
+    """Lists and feedback skip FastAPI's middleware and router, which would add a fifth to each."""
+    busy = [route for route in _ROUTES if route.path in ("/recommend", "/feedback")]
+    handlers = {(r.path, method): r.get_route_handler() for r in busy for method in r.methods or ()}
 
     async def asgi(scope: Scope, receive: Receive, send: Send) -> None:
-        handler = scope.get("path") == "/recommend" and handlers.get(scope["method"])
+        handler = handlers.get((scope.get("path", ""), scope.get("method", "")))
         respond = await handler(Request({**scope, "app": app}, receive)) if handler else app
         await respond(scope, receive, send)
 
@@ -122,4 +122,4 @@ def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
         mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=_PAGE))
     counted = {"/metrics", *(route.path for route in _ROUTES)}
-    return AccessMiddleware(_lists_first(app), access, counted, watcher.metrics)
+    return AccessMiddleware(_with_shortcuts(app), access, counted, watcher.metrics)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Doubles, Indices, Mask
 from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.models.lreap.scorer import LocalScorer
 from lreap.ranking.pipeline import top_lists
 from lreap.ranking.query import Query, QueryBatch
 from lreap.ranking.retrieval import Lists
@@ -43,11 +44,16 @@ class Batches:
 
     def __init__(self, fitted: Fitted, visible: Mask | None = None) -> None:
         self._fitted, self._visible = fitted, visible
+        # Where folding a training user in gives the same bits, they can share a batch with anyone.
+        taste = fitted.ranker.taste
+        self._mixes = taste is None or isinstance(taste.scorer, LocalScorer)
         self._waiting: dict[object, tuple[list[Any], asyncio.Task[tuple[Query, Lists]]]] = {}
 
     async def list_for(self, person: str | RatingMatrix, **controls: Any) -> Listed:
         """The list of a training user or a history. The controls must be hashable."""
-        form = None if isinstance(person, str) else (person.times is None, person.starred is None)
+        is_trained = isinstance(person, str)
+        like = self._fitted.matrix if isinstance(person, str) else person
+        form = is_trained and not self._mixes, like.times is None, like.starred is None
         key = (form, *controls.values())
         if key not in self._waiting:
             self._waiting[key] = [], asyncio.create_task(self._answer(key, controls))
@@ -62,10 +68,10 @@ class Batches:
         for _ in range(_TURNS):
             await asyncio.sleep(0)
         fitted, (people, _task) = self._fitted, self._waiting.pop(key)
-        if isinstance(people[0], str):
+        if all(isinstance(person, str) for person in people):
             batch = training_users(fitted, people).batch
         else:
-            batch = QueryBatch(_stacked(people))
+            batch = QueryBatch(_stacked([*map(self._history, people)]))
         controls = checked_controls(fitted, **choices)
         if self._visible is not None:
             controls = replace(controls, allowed=controls.allowed & self._visible)
@@ -73,6 +79,11 @@ class Batches:
         if query.controls.n > _QUICK_LENGTH:
             return query, await asyncio.to_thread(top_lists, fitted.ranker, query)
         return query, top_lists(fitted.ranker, query)
+
+    def _history(self, person: str | RatingMatrix) -> RatingMatrix:
+        if isinstance(person, str):
+            return self._fitted.matrix.take_rows(self._fitted.ratings.users.positions([person]))
+        return person
 
 
 def _stacked(rows: list[RatingMatrix]) -> RatingMatrix:

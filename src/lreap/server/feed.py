@@ -21,6 +21,9 @@ T = TypeVar("T")
 TICK_SECONDS = 1.0
 # The longest that a list, and a write, wait for a database that does not answer.
 READ_SECONDS, WRITE_SECONDS = 2.0, 10.0
+# Turns of the event loop before a round, in which more requests can join. Lists that share a read
+# share a batch too, and without this wait each write would split one.
+_TURNS = 12
 
 
 class _Rounds:
@@ -40,6 +43,8 @@ class _Rounds:
 
     async def _run(self) -> Any:
         async with self.lock:
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
             assert self._next
             parts, self._next = self._next[0], None
             return await self._work(parts)

@@ -8,7 +8,7 @@ import hashlib
 import secrets
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,23 +55,19 @@ _CHANGES = sql.Table(
 # The step at position N takes the schema from version N + 1 to the next.
 MIGRATIONS: list[Callable[[sql.Connection], None]] = []
 
+# Requests run these on the driver itself. Through SQLAlchemy, each would cost as much as a list.
 _FIELDS = [column.name for column in _CHANGES.c]
 _AFTER = (
-    sql.select(*list(_CHANGES.c)[:-2])
-    .where(_CHANGES.c.number > sql.bindparam("after"))
-    .order_by(_CHANGES.c.number)
-    .limit(CHUNK)
+    f"SELECT {', '.join(_FIELDS[:-2])} FROM lreap_changes WHERE number > ? ORDER BY number "
+    f"LIMIT {CHUNK}"
 )
 _RESERVE = (
-    _STORE.update()
-    .where(_STORE.c.identity == sql.bindparam("expected"))
-    .values(last_number=_STORE.c.last_number + sql.bindparam("count"))
-    .returning(_STORE.c.last_number)
+    "UPDATE lreap_store SET last_number = last_number + ? WHERE identity = ? RETURNING last_number"
 )
-_SEEN = sql.select(_CHANGES.c.digest).where(
-    _CHANGES.c.digest.in_(sql.bindparam("digests", expanding=True))
-)
-_INSERT = _CHANGES.insert()
+_SEEN = "SELECT digest FROM lreap_changes WHERE digest IN ({})"
+_INSERT = f"INSERT INTO lreap_changes ({', '.join(_FIELDS)}) VALUES (?{', ?' * (len(_FIELDS) - 1)})"
+_FORGET = "DELETE FROM lreap_changes WHERE user_hash = ? AND user_id = ?"
+_REMOVE = f"{_FORGET} AND item_id = ?"
 
 
 class StoreError(LreapError):
@@ -83,8 +79,7 @@ class Store:
 
     def __init__(self, location: str, create: bool = True) -> None:
         self.name = without_password(location)
-        self._engine = engine_for(location)
-        self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._engine = engine_for(location, isolation_level="AUTOCOMMIT")
         self._create = create
         dialect, file = self._engine.dialect.name, self._engine.url.database
         self.is_local = dialect == "sqlite"
@@ -118,8 +113,8 @@ class Store:
 
     def after(self, number: int) -> list[tuple[int, Change]]:
         """The next `CHUNK` changes, with their numbers."""
-        with self._errors(), self._reader.connect() as connection:
-            rows = connection.execute(_AFTER, {"after": number}).all()
+        with self._cursor() as cursor:
+            rows = cursor.execute(self._spelled(_AFTER), [number]).fetchall()
         return [(row[0], Change(*row[1:])) for row in rows]
 
     def all_after(self, number: int) -> tuple[int, list[Change]]:
@@ -141,26 +136,51 @@ class Store:
         erasures = [(at, change) for at, change in changes if change.kind in ERASING]
         changes = erasures + [(at, change) for at, change in changes if change.kind not in ERASING]
         counts, rows = [0] * len(batches), []
-        with self._errors(), self._engine.begin() as connection:
-            last = connection.scalar(_RESERVE, {"count": len(changes), "expected": self.identity})
-            if last is None or self._file_inode() != self._inode:
+        with self._cursor() as cursor:
+            cursor.execute("BEGIN")
+            last = cursor.execute(self._spelled(_RESERVE), [len(changes), self.identity]).fetchall()
+            if not last or self._file_inode() != self._inode:
                 raise StoreError(f"The store {self.name} has been replaced by another.")
             for _, change in erasures:
-                _erase(connection, change)
-            seen = _seen(connection, [change.digest for _, change in changes if change.digest])
-            for number, (at, change) in enumerate(changes, last - len(changes) + 1):
+                self._erase(cursor, change)
+            seen = self._seen(cursor, [change.digest for _, change in changes if change.digest])
+            for number, (at, change) in enumerate(changes, last[0][0] - len(changes) + 1):
                 if change.digest not in seen:
                     seen.update([change.digest] if change.digest else [])
                     counts[at] += 1
-                    row = number, *change, change.user and _hashed(change.user)
-                    rows.append(dict(zip(_FIELDS, row, strict=True)))
-            if rows:
-                connection.execute(_INSERT, rows)
+                    rows.append((number, *change, change.user and _hashed(change.user)))
+            cursor.executemany(self._spelled(_INSERT), rows)
+            cursor.execute("COMMIT")
         if self.is_local and any(change.kind == "forget" for _, change in erasures):
             # The erased rows are still in the write-ahead log.
-            with suppress(SQLAlchemyError), self._reader.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            with suppress(StoreError), self._cursor() as cursor:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         return counts
+
+    def _erase(self, cursor: Any, change: Change) -> None:
+        """Delete what `change` undoes. It is stored itself, to undo that in models too."""
+        statement, item = (_REMOVE, [change.item]) if change.kind == "remove" else (_FORGET, [])
+        cursor.execute(self._spelled(statement), [_hashed(str(change.user)), change.user, *item])
+
+    def _seen(self, cursor: Any, digests: list[bytes]) -> set[bytes]:
+        seen: set[bytes] = set()
+        for first in range(0, len(digests), CHUNK):
+            some = digests[first : first + CHUNK]
+            statement = self._spelled(_SEEN.format(", ".join("?" * len(some))))
+            seen.update(digest for (digest,) in cursor.execute(statement, some).fetchall())
+        return seen
+
+    def _spelled(self, statement: str) -> str:
+        return statement if self.is_local else statement.replace("?", "%s")
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        with self._errors(), closing(self._engine.raw_connection()) as connection:
+            try:
+                yield connection.cursor()
+            except BaseException:
+                connection.invalidate()  # it may be broken, or in a transaction
+                raise
 
     def _file_inode(self) -> int:
         """SQLite would write on to a file that was deleted, and all that would be lost."""
@@ -170,13 +190,15 @@ class Store:
             raise StoreError(f"Cannot use the store {self.name}: {error.strerror}.") from None
 
     def _state(self) -> Any:
-        with self._reader.connect() as connection:
+        with self._engine.connect() as connection:
             exists = sql.inspect(connection).has_table(_STORE.name)
             return connection.execute(_STORE.select()).one() if exists else None
 
     def _migrated(self, at_least: int) -> Any:
         with self._engine.begin() as connection:
-            lock = "BEGIN IMMEDIATE" if self.is_local else "SELECT pg_advisory_xact_lock(7563)"
+            lock = (
+                "BEGIN IMMEDIATE" if self.is_local else "BEGIN; SELECT pg_advisory_xact_lock(7563)"
+            )
             connection.exec_driver_sql(lock)
             if not sql.inspect(connection).has_table(_STORE.name):
                 if not self._create:
@@ -197,7 +219,7 @@ class Store:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
             raise StoreError(f"Cannot use the store {self.name}: {cause_of(error)}.") from None
 
 
@@ -209,20 +231,6 @@ def _on_sqlite(connection: Any, record: object) -> None:
 def _on_postgresql(connection: Any, record: object) -> None:
     # A frozen server would otherwise hold the counter's lock, and stop all the others.
     connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()
-
-
-def _erase(connection: sql.Connection, change: Change) -> None:
-    """Delete what `change` undoes. It is stored itself, to undo that in models too."""
-    column = _CHANGES.c
-    rows = [column.user_hash == _hashed(str(change.user)), column.user_id == change.user]
-    pair = [column.item_id == change.item] if change.kind == "remove" else []
-    connection.execute(_CHANGES.delete().where(*rows, *pair))
-
-
-def _seen(connection: sql.Connection, digests: list[bytes]) -> set[bytes]:
-    chunks = (digests[first : first + CHUNK] for first in range(0, len(digests), CHUNK))
-    return {digest for chunk in chunks for digest in connection.scalars(_SEEN, {"digests": chunk})}
 
 
 def _hashed(user: str) -> int:
