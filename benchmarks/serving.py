@@ -26,7 +26,8 @@ local requests, turn = {}, 0
 function init(arguments)
   for line in io.lines(arguments[1]) do
     local posted = line:sub(1, 1) == "{"
-    requests[#requests + 1] = posted and wrk.format("POST", "/recommend", {}, line)
+    local route = line:sub(1, 9) == '{"events"' and "/feedback" or "/recommend"
+    requests[#requests + 1] = posted and wrk.format("POST", route, {}, line)
       or wrk.format("GET", line)
   end
 end
@@ -83,7 +84,7 @@ def measure_memory(server, requests_file):
     while done < REQUESTS:
         done += finished(start_load(server, requests_file, 5)).requests
     after = process.memory_info().rss / 1e6
-    print(f"Memory over {done:,.0f} requests: {before:.1f} MB, then {after:.1f} (target: steady)")
+    print(f"Memory over {done:,.0f} requests: {before:.1f} MB, then {after:.1f}")
 
 
 def measure_swaps(server, client, requests_file, served_file, editions):
@@ -99,7 +100,7 @@ def measure_swaps(server, client, requests_file, served_file, editions):
         time.sleep(0.5)
     finally:
         wrk.send_signal(signal.SIGINT)
-    print(f"Across {SWAPS} swaps: {finished(wrk)} (target: 0 errors)")
+    print(f"Across {SWAPS} swaps: {finished(wrk)}")
 
 
 def main(folder):
@@ -124,9 +125,9 @@ def main(folder):
         httpx.Client(base_url=server.url, trust_env=False) as client,
     ):
         same = count_same_lists(client, model, users[:200], histories[:200])
-        print(f"Lists equal to the library's, scores included: {same} (target: 400 of 400)")
+        print(f"Lists equal to the library's, scores included: {same} of 400")
         load = finished(start_load(server, known, 10))
-        print(f"Known users: {load} (target: 1,000 a second, p99 under 25 ms)")
+        print(f"Known users: {load}")
         print(f"New users with 20 ratings: {finished(start_load(server, new, 5))}")
         measure_memory(server, known)
         measure_swaps(server, client, known, served_file, editions)
