@@ -132,6 +132,19 @@ def test_several_people_are_not_taken_for_one(write, text):
     assert list(read_histories(write(text), ITEMS).users) == ["7", "8"]
 
 
+def test_a_column_of_remarks_is_not_one_persons_user(write):
+    history = read_histories(write("item,rating,note\ntt01,8,good\ntt02,3,bad\n"), ITEMS)
+    assert list(history.users) == ["new"]
+    assert "If 'note' is the user" in history.origin.warnings[0]
+
+
+def test_an_id_beats_titles_that_never_repeat(write):
+    path = write("user_id,title,course_id,rating\nu1,Great,c1,5\nu2,Bad,c1,1\nu1,So so,c2,3\n")
+    ratings = read_ratings(path)
+    assert list(ratings.items) == ["c1", "c2"]
+    assert "'title' could be it too" in ratings.origin.warnings[0]
+
+
 @pytest.mark.parametrize("rated", ["1", "2767052"])
 def test_titles_follow_the_column_that_matches(write, caplog, rated):
     caplog.set_level("INFO")

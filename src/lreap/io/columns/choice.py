@@ -50,6 +50,10 @@ def choose_columns(
         numbered = table.header is None and _matched(table, chosen["item"], ids)
         if not numbered:  # users are often numbered as items are
             return personal, warnings
+    if personal and _is_a_remark(table, chosen):
+        other = quoted(table.label(chosen["user"]))
+        doubt = f"took it for one person's. If {other} is the user, say so with {roles.remedy}"
+        return personal, [*warnings, f"{table.source}: {doubt}."]
     if table.header and not table.warnings:
         warnings += _guesses(table, roles, chosen, named)
     return chosen, warnings
@@ -205,6 +209,11 @@ def _of_one_person(
     if spare and (table.header is None or 10 * repeats(cells := table.sample(item)) > len(cells)):
         return None
     return chosen if chosen.keys() >= {*roles.needed} - {"user"} else None
+
+
+def _is_a_remark(table: Table, chosen: dict[str, int]) -> bool:
+    """Whether the user's column is one left over after the item, and no id by its name."""
+    return chosen["user"] > chosen["item"] and not other_ids([table.label(chosen["user"])])
 
 
 def _is_passed_over(table: Table, chosen: dict[str, int]) -> bool:

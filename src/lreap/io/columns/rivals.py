@@ -65,7 +65,8 @@ def _item_ids(ids: list[int], titles: list[str], cells: _Cells) -> list[int]:
     def could_be(values: list[str]) -> bool:
         is_of_rows = not repeats(values)
         is_of_titles = not varies_within(values, titles) and not are_alike(values, titles)
-        return not (repeats(titles) and is_of_rows) and not is_of_titles
+        # Titles that never repeat may be those of reviews, and say nothing against any id.
+        return not (repeats(titles) and (is_of_rows or is_of_titles))
 
     return [at for at in ids if could_be(cells(at))]
 
