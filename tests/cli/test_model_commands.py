@@ -85,6 +85,7 @@ def test_a_model_with_no_interest_has_no_balance_to_move():
         (f"{FIT} --set ancors=2", "Did you mean anchors"),
         (f"{FIT} --model lrep", "Did you mean lreap"),
         (f"{FIT} --titles missing.csv", "missing.csv"),
+        ("tune tiny.csv -o out.toml --items missing.csv", "missing.csv"),
         ("update films.lreap tiny.csv -o tiny.csv", "both read and written"),
         ("update films.lreap tiny.csv -o nowhere/out.lreap", "Cannot write"),
         ("predict films.lreap tiny.csv -o tiny.csv", "both read and written"),
@@ -152,6 +153,13 @@ def test_item_ids_come_from_a_file_as_a_spreadsheet_saves_it():
     listed = table(f"recommend films.lreap --user {USER} --allow-file stock.txt --include-seen")
     assert set(listed["item"]) == {"5", "6", "7"}
     assert "one id" in refusal(f"recommend films.lreap --user {USER} --block-file tiny.csv")
+
+
+@pytest.mark.parametrize("text", ["5;\n6;\n", "left,item,note\n7,5,last ones\n8,6,\n"])
+def test_item_ids_may_be_a_column_of_a_table(text):
+    Path("stock.csv").write_text(text)
+    listed = table(f"recommend films.lreap --user {USER} --allow-file stock.csv --include-seen")
+    assert set(listed["item"]) == {"5", "6"}
 
 
 def test_a_file_of_item_ids_may_be_quoted_or_in_another_encoding():

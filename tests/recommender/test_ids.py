@@ -18,6 +18,12 @@ def test_a_table_of_one_column_is_its_values(bias_model, table):
         bias_model.recommend(user, block=table({"item": best, "title": best}))
 
 
+def test_a_cursors_rows_of_one_cell_are_ids(bias_model):
+    user = bias_model.users.names[0]
+    first, second = bias_model.recommend(user, 2)["item"]
+    assert bias_model.recommend(user, 1, block=[(first,)])["item"].item() == second
+
+
 def test_the_limit_on_an_id_holds_in_requests(bias_model):
     with pytest.raises(LreapError, match="limit of 1,000"):
         bias_model.recommend_for({"x" * 5000: 5})

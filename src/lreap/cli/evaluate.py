@@ -187,6 +187,7 @@ def command(
             path, source, test, items_file, *settings_files, *fitted, *written[:at]
         )
         options.refuse_unwritable(path)
+    options.refuse_missing_items(items_file)
 
     from lreap.evaluation.comparison import compare, default_models, has_events
     from lreap.evaluation.plan import Plan

@@ -74,6 +74,7 @@ def command(
     options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file)
     for path in filter(None, (output, checkpoint)):
         options.refuse_unwritable(path)
+    options.refuse_missing_items(titles_file, items_file)
 
     from lreap.io.titles import read_titles, titles_with
     from lreap.recommender.estimators import algorithm_named

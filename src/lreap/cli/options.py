@@ -98,6 +98,15 @@ def refuse_overwriting(output: str | Path | None, *inputs: str | Path | None) ->
             raise LreapError(f"{path} is both read and written. Name another file to write.")
 
 
+def refuse_missing_items(*sources: str | None) -> None:
+    """Tables of items are read after the ratings, which can take minutes."""
+    from lreap.io.files import TITLE_FILES, find_files, is_database
+
+    for source in sources:
+        if source and not is_database(source):
+            find_files(source, TITLE_FILES)
+
+
 def refuse_unwritable(path: Path) -> None:
     """Find out now, and not after hours of training, that a file cannot be written."""
     try:

@@ -156,17 +156,8 @@ def _was_given(name: str) -> bool:
 def _item_ids(
     model: Recommender, given: tuple[str, ...], path: Path | None, encoding: str | None
 ) -> list[str] | None:
-    from lreap.io.files import text_blocks
+    from lreap.io.id_lists import read_item_ids
 
     if path is None:
         return list(given) or None
-    lines = filter(None, map(str.strip, "".join(text_blocks(path, encoding)).split("\n")))
-    listed = [line if line in model.items else _unquoted(line) for line in lines]
-    if listed and not any(item in model.items for item in listed):
-        raise LreapError(f"No line of {path} is an item's id. Put one id, alone, on each line.")
-    return [*given, *listed]
-
-
-def _unquoted(line: str) -> str:
-    """A spreadsheet quotes an id that holds a comma, even in a lone column."""
-    return line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line
+    return [*given, *read_item_ids(path, encoding, model.items)]

@@ -77,6 +77,7 @@ def command(
     """
     options.refuse_overwriting(output, source, items_file)
     options.refuse_unwritable(output)
+    options.refuse_missing_items(items_file)
 
     import pandas as pd
 

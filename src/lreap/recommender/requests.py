@@ -45,12 +45,17 @@ def id_list(ids: Any) -> list[str]:
             raise LreapError(f"Ids must be one column, and this table has {shape[1]}. Choose one.")
         ids = ids.iloc[:, 0] if isinstance(ids, pd.DataFrame) else np.asarray(ids, object)[:, 0]
     # The first form is `as_text` for plain text, at a third of its cost.
-    names = [n.strip() if type(n) is str and n.isascii() else as_text(n) for n in ids]
+    names = [n.strip() if type(n) is str and n.isascii() else _id(n) for n in ids]
     if len(longest := max(names, key=len, default="")) > MAX_ID_CHARACTERS:
         raise LreapError(
             f"The id {_quoted([longest])} is past the limit of {MAX_ID_CHARACTERS:,} characters."
         )
     return names
+
+
+def _id(cell: Any) -> str:
+    """A database's cursor gives each id as a row of one cell."""
+    return as_text(cell[0] if isinstance(cell, tuple | list) and len(cell) == 1 else cell)
 
 
 def known_positions(ids: Vocabulary, names: list[str], kind: str, remedy: str = "") -> Indices:
