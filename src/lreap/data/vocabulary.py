@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import repeat
 from unicodedata import normalize
 
 import numpy as np
@@ -47,15 +48,14 @@ class Vocabulary:
 
     def positions(self, names: Iterable[object]) -> Indices:
         """Where each id stands, or `UNKNOWN`."""
-        find = self._position.get
         # Most ids come spelled as they are kept, and tidying one costs more than finding it.
-        found = [
-            at
-            if type(name) is str and (at := find(name)) is not None
-            else find(as_text(name), UNKNOWN)
-            for name in names
-        ]
-        return np.array(found, np.int32)
+        names, find = list(names), self._position.get
+        found = np.fromiter(map(find, map(str, names), repeat(UNKNOWN)), np.int32, len(names))
+        if any(issubclass(kind, _FLOATS) for kind in set(map(type, names))):
+            found[:] = UNKNOWN  # 7.0 is "7", even if there is a "7.0"
+        for at in (found == UNKNOWN).nonzero()[0].tolist():
+            found[at] = find(as_text(names[at]), UNKNOWN)
+        return found
 
     def __len__(self) -> int:
         return len(self.names)

@@ -54,13 +54,17 @@ def _among_the_likeliest(
 ) -> tuple[Lists, Indices]:
     """Lists from the `size` items of most interest, and the rows where another might belong."""
     candidates = _candidates(interest, rows, query, size)
-    lists, last = _rescored(scores, rows, candidates, n), np.ascontiguousarray(candidates[:, -1])
-    return lists, rows[(last != UNKNOWN) & (lists.scores[:, -1] <= scores.upper_bound(rows, last))]
+    size = candidates.shape[1]
+    values, bounds = scores.with_bounds(rows.repeat(size), candidates.ravel())
+    lists = _best_of(candidates, values, n)
+    unsure = (candidates[:, -1] != UNKNOWN) & (lists.scores[:, -1] <= bounds[size - 1 :: size])
+    return lists, rows[unsure]
 
 
 def _exhaustive(scores: Scores, rows: Indices, query: Query, n: int) -> Lists:
     candidates = _candidates(scores.of_rows(rows), rows, query, n + ROUNDING_MARGIN)
-    return _rescored(scores, rows, candidates, n)
+    values = scores.of_pairs(rows.repeat(candidates.shape[1]), candidates.ravel())
+    return _best_of(candidates, values, n)
 
 
 def _candidates(values: Floats, rows: Indices, query: Query, size: int) -> Indices:
@@ -73,8 +77,7 @@ def _candidates(values: Floats, rows: Indices, query: Query, size: int) -> Indic
     return best
 
 
-def _rescored(scores: Scores, rows: Indices, candidates: Indices, n: int) -> Lists:
-    values = scores.of_pairs(rows.repeat(candidates.shape[1]), candidates.ravel())
+def _best_of(candidates: Indices, values: Array, n: int) -> Lists:
     values = values.astype(np.float64, copy=False).reshape(candidates.shape)
     values[candidates == UNKNOWN] = -np.inf
     return Lists(candidates, values).at(np.lexsort((candidates, -values))[:, :n])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices
+from lreap.arrays import Array, Doubles, Floats, Indices
 from lreap.ranking.calibration import Calibration
 from lreap.ranking.query import EVER, QueryBatch, Scores
 from lreap.ranking.ranker import Ranker
@@ -22,8 +22,7 @@ class Blend:
         self._calibration, self._offsets = calibration, calibration.offsets(tastes.raters)
 
     def of_pairs(self, rows: Indices, items: Indices) -> Array:
-        liking = self._calibration.liking(self.tastes.of_pairs(rows, items), self._offsets[rows])
-        return self.upper_bound(rows, items) * liking**self.love
+        return self.with_bounds(rows, items)[0]
 
     def of_rows(self, rows: Indices) -> Floats:
         offsets = self._offsets[rows, None].astype(np.float32)
@@ -32,11 +31,12 @@ class Blend:
         scores: Array = interest ** (1 - self.love) * liking**self.love
         return scores
 
-    def upper_bound(self, rows: Indices, items: Indices) -> Array:
-        """The scores that the pairs would have if the users were sure to like the items."""
+    def with_bounds(self, rows: Indices, items: Indices) -> tuple[Doubles, Doubles]:
+        """The pairs' scores, and what those would be if the users were sure to like the items."""
         interest = self.interests.of_pairs(rows, items)
-        bound: Array = np.maximum(interest, LEAST_INTEREST, dtype=np.float64) ** (1 - self.love)
-        return bound
+        bounds = np.maximum(interest, LEAST_INTEREST, dtype=np.float64) ** (1 - self.love)
+        liking = self._calibration.liking(self.tastes.of_pairs(rows, items), self._offsets[rows])
+        return bounds * liking**self.love, bounds
 
 
 def list_scores(ranker: Ranker, people: QueryBatch, love: float, horizon: str = EVER) -> Scores:

@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN, Array, Indices
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
 from lreap.checks import one_of
 from lreap.data.dataset import Dataset
 from lreap.data.events import Events
@@ -97,29 +98,59 @@ def training_users(fitted: Fitted, users: Any, unknown: str = "error") -> People
 
 def strangers(fitted: Fitted, ratings: Any) -> People:
     """One person's {item: rating}, or anything that `read_ratings` takes."""
-    known = fitted.ratings
-    table = _history(ratings, known) if is_history(ratings) else _histories(ratings, known)
+    if is_history(ratings):
+        return _stranger(fitted, ratings)
+    known, table = fitted.ratings, _histories(ratings, fitted.ratings)
     columns = known.items.positions(table.items)[table.columns]
-    # A model of events alone has no scale to read stars on.
-    starred = table.starred & known.has_stars
-    if known.scale.low < known.scale.high:
-        check_scale(table.values[starred], known.scale)
-    values, times = known.scale.to_stars(table.values), table.times
-    if not (every_star := starred.all()):
-        events = table.events or Events.single(len(table))
-        weights = known.events.weights if known.events else None
-        values = np.where(starred, values, events.strengths(weights))
-    if times is None and fitted.matrix.times is not None:
-        # They come after all that the model knows, in the order given.
-        order = np.zeros(len(table)) if table.order is None else table.order
-        times = fitted.matrix.newest + 1e-3 * (order + 1)
+    stars, starred = _strengths(known, table.values, table.events)
+    times = table.times
+    if times is None:
+        times = _just_now(fitted, np.zeros(len(table)) if table.order is None else table.order)
     kept = columns != UNKNOWN
     histories = RatingMatrix.from_entries(
-        *(table.rows[kept], columns[kept], values[kept], (len(table.users), len(known.items))),
+        *(table.rows[kept], columns[kept], stars[kept], (len(table.users), len(known.items))),
         times=None if times is None else times[kept],
-        starred=None if every_star else starred[kept],
+        starred=None if starred is None else starred[kept],
     )
     return People(table.users.names, QueryBatch(histories), len(table) - len(histories))
+
+
+def _stranger(fitted: Fitted, ratings: Any) -> People:
+    """Straight from the dict, since a `Dataset` of it would cost as much as the list."""
+    known, names = fitted.ratings, list(ratings.keys())
+    columns, values = known.items.positions(names), _ratings(ratings, bool(known.events))
+    order = columns.argsort(kind="stable")
+    # Unknown items come first. Of two spellings of an id, the later counts.
+    unknown = int(columns.searchsorted(0, sorter=order))
+    skipped = len(set(id_list([names[at] for at in order[:unknown]]))) if unknown else 0
+    order = order[unknown:]
+    if (repeated := columns[order[:-1]] == columns[order[1:]]).any():
+        order = order[np.append(~repeated, True)]
+    stars, starred = _strengths(known, values, None)
+    history = RatingMatrix(
+        *(np.array([0, len(order)], np.int64), columns[order], stars[order], len(known.items)),
+        _just_now(fitted, order),
+        None if starred is None else starred[order],
+    )
+    return People(np.array([NEW_USER], object), QueryBatch(history), skipped)
+
+
+def _strengths(known: Dataset, values: Array, events: Events | None) -> tuple[Floats, Mask | None]:
+    """Ratings, or NaN for events, on 1..5, and which of them are stars if not all are."""
+    if known.scale.low < known.scale.high and known.has_stars:
+        check_scale(values, known.scale)
+    # A model of events alone has no scale to read stars on.
+    stars, starred = known.scale.to_stars(values), ~np.isnan(values) & known.has_stars
+    if starred.all():
+        return stars, None
+    weights = known.events.weights if known.events else None
+    others = (events or Events.single(len(values))).strengths(weights)
+    return np.where(starred, stars, others), starred
+
+
+def _just_now(fitted: Fitted, order: Array) -> Doubles | None:
+    """Times after all that the model knows, in the given order, if it has any."""
+    return None if fitted.matrix.times is None else fitted.matrix.newest + 1e-3 * (order + 1)
 
 
 def as_dataset(source: Any, like: Dataset) -> Dataset:
@@ -160,15 +191,14 @@ def is_history(person: object) -> bool:
     return isinstance(person, Mapping | pd.Series)
 
 
-def _history(ratings: Any, like: Dataset) -> Dataset:
-    """In a model of events, a rating of `None` is an event without stars."""
-    given = {
-        item: math.nan if value is None and like.events else _rating(item, value)
-        for item, (_, value) in zip(id_list(ratings.keys()), ratings.items(), strict=True)
-    }
-    places, values = np.arange(len(given), dtype=np.int32), np.array([*given.values()], np.float64)
-    ids = Vocabulary([NEW_USER]), Vocabulary(given)
-    return Dataset(*ids, np.zeros_like(places), places, values, order=places.astype(np.int64))
+def _ratings(given: Any, with_events: bool) -> Doubles:
+    """The values of an {item: rating}. In a model of events, `None` is an event without stars."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if np.isfinite(values := np.fromiter([one for _, one in given.items()], float)).all():
+            return values
+    return np.array(
+        [math.nan if one is None and with_events else _rating(i, one) for i, one in given.items()]
+    )
 
 
 def _rating(item: object, value: Any) -> float:

@@ -25,8 +25,8 @@ def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
         columns["title"] = fitted.item_titles[items]
     # Working out the types of text and of the header is most of what a small frame costs.
     cells = (pd.array(c, _TEXT, copy=False) if _is_text(c) else c for c in columns.values())
-    table = pd.DataFrame(dict(enumerate(cells)), copy=False)
-    table.columns = _header(*columns).copy()
+    table = pd.DataFrame(dict(enumerate(cells)), pd.RangeIndex(len(items)), copy=False)
+    table.columns = _header(*columns).view()
     return table
 
 

@@ -5,12 +5,13 @@ neighbours. Long histories count for less and common items are penalised more, a
 al. 2025).
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Floats
+from lreap.arrays import UNKNOWN, Floats, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.data.tails import modelled_items
 from lreap.models.implicit.ease import ItemWeights, default_penalty, fit_ease
@@ -44,7 +45,8 @@ class Linking(NamedTuple):
 PLAIN, WIDE, DAMPED = Linking(0), Linking(0, 0.3, 300, 3, 0.2), Linking(0, 0.6)
 
 
-class Links(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Links:
     """`ease` scores the items of its head, and `neighbours` all the others."""
 
     ease: ItemWeights
@@ -53,6 +55,11 @@ class Links(NamedTuple):
     @classmethod
     def none(cls, n_items: int) -> "Links":
         return cls(ItemWeights.none(n_items), Neighbours.none(n_items))
+
+    @cached_property
+    def in_tail(self) -> Mask:
+        """The items that have neighbours, and then an unknown one."""
+        return np.append(self.neighbours.weights.column_counts, 0) > 0
 
     def scaled(self, weight: float) -> "Links":
         return Links(self.ease.scaled(weight), self.neighbours.scaled(weight))
@@ -92,7 +99,7 @@ def fit_links(
     typical = squares.sum() / len(matrix)
     if how.head:
         penalties = (0.6 * default_penalty(matrix) * typical / _USUAL_SQUARE + 0.3 * squares) / 25
-        links = links._replace(ease=fit_ease(damped, head_size(matrix), penalties, threads))
+        links = replace(links, ease=fit_ease(damped, head_size(matrix), penalties, threads))
     linked = (links.ease.slots == UNKNOWN) & ((matrix.column_counts > 1) | modelled_items(matrix))
     if not (with_tail and linked.any()):
         return links
@@ -101,4 +108,4 @@ def fit_links(
     table = sparse_ridge(damped, damped, 50 * typical + how.stiffness * squares, room, threads)
     norms = ((matrix.column_counts + 1.0) ** how.norming).astype(np.float32)
     values = table.values * norms.repeat(table.row_counts) / (5 * norms)[table.indices]
-    return links._replace(neighbours=Neighbours(replace(table, values=values)))
+    return replace(links, neighbours=Neighbours(replace(table, values=values)))

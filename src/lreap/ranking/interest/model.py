@@ -124,8 +124,10 @@ class UserInterests(NamedTuple):
         model = self.model
         by_item = model.als.items, model.gains, model.baseline, model.links.ease.slots
         scores = interest_of_pairs(rows, items, self.vectors, *by_item, self.linked)
-        if len(model.links.neighbours.weights):
-            scores += model.links.neighbours.pair_scores(self.histories, rows, items)
+        # Following a history's links takes as long for one item as for all, and few lists need it.
+        if len(tail := (model.links.in_tail[items]).nonzero()[0]):
+            neighbours = model.links.neighbours
+            scores[tail] += neighbours.pair_scores(self.histories, rows[tail], items[tail])
         if self.featured:
             scores += self.featured.of_pairs(rows, items)
         for signal in model.signals:
