@@ -57,6 +57,10 @@ def test_links_and_the_sum_of_parts(seed):
     products = users @ items.T
     expected = gains * products + baseline
     expected[:, head] += linked
+    some = np.array([7, 2, 4], np.int32)
+    spread = interest.spread_parts(products[:, some].copy(), some, baseline, head, linked)
+    rest = expected - gains * products
+    assert spread == pytest.approx(rest + products * np.isin(range(9), some), abs=1e-4)
     interest.add_parts(products, gains, baseline, head, linked)
     assert products == pytest.approx(expected, abs=1e-4)
     rows, columns = np.mgrid[:6, UNKNOWN:9].reshape(2, -1).astype(np.int32)

@@ -117,7 +117,7 @@ def test_only_a_row_that_is_too_long_for_a_person_is_thinned():
 
 
 def test_items_rated_once_cost_little(tmp_path, monkeypatch):
-    monkeypatch.setattr("lreap.data.tails.ALWAYS_MODELLED", 100)
+    monkeypatch.setattr("lreap.data.tails.LARGE_CATALOGUE", 100)
     assert modelled_items(matrix_of([150] * 10 + [20_000])).sum() == 150
     table = pd.DataFrame({"user": np.arange(20_000) % 200, "item": np.arange(20_000)})
     model = QUICK.fit(table.assign(rating=1 + np.arange(20_000) // 200 % 5), threads=1)

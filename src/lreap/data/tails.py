@@ -7,8 +7,8 @@ from lreap.data.matrix import RatingMatrix
 
 # A robot has this many times as many items as the 90th user of a hundred, and at least so many.
 ROBOT_RATIO, ROBOT_ITEMS = 20, 500
-# This many items may always have vectors of their own, and more if each has so many ratings.
-ALWAYS_MODELLED, RATINGS_AN_ITEM = 16_384, 8
+# Up to this many, every item gets a vector, and beyond it one for every so many ratings.
+LARGE_CATALOGUE, RATINGS_AN_ITEM = 16_384, 8
 
 
 def without_robots(matrix: RatingMatrix) -> RatingMatrix:
@@ -28,10 +28,10 @@ def without_robots(matrix: RatingMatrix) -> RatingMatrix:
 def modelled_items(matrix: RatingMatrix) -> Mask:
     """The items that get vectors: all rated ones, unless the vectors would dwarf the data."""
     counts = matrix.column_counts
-    room = max(len(matrix) // RATINGS_AN_ITEM, ALWAYS_MODELLED)
+    room = max(len(matrix) // RATINGS_AN_ITEM, LARGE_CATALOGUE)
     if np.count_nonzero(counts) <= room:
         return counts > 0
     order = np.argsort(-counts, kind="stable")
     modelled: Mask = counts > counts[order[room]]
-    modelled[order[:ALWAYS_MODELLED]] = True
+    modelled[order[:LARGE_CATALOGUE]] = True
     return modelled

@@ -140,6 +140,23 @@ def add_parts(
 
 
 @kernel
+def spread_parts(
+    products: Floats, items: Indices, baseline: Floats, head: Indices, linked: Floats
+) -> Floats:
+    """Rows of the baseline, plus `products` at the `items` and `linked` at the `head`."""
+    scores = np.empty((len(products), len(baseline)), np.float32)
+    for row in range(len(products)):
+        line = scores[row]
+        for item in range(len(line)):
+            line[item] = baseline[item]
+        for place in range(len(items)):
+            line[np.uint32(items[place])] += products[row, place]
+        for slot in range(len(head)):
+            line[np.uint32(head[slot])] += linked[row, slot]
+    return scores
+
+
+@kernel
 def interest_of_pairs(
     rows: Indices,
     indices: Indices,

@@ -16,6 +16,7 @@ from lreap.ranking.horizons.fitting import fit_horizons, horizons_memory, refit_
 from lreap.ranking.interest.content_fitting import first_guess, with_content
 from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
 from lreap.ranking.item_similarity import RATERS_SHARE
+from lreap.ranking.pruning import with_pruning
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import Taste, TrainingSet
 from lreap.ranking.timeless import dislikes_in
@@ -26,7 +27,7 @@ from lreap.training.memory import require_memory
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Progress, Run
 
-_HOLDOUT_STREAM, _FEATURES_STREAM = 7000, 7014
+_HOLDOUT_STREAM, _FEATURES_STREAM, _PRUNING_STREAM = 7000, 7014, 7016
 
 
 def fit_ranker(
@@ -60,7 +61,7 @@ def fit_ranker(
         interest = fit_interest(human, _holdout(human, run), run, run.progress, features)
     taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
     ranker = Ranker(matrix, taste, interest, None, dislikes_in(matrix), features, RATERS_SHARE)
-    return algorithm, _with_horizons(ranker, run)
+    return algorithm, with_pruning(_with_horizons(ranker, run), run.random(_PRUNING_STREAM))
 
 
 def update_ranker(
@@ -95,7 +96,7 @@ def update_ranker(
     interest = old.interest and refit_interest(old.interest, old_items, human, run, features)
     taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
     ranker = replace(old, matrix=matrix, taste=taste, interest=interest, features=features)
-    return algorithm, _with_horizons(ranker, run)
+    return algorithm, with_pruning(_with_horizons(ranker, run), run.random(_PRUNING_STREAM))
 
 
 def _with_horizons(ranker: Ranker, run: Run) -> Ranker:

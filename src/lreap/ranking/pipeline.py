@@ -17,6 +17,7 @@ from lreap.ranking.scoring import list_scores
 BLOCK_CELLS = 2**22
 # A diverse list is chosen from this many more items than it holds.
 DIVERSITY_POOL = 90
+LONGEST_PRUNED = 20
 
 
 def top_lists(ranker: Ranker, query: Query) -> Lists:
@@ -35,9 +36,19 @@ def _blocks(query: Query) -> Iterator[Query]:
 
 def _block_lists(ranker: Ranker, query: Query) -> Lists:
     people, controls = query
-    scores = list_scores(ranker, people, controls.love, controls.horizon)
+    pruned = bool(ranker.scanned) and _is_ordinary(ranker, controls)
+    scores = list_scores(ranker, people, controls.love, controls.horizon, pruned)
     best = partial(_best, ranker, scores, people)
     return with_new_items(best, controls, ranker.is_new) if controls.explore else best(controls)
+
+
+def _is_ordinary(ranker: Ranker, controls: Controls) -> bool:
+    """Whether a list stays as near the top as those that pruning was tried on."""
+    depth: float = controls.n
+    if controls.allowed is not ranker.every_item:
+        left = int(ranker.matrix.column_counts @ controls.allowed)
+        depth *= len(ranker.matrix) / max(left, 1)
+    return depth <= LONGEST_PRUNED and controls.love <= ranker.default_love
 
 
 def _best(ranker: Ranker, scores: Scores, people: QueryBatch, controls: Controls) -> Lists:

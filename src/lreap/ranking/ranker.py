@@ -29,7 +29,8 @@ class Ranker:
     """`matrix` holds every interaction. At least one of `taste` and `interest` is there.
 
     `horizons` need interest and times. With `dislikes`, a low rating pushes similar items away.
-    `raters_share` is how much of `similarity_to` comes from shared raters.
+    `raters_share` is how much of `similarity_to` comes from shared raters. If `scanned` is not 0,
+    lists may draw their candidates with an interest model that scans only so many items.
     """
 
     matrix: RatingMatrix
@@ -39,6 +40,7 @@ class Ranker:
     dislikes: Doubles | None = None
     features: ItemFeatures | None = None
     raters_share: float = 0.0
+    scanned: int = 0
 
     @property
     def default_love(self) -> float:
@@ -55,11 +57,12 @@ class Ranker:
     def default_horizon(self) -> str:
         return SOON if self.horizons else EVER
 
-    def interests(self, histories: RatingMatrix, horizon: str) -> Scores:
+    def interests(self, histories: RatingMatrix, horizon: str, pruned: bool = False) -> Scores:
         """How likely people with these histories are to take each item, within the horizon."""
+        timeless = self._pruned if pruned else self.timeless
         if self.horizons and horizon != EVER:
-            return self.horizons.of(histories, horizon, self.timeless)
-        return self.timeless.of(self.timeless.felt(histories))
+            return self.horizons.of(histories, horizon, timeless)
+        return timeless.of(timeless.felt(histories))
 
     def with_events(self, items: Indices, times: Doubles, strengths: Floats) -> "Ranker":
         """A ranker whose trend has moved on by some events, of strengths on 1..5. No refit."""
@@ -75,6 +78,11 @@ class Ranker:
     def timeless(self) -> Timeless:
         assert self.interest
         return Timeless(self.interest, self.matrix, self.dislikes)
+
+    @cached_property
+    def _pruned(self) -> Timeless:
+        whole = self.timeless
+        return replace(whole, interest=replace(whole.interest, scanned=self.scanned))
 
     @cached_property
     def every_item(self) -> Mask:
@@ -130,6 +138,8 @@ class Ranker:
         }
         arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
         arrays["raters_share"] = np.array([self.raters_share])
+        if self.scanned:
+            arrays["scanned"] = np.array([self.scanned], np.uint32)
         for name, part in parts.items():
             arrays |= nested(name, part.arrays() if part else {})
         return arrays
@@ -155,4 +165,6 @@ class Ranker:
         horizons = Horizons.load(stored.under("horizons"), matrix.n_columns) if timed else None
         dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
         share = stored.take("raters_share", np.float64, 1).item() if "raters_share" in stored else 0
-        return cls(matrix, taste, interest, horizons, dislikes, features, min(max(share, 0), 1))
+        scanned = stored.take("scanned", np.uint32, 1).item() if "scanned" in stored else 0
+        share = min(max(share, 0), 1)
+        return cls(matrix, taste, interest, horizons, dislikes, features, share, scanned)

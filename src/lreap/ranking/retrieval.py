@@ -38,7 +38,9 @@ def retrieve(scores: Scores, query: Query, n: int) -> Lists:
         return _exhaustive(scores, rows, query, n)
     # Taste is needed only for the items of most interest, if their nth best score is one that
     # no other item could reach however much it was liked.
-    interest, size = scores.interests.of_rows(rows), 4 * n + ROUNDING_MARGIN
+    interest = scores.interests.of_rows(rows)
+    # In a large catalogue a second search costs more than many candidates do.
+    size = max(4 * n + ROUNDING_MARGIN, interest.shape[1] // PAIR_COST**2)
     lists, unsure = _among_the_likeliest(scores, interest, rows, query, n, size)
     while len(unsure) and (size := WIDENING * size) * PAIR_COST < interest.shape[1]:
         wider, still = _among_the_likeliest(scores, interest[unsure], unsure, query, n, size)

@@ -39,11 +39,13 @@ class Blend:
         return bounds * liking**self.love, bounds
 
 
-def list_scores(ranker: Ranker, people: QueryBatch, love: float, horizon: str = EVER) -> Scores:
+def list_scores(
+    ranker: Ranker, people: QueryBatch, love: float, horizon: str = EVER, pruned: bool = False
+) -> Scores:
     taste = ranker.taste
     if taste and (love == 1 or not ranker.interest):
         return taste.of(people)
-    interests = ranker.interests(people.histories, horizon)
+    interests = ranker.interests(people.histories, horizon, pruned)
     if taste and taste.calibration:
         return Blend(interests, taste.of(people), taste.calibration, love)
     return interests

@@ -12,7 +12,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
-from lreap.data.tails import modelled_items
+from lreap.data.tails import LARGE_CATALOGUE, modelled_items
 from lreap.kernels.simd import LANES
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit import als
@@ -56,8 +56,8 @@ UNVALIDATED = Mix(0.56, als=0.5, links=1, popularity=0.05)
 HEAD_TRIED, HEAD_GUESSED, HEAD_SURE = 0.5, 0.6, 0.9
 # From this mean length of a history, wide neighbourhoods are the first guess.
 LONG_HISTORY = 20
-# So many items may fall into more niches than the usual factors can hold, so this rank is tried.
-LARGE_CATALOGUE, LARGE_RANK = 16_384, 256
+# A large catalogue may have more niches than the usual factors can hold.
+LARGE_RANK = 256
 
 
 class _Candidate(NamedTuple):

@@ -1,6 +1,7 @@
 """The interest model: a weighted sum of ALS, links, popularity, features and further signals."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from lreap.arrays import Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
-from lreap.kernels.interest import add_parts, interest_of_pairs
+from lreap.kernels.interest import add_parts, interest_of_pairs, spread_parts
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import FeatureScores
 from lreap.models.implicit.als import ItemFactors
@@ -33,7 +34,11 @@ class Mix(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Interest:
-    """gains · ALS + baseline + links + content + signals. Someone's top items score about 1."""
+    """gains · ALS + baseline + links + content + signals. Someone's top items score about 1.
+
+    If `scanned` is not 0, whole rows of scores have ALS's part for only so many items, those with
+    the longest vectors. Pairs are always exact.
+    """
 
     mix: Mix
     als: ItemFactors
@@ -42,6 +47,14 @@ class Interest:
     baseline: Floats
     signals: tuple[Signal, ...] = ()
     content: ContentInterest | None = None
+    scanned: int = 0
+
+    @cached_property
+    def longest(self) -> tuple[Indices, Floats]:
+        """The `scanned` items, and their vectors times their gains, as columns."""
+        lengths = np.linalg.norm(self.als.items, axis=1) * self.gains
+        items = np.sort(np.argsort(-lengths, kind="stable")[: self.scanned]).astype(np.int32)
+        return items, np.ascontiguousarray(self.als.items[items].T * self.gains[items])
 
     @classmethod
     def mixed(cls, mix: Mix, als: ItemFactors, links: Links, matrix: RatingMatrix) -> "Interest":
@@ -109,10 +122,15 @@ class UserInterests(NamedTuple):
 
     def of_rows(self, rows: Indices) -> Floats:
         """Interest in every item, shaped (rows, items). Its last bits depend on the batch."""
-        model = self.model
-        scores: Floats = self.vectors[rows] @ model.als.items.T
+        model, vectors = self.model, self.vectors[rows]
         linked = self.linked if len(rows) == len(self.linked) else self.linked[rows]
-        add_parts(scores, model.gains, model.baseline, model.links.ease.head, linked)
+        rest = model.baseline, model.links.ease.head, linked
+        if model.scanned:
+            items, columns = model.longest
+            scores = spread_parts(vectors @ columns, items, *rest)
+        else:
+            scores = vectors @ model.als.items.T
+            add_parts(scores, model.gains, *rest)
         model.links.neighbours.add_scores(self.histories, rows, scores)
         if self.featured:
             self.featured.add_to(scores, rows)

@@ -58,7 +58,7 @@ class HoldoutEvaluator:
     def credits(self, lists: Indices) -> Doubles:
         """The same total as the lists' quality, split by item."""
         shares = self.gains(lists) * _DISCOUNTS / self._ideals[:, None]
-        return np.bincount(lists.ravel(), shares.ravel(), self._hidden.n_columns)
+        return np.bincount(lists.ravel(), shares.ravel(), self._hidden.n_columns).astype(np.float64)
 
 
 def pooled(lists: list[Indices]) -> Indices:
