@@ -5,9 +5,12 @@ from scipy import sparse
 
 from lreap.arrays import Array, Doubles, Floats
 from lreap.data.matrix import RatingMatrix
+from lreap.models.defaults import mean_rating
 
 # Added to an item's count, so that one stray rating does not shape the embedding.
 _DAMPING = 5
+# Offsets are shrunk as if by so many average ratings.
+_SHRINKAGE = 4
 _ROUNDS, _OVERSAMPLING = 8, 7
 
 
@@ -36,6 +39,15 @@ def leading_vectors(
         powers = np.maximum(powers, 1e-7 * powers[0] + 1e-30)
         vectors = vectors @ (rotation / np.sqrt(powers))
     return powers**0.25, vectors
+
+
+def offset_residuals(matrix: RatingMatrix) -> Array:
+    """What the mean, and then shrunk offsets of the users and the items, leave of the ratings."""
+    residuals: Array = matrix.values - mean_rating(matrix)
+    for ids, counts in (matrix.rows(), matrix.row_counts), (matrix.indices, matrix.column_counts):
+        offsets = np.bincount(ids, residuals, len(counts)) / (counts + _SHRINKAGE)
+        residuals = residuals - offsets[ids]
+    return residuals
 
 
 def balanced(matrix: RatingMatrix, values: Array) -> sparse.csr_array:

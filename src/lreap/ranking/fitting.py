@@ -11,6 +11,7 @@ from lreap.data.splitters import Holdout
 from lreap.data.tails import without_robots
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.affinity import Affinity
 from lreap.ranking.calibration import calibrate
 from lreap.ranking.horizons.fitting import fit_horizons, horizons_memory, refit_horizons
 from lreap.ranking.interest.content_fitting import first_guess, with_content
@@ -27,7 +28,7 @@ from lreap.training.memory import require_memory
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Progress, Run
 
-_HOLDOUT_STREAM, _FEATURES_STREAM, _PRUNING_STREAM = 7000, 7014, 7016
+_HOLDOUT_STREAM, _FEATURES_STREAM, _PRUNING_STREAM, _AFFINITY_STREAM = 7000, 7014, 7016, 7017
 
 
 def fit_ranker(
@@ -61,7 +62,7 @@ def fit_ranker(
         interest = fit_interest(human, _holdout(human, run), run, run.progress, features)
     taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
     ranker = Ranker(matrix, taste, interest, None, dislikes_in(matrix), features, RATERS_SHARE)
-    return algorithm, with_pruning(_with_horizons(ranker, run), run.random(_PRUNING_STREAM))
+    return algorithm, _completed(ranker, run)
 
 
 def update_ranker(
@@ -96,16 +97,20 @@ def update_ranker(
     interest = old.interest and refit_interest(old.interest, old_items, human, run, features)
     taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
     ranker = replace(old, matrix=matrix, taste=taste, interest=interest, features=features)
-    return algorithm, with_pruning(_with_horizons(ranker, run), run.random(_PRUNING_STREAM))
+    return algorithm, _completed(ranker, run)
 
 
-def _with_horizons(ranker: Ranker, run: Run) -> Ranker:
-    """Horizons keep the weights that they have, and move on to the ranker's entries."""
-    if not ranker.interest or ranker.matrix.times is None:
+def _completed(ranker: Ranker, run: Run) -> Ranker:
+    """With the parts that build on interest. Horizons keep any weights that they have."""
+    if not ranker.interest:
         return ranker
-    old, human = ranker.horizons, replace(ranker, matrix=without_robots(ranker.matrix)).timeless
-    horizons = refit_horizons(old, human, run) if old else fit_horizons(human, run)
-    return replace(ranker, horizons=horizons)
+    human = replace(ranker, matrix=without_robots(ranker.matrix)).timeless
+    if ranker.matrix.times is not None:
+        old = ranker.horizons
+        horizons = refit_horizons(old, human, run) if old else fit_horizons(human, run)
+        ranker = replace(ranker, horizons=horizons)
+    ranker = replace(ranker, affinity=Affinity.fit(human.matrix, run.random(_AFFINITY_STREAM)))
+    return with_pruning(ranker, run.random(_PRUNING_STREAM))
 
 
 def with_features(ranker: Ranker, features: ItemFeatures, run: Run | None) -> Ranker:

@@ -10,6 +10,7 @@ from lreap.data.dataset import Dataset, to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.affinity import Affinity
 from lreap.ranking.calibration import Calibration
 from lreap.ranking.horizons.model import NEXT_NOW, Horizons
 from lreap.ranking.interest.model import Interest
@@ -41,6 +42,7 @@ class Ranker:
     features: ItemFeatures | None = None
     raters_share: float = 0.0
     scanned: int = 0
+    affinity: Affinity | None = None
 
     @property
     def default_love(self) -> float:
@@ -119,6 +121,7 @@ class Ranker:
             interest=self.interest and self.interest.widened(n_items, features),
             horizons=self.horizons and self.horizons.resized(n_items),
             features=features,
+            affinity=self.affinity and self.affinity.widened(n_items),
         )
         if (vectors := vars(self).get("item_similarity")) is not None:
             vars(wider)["item_similarity"] = np.pad(vectors, [(0, n_items - len(vectors)), (0, 0)])
@@ -135,6 +138,7 @@ class Ranker:
             "interest": self.interest,
             "horizons": self.horizons,
             "features": self.features,
+            "affinity": self.affinity,
         }
         arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
         arrays["raters_share"] = np.array([self.raters_share])
@@ -166,5 +170,7 @@ class Ranker:
         dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
         share = stored.take("raters_share", np.float64, 1).item() if "raters_share" in stored else 0
         scanned = stored.take("scanned", np.uint32, 1).item() if "scanned" in stored else 0
-        share = min(max(share, 0), 1)
-        return cls(matrix, taste, interest, horizons, dislikes, features, share, scanned)
+        share, affinity = min(max(share, 0), 1), None
+        if "affinity/items" in stored:
+            affinity = Affinity.load(stored.under("affinity"), matrix.n_columns)
+        return cls(matrix, taste, interest, horizons, dislikes, features, share, scanned, affinity)

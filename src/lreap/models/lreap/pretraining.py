@@ -4,13 +4,10 @@ import numpy as np
 
 from lreap.arrays import Floats
 from lreap.data.matrix import RatingMatrix
-from lreap.models.defaults import mean_rating
 from lreap.models.lreap.settings import Settings
-from lreap.models.svd import balanced, leading_vectors
+from lreap.models.svd import balanced, leading_vectors, offset_residuals
 
 _RANK, _ROUNDS = 32, 4
-# Offsets are shrunk as if by so many average ratings.
-_SHRINKAGE = 4
 # The share of the random start that stays, to tell the units apart.
 _RANDOM_SHARE = 0.3
 
@@ -26,12 +23,7 @@ def pretrain(
     A unit gets the same random mix of them on both sides, so the codes' product starts as a
     reconstruction of what the offsets leave of the ratings.
     """
-    residuals = matrix.values - mean_rating(matrix)
-    for ids, counts in (matrix.rows(), matrix.row_counts), (matrix.indices, matrix.column_counts):
-        residuals = (
-            residuals - (np.bincount(ids, residuals, len(counts)) / (counts + _SHRINKAGE))[ids]
-        )
-    scaled = balanced(matrix, residuals)
+    scaled = balanced(matrix, offset_residuals(matrix))
     values, items = leading_vectors(scaled, min(_RANK, *matrix.shape), _ROUNDS, random)
     mix = random.standard_normal((len(values), settings.hidden * settings.anchors), np.float32)
     for encoder, factors in zip(encoders, (scaled @ items, items * values), strict=True):
