@@ -8,7 +8,6 @@ variance is drawn by Gibbs sampling, so the head sets its own penalties.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
@@ -59,6 +58,8 @@ def normal_scores(matrix: RatingMatrix) -> Floats:
 
     Only the order of the ratings then matters, and not how they are spaced.
     """
+    from scipy.special import ndtri  # slow to import, and a loaded model does without it
+
     counts = np.bincount(grades(matrix.values), minlength=_N_GRADES) + 0.01
     quantiles = np.append(0, np.cumsum(counts))
     quantiles /= quantiles[-1]
