@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from benchmarks.protocol import as_frame
-from lreap.evaluation.metrics import rated_item_metrics
+from tests.means import rated_item_metrics
 
 
 def metrics(training, test, scores, scale=None):

@@ -13,8 +13,8 @@ from benchmarks.peers import cached_peer
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, split
 from lreap import CofiRank
 from lreap.data.scale import Scale
-from lreap.evaluation.metrics import rated_item_metrics
 from lreap.recommender.estimators import MODELS
+from tests.means import rated_item_metrics
 from tests.reference.kendall_density import kendall_scores
 
 CELL = "ml-100k", 20

@@ -13,7 +13,7 @@ from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.protocol import CACHE, DEVELOPMENT_SEEDS, REPORT_SEEDS, as_frame, label, split
-from lreap.evaluation.list_metrics import list_metrics
+from tests.means import list_metrics
 
 CELLS = [("ml-100k", 10), ("ml-100k", None), ("netflix-3m1k", 10), ("ml-1m", None)]
 # (factors, penalty, confidence). Short histories want few factors and a high confidence.

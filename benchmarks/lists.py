@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.list_peers import CELLS, als, ease, frames, popularity, reported, tuned
 from benchmarks.protocol import REPORT_SEEDS, as_frame, label, rows_of
 from lreap import ALS, EASE, LREAP, ItemKNN, Popularity
-from lreap.evaluation.list_metrics import list_metrics
+from tests.means import list_metrics
 
 
 def judge(lists, test, training):

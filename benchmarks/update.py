@@ -12,8 +12,8 @@ from benchmarks.list_peers import frames
 from benchmarks.lists import judge
 from benchmarks.protocol import REPORT_SEEDS
 from lreap import LREAP
-from lreap.evaluation.metrics import rated_item_metrics
 from lreap.models.explicit.bias import Bias
+from tests.means import rated_item_metrics
 
 
 def newest(training, seed):

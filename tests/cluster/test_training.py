@@ -9,13 +9,13 @@ import pytest
 import lreap
 from lreap.cluster.shards import DaskShards
 from lreap.data.dataset import to_matrix
-from lreap.evaluation.metrics import rated_item_metrics
 from lreap.evaluation.splits import given_n
 from lreap.recommender.recommender import parts_of
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 from tests.cluster.probes import assert_same_bits, kill_a_worker, sharded_here
 from tests.long_tailed import long_tailed
+from tests.means import rated_item_metrics
 
 ALGORITHM = lreap.LREAP(anchors=16, hidden=8, steps=6, validation=False)
 

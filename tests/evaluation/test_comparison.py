@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import lreap
-from lreap.evaluation.metrics import rated_item_metrics
 from lreap.evaluation.splits import given_n
 from lreap.recommender.estimators import MODELS
+from tests.means import rated_item_metrics
 
 
 class ItemMean:

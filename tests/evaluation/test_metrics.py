@@ -9,8 +9,8 @@ from sklearn.metrics import average_precision_score, ndcg_score
 
 from lreap import LreapError
 from lreap.data.scale import Scale
-from lreap.evaluation.list_metrics import list_metrics
-from lreap.evaluation.metrics import Ranking, liked, rated_item_metrics
+from lreap.evaluation.metrics import Ranking, liked
+from tests.means import list_metrics, rated_item_metrics
 
 STARS = Scale(1, 5)
 ROWS = st.lists(

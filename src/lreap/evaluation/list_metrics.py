@@ -54,12 +54,3 @@ class ListHits:
             "disliked": mean_where_defined(unwanted.astype(np.float64)),
             "coverage": self._lists["item"].nunique() / catalogue,
         }
-
-
-def list_metrics(
-    lists: pd.DataFrame, test: pd.DataFrame, scale: tuple[float, float], catalogue: int, k: int = 10
-) -> dict[str, float]:
-    """`list_ndcg`, `recall`, `disliked` and `coverage`. Ids must have one type in both frames."""
-    hits = ListHits(lists, test, Scale(*scale), k)
-    means = {name: mean_where_defined(values) for name, values in hits.by_user().items()}
-    return means | hits.overall(catalogue)

@@ -123,14 +123,6 @@ class Ranking:
         return np.bincount(self._owners, values)
 
 
-def rated_item_metrics(
-    users: ArrayLike, ratings: ArrayLike, scores: ArrayLike, scale: tuple[float, float], k: int = 10
-) -> dict[str, float]:
-    """`ndcg` at `k`, `ap` and `pairwise` accuracy, each a mean over the users it is defined for."""
-    by_user = Ranking(users, ratings, scores).metrics(Scale(*scale), k)
-    return {name: mean_where_defined(values) for name, values in by_user.items()}
-
-
 def _share_of_scale(ratings: Array, scale: Scale) -> Doubles:
     if scale.low == scale.high:
         return np.where(np.isnan(ratings), np.nan, 1.0)
