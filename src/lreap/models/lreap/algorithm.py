@@ -129,6 +129,7 @@ class PaperLREAP(LREAP):
     level: float = LREAP.preset("level", 0.0)
     pretraining: float = LREAP.preset("pretraining", 0.0)
     head_share: float = LREAP.preset("head_share", 0.0)
+    head_sweeps: int = LREAP.preset("head_sweeps", 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,3 +153,5 @@ class FastLREAP(LREAP):
     centre: float = LREAP.preset("centre", 0.5)
     rate: float = LREAP.preset("rate", 0.04)
     averaging: float = LREAP.preset("averaging", 0.8)
+    head_share: float = LREAP.preset("head_share", 0.5)
+    head_sweeps: int = LREAP.preset("head_sweeps", 1)

@@ -40,6 +40,9 @@ _USUAL_SIGNAL, _SIGNAL_POWER = 0.2, 1.6
 # In a catalogue as small as the first, which items someone rated is mostly noise, so the inputs
 # are centred to hide it. From the second size on, it counts in full.
 _CATALOGUES = 150, 400
+# More samples make the head steadier, so small data gets the sweeps that a step can afford. Work
+# is counted in ratings, of which a user or an item costs as much as `_ROW_WORK`.
+_SWEEP_BUDGET, _ROW_WORK, _MOST_SWEEPS = 1_000_000, 25, 4
 
 # Validation takes this share of the users, but enough of them for this many ratings.
 _USER_SHARE, _LEAST_RATINGS = 0.12, 100_000
@@ -76,6 +79,8 @@ def settings_at(boldness: float, matrix: RatingMatrix, pretrained: bool) -> dict
     chosen["offset_penalty"] *= (_USUAL_SIGNAL / item_signal(matrix)) ** _SIGNAL_POWER
     chosen["midpoint"] = _smallness(matrix) * mean_rating(matrix) / 5
     chosen["user_context"] *= 1 - 0.9 * _smallness(matrix)
+    work = len(matrix) + _ROW_WORK * sum(matrix.shape)
+    chosen["head_sweeps"] = min(max(_SWEEP_BUDGET // work, 1), _MOST_SWEEPS)
     return chosen
 
 

@@ -139,11 +139,11 @@ class Settings(Algorithm):
 
     head_share: float = setting(
         float,
-        0.5,
+        0.4,
         "Share of the score that comes from the Bayesian head. 0 leaves the head out.",
         bounds=(0, 0.95),
         legacy=0.0,
     )
     head_sweeps: int = setting(
-        int, 1, "Gibbs sweeps of the head in each step.", bounds=(1, 100), legacy=1
+        int, None, "Gibbs sweeps of the head in each step.", bounds=(1, 100), legacy=1
     )
