@@ -16,7 +16,7 @@ from lreap.ranking.horizons.weights import Examples
 from lreap.ranking.interest.validation import pooled
 
 # How many lists a window gives. Each is scored against every item, so a large catalogue gets fewer.
-MOST_LISTS, FEWEST_LISTS, MOST_CELLS = 1_200, 300, 2**24
+MOST_LISTS, FEWEST_LISTS, MOST_CELLS = 2_400, 300, 2**25
 # More lists of the same users would say little that is new.
 LISTS_A_USER = 4
 _BLOCK_CELLS = 2**20
