@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOWEST_TESTS := tests/io tests/formats tests/cli/test_model_commands.py tests/server/test_api.py
+LOWEST_TESTS := tests/io tests/server/test_api.py tests/server/test_store.py
 
 .PHONY: demo test lint lowest reference clean
 

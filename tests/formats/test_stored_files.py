@@ -13,7 +13,7 @@ import lreap
 from lreap.recommender import model_file
 from lreap.recommender.settings_file import read_settings
 from lreap.training import checkpoint
-from tests.formats.freeze import answers
+from tests.formats.freeze import answers, shop_answers
 
 HERE = Path(__file__).parent
 every_sample = pytest.mark.parametrize(
@@ -37,6 +37,15 @@ def test_a_model_gives_the_answers_that_it_gave(sample):
     assert model.titles == {"é0": "Amélie"}
     ratings = lreap.read_ratings(sample.with_name("ratings.csv"))
     assert sum(len(model.ratings_of(user)) for user in ratings.users) == len(ratings)
+
+
+@pytest.mark.parametrize("folder", sorted(HERE.glob("version-*/shop")), ids=lambda p: p.parent.name)
+def test_a_shop_gives_the_answers_that_it_gave(folder):
+    model = lreap.load(folder / "shop.lreap")
+    wanted = json.loads((folder / "answers.json").read_text())
+    for name, values in shop_answers(model).items():
+        assert_allclose(values, wanted[name], atol=2e-3, err_msg=name)
+    assert "new" in model.update([("new", "1", 4)]).users
 
 
 @every_sample

@@ -116,8 +116,9 @@ def _alone(
         some = apart.slice_rows(first, min(first + size, len(history)))
         scores = score(some).of_pairs(*_all_pairs(some.n_rows, items))
         effects[first : first + size] = scores.reshape(some.n_rows, len(items))
-    empty = history.select(np.zeros(len(history), np.bool_))
-    return effects, score(empty).of_pairs(np.zeros_like(items), items)
+    # An empty history would get the default list's own mix, so this one's entries weigh nothing.
+    weightless = replace(history, values=np.zeros_like(history.values))
+    return effects, score(weightless).of_pairs(np.zeros_like(items), items)
 
 
 def _all_pairs(n_rows: int, items: Indices) -> tuple[Indices, Indices]:
