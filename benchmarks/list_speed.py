@@ -1,87 +1,81 @@
-"""The speed of lists, on one thread: for everyone, for a new user, and streamed to a file.
+"""The speed of lists on one thread, with times and without, beside implicit's ALS.
 
 Training is cut to a few steps, which changes what is listed and not what that costs.
+`--large` takes generated ratings of a large catalogue in place of MovieLens-1M.
 """
 
-import subprocess
 import sys
-import tempfile
 import time
-import timeit
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-import psutil
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.horizons import frame, rows_of
 from benchmarks.list_peers import Table, fit_als
-from benchmarks.protocol import as_frame, rows_of
-from lreap import LREAP, load
-from lreap.cli.output import write_table
+from benchmarks.report import table
+from lreap import LREAP
+from lreap.recommender.recommender import Recommender, parts_of
 from tests.long_tailed import long_tailed
 
 BRIEF = LREAP(steps=10, validation=False)
 USERS, ITEMS, RATINGS = 200_000, 50_000, 4_000_000
+SAMPLED_USERS = 5_000
 
 
-def best_seconds(job):
-    job()
-    return min(timeit.repeat(job, number=1, repeat=3))
+def least_seconds(jobs, rounds=5):
+    """They take turns, so that the machine's drift meets them alike."""
+    seconds = np.zeros((rounds, len(jobs)))
+    with threadpool_limits(1):
+        for turn, at in np.ndindex(seconds.shape):
+            start = time.process_time()
+            jobs[at]()
+            seconds[turn, at] = time.process_time() - start
+    return seconds.min(axis=0)
+
+
+def peer_lists(ratings, rank, count):
+    matrix = Table(ratings).matrix
+    peer = fit_als(matrix, rank, 40, 3, sweeps=1)
+    return lambda: peer.recommend(np.arange(count), matrix[:count], N=10)
 
 
 def on_movielens():
-    ratings = as_frame(rows_of("ml-1m"))
-    model, matrix = BRIEF.fit(ratings), Table(ratings).matrix
-    everyone = np.arange(matrix.shape[0])
-    users = model.users.names[::20]
-    histories = [model.ratings_of(user).set_index("item").rating.to_dict() for user in users]
-    with threadpool_limits(1):
-        peer = fit_als(matrix, 64, 40, 3, sweeps=2)
-        ours = best_seconds(lambda: list(model.recommend_all()))
-        theirs = best_seconds(lambda: peer.recommend(everyone, matrix, N=10))
-        new = best_seconds(lambda: [model.recommend_for(one) for one in histories])
-        known = best_seconds(lambda: [model.recommend(user) for user in users])
-    print(f"top-10 for all ml-1m users: {ours:.2f} s, implicit {theirs:.2f} s")
-    print(f"  {ours / theirs:.1f} times implicit's (target 1)")
-    length = np.mean([len(one) for one in histories])
-    print(f"a new user's list from {length:.0f} ratings: {1e3 * new / len(users):.2f} ms")
-    print(f"a known user's list: {1e3 * known / len(users):.2f} ms")
+    timed, rows = frame(rows_of("ml-1m")), []
+    for kind, ratings in ("without times", timed.drop(columns="time")), ("with times", timed):
+        model = BRIEF.fit(ratings)
+        users = model.users.names[::20]
+        histories = [model.ratings_of(user).set_index("item").rating.to_dict() for user in users]
+        theirs, ours, new, known = least_seconds(
+            [
+                peer_lists(ratings, 64, len(model.users)),
+                lambda model=model: list(model.recommend_all()),
+                lambda model=model, them=histories: [model.recommend_for(one) for one in them],
+                lambda model=model, them=users: [model.recommend(one) for one in them],
+            ]
+        )
+        singles = (f"{1e3 * seconds / len(users):.2f} ms" for seconds in (new, known))
+        rows.append((kind, f"{ours:.2f} s", f"{ours / theirs:.1f}", *singles))
+    table(("ml-1m", "All users", "Times implicit's", "A stranger", "A known user"), rows)
 
 
-def stream(path):
-    """Runs in a process of its own, and says when it has loaded the model and its kernels."""
-    model = load(path)
-    model.recommend(model.users.names[0])
-    print(flush=True)
-    input()
-    with threadpool_limits(1):
-        write_table(model.recommend_all(), f"{path}.csv", False)
-
-
-def streamed(folder):
-    path = folder / "large.lreap"
-    BRIEF.fit(long_tailed(RATINGS, USERS, ITEMS)).save(path)
-    command = [sys.executable, "-m", "benchmarks.list_speed", path]
-    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        child.stdout.readline()
-        loaded = peak = child.memory_info().rss
-        start = time.perf_counter()
-        child.stdin.write(b"\n")
-        child.stdin.flush()
-        while child.poll() is None:
-            peak = max(peak, child.memory_info().rss)
-            time.sleep(0.005)
-    seconds = time.perf_counter() - start
-    with Path(f"{path}.csv").open() as file:
-        rows = sum(1 for _ in file) - 1
-    print(f"top-10 for {USERS:,} users x {ITEMS:,} items: {rows:,} rows in {seconds:.0f} s")
-    print(f"  {(peak - loaded) / 1e6:.0f} MB beyond the {loaded / 1e6:.0f} MB loaded (target 500)")
+def on_a_large_catalogue():
+    plain, rows = long_tailed(RATINGS, USERS, ITEMS), []
+    timed = replace(plain, times=np.random.default_rng(0).random(RATINGS) * 1e7)
+    theirs = peer_lists(plain.to_frame(), 128, SAMPLED_USERS)
+    for kind, ratings in ("without times", plain), ("with times", timed):
+        model = BRIEF.fit(ratings)
+        fitted, users = parts_of(model), model.users.names[:SAMPLED_USERS]
+        exact = Recommender(replace(fitted, ranker=replace(fitted.ranker, scanned=0)))
+        jobs = [lambda one=one, users=users: one.recommend(users) for one in (model, exact)]
+        found = len(pd.merge(*(job() for job in jobs), on=["user", "item"])) / (10 * len(users))
+        ours, unpruned, peer = least_seconds([*jobs, theirs], 3)
+        (whole,) = least_seconds([lambda model=model: sum(map(len, model.recommend_all()))], 1)
+        ratios = (f"{ours / other:.2f}" for other in (peer, unpruned))
+        rows.append((kind, f"{whole:.0f} s", *ratios, f"{found:.2%}"))
+    table(("Generated", "All users", "Times implicit's", "Times a full scan", "Exact items"), rows)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        stream(sys.argv[1])
-    else:
-        on_movielens()
-        with tempfile.TemporaryDirectory() as scratch:
-            streamed(Path(scratch))
+    on_a_large_catalogue() if "--large" in sys.argv else on_movielens()

@@ -20,14 +20,14 @@ def timed(*arguments, **variables):
 
 def main():
     seconds = statistics.median(timed("--help")[0] for _ in range(9))
-    print(f"lreap --help, median of 9: {seconds:.2f} s (target: under 0.5 s)")
+    print(f"lreap --help, median of 9: {seconds:.2f} s")
     with tempfile.TemporaryDirectory() as cache:
         seconds, compiling = timed("demo", NUMBA_CACHE_DIR=cache)
-        print(f"lreap demo, empty cache: {seconds:.1f} s (target: under 60 s)")
-        print(f"  says that it compiles: {compiling} (target: True)")
+        print(f"lreap demo, empty cache: {seconds:.1f} s")
+        print(f"  says that it compiles: {compiling}")
         seconds, compiling = timed("demo", NUMBA_CACHE_DIR=cache)
         print(f"lreap demo, warm cache: {seconds:.1f} s")
-        print(f"  compiles again: {compiling} (target: False)")
+        print(f"  compiles again: {compiling}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from lreap.recommender.estimators import MODELS
 
 OURS = ("lreap", "lreap-fast")
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "yardstick.png"
-PLOTTED = [("ml-100k", 20), ("ml-100k", None), ("ml-1m", None)]
+PLOTTED = [("ml-100k", 20), ("ml-100k", None), ("netflix-3m1k", 20)]
 # NDCG@10 on MovieLens-1M at each N: the best published figures, and the targets.
 PUBLISHED = {20: (0.750, 0.772), 50: (0.771, 0.790), 100: (0.790, 0.801)}
 # The best of the prototype that this library started from, and the seeds that it was run on.
