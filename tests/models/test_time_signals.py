@@ -52,7 +52,7 @@ def plain_links(matrix):
             distance = abs(gap) or 2 * ((times == times[a]).sum() + 1) // 3 / 2
             if 0 < abs(a - b) <= sequence.REACH and distance < 3 * sequence.REACH:
                 sides = np.array([gap > 0, gap < 0]) if gap else 0.5
-                links[items[a], items[b]] += sides / distance
+                links[items[a], items[b]] += sides * np.exp(-(distance - 1) / sequence.DECAY)
     counts = matrix.column_counts + 1.0
     links /= (counts[:, None] ** 0.5 * counts**0.25)[..., None]
     return links / np.average(links.sum(axis=2).max(axis=1), weights=counts - 1)

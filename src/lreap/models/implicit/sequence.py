@@ -13,12 +13,11 @@ from lreap.kernels.sequence import Links, add_transitions, near_items, transitio
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
 
-# Two events of a user are linked up to `REACH` places apart, by 1 / their distance.
-REACH = 12
+# Two events of a user are linked up to `REACH` places apart, by e^(-places between / `DECAY`).
+REACH, DECAY = 12, 4.0
 # The most links that an item keeps.
 MOST_LINKS = 100
-# By half places, since events of one time share a place.
-_CLOSENESS = (2 / np.maximum(np.arange(6 * REACH), 1)).astype(np.float32)
+_CLOSENESS = np.exp(-(np.arange(6 * REACH) / 2 - 1) / DECAY).astype(np.float32)
 
 
 class Chronology(NamedTuple):

@@ -27,7 +27,7 @@ CASE_NAMES = "soon-now", "soon-later", "next-now", "next-then"
 # For each horizon, its two cases, and the age of the last event beyond which the second holds.
 _CASES_OF = {SOON: (SOON_NOW, SOON_LATER, 0.0), NEXT: (NEXT_NOW, NEXT_THEN, 0.2)}
 # In places back: for the last entries, for the recent ones, and for interest in the next item.
-DECAYS = np.array([1.2, 5, 4], np.float32)
+DECAYS = np.array([1.2, 5, 10], np.float32)
 # What the far past keeps of its weight, for interest in the next item.
 LASTING = 0.25
 # Transitions are not followed from an entry that is less recent than this.
