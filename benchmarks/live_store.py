@@ -22,7 +22,7 @@ from lreap.server.served import Served
 from tests.postgres import running_postgres
 from tests.processes import running_server
 
-ROUNDS, SECONDS, WRITE_SHARE = 3, 3, 0.1
+ROUNDS, SECONDS, WRITE_SHARE = 9, 2, 0.1
 BATCH, BATCHES = 1_000, 100
 
 
@@ -58,7 +58,9 @@ def measure_lists(servers, model, folder, random, label):
             rates[name].append((1 - share) * load.requests / load.seconds)
     print(f"Lists a second, a tenth of the requests to a store being writes, {label}:")
     for name, rate in rates.items():
-        print(f"  {name}: {median(rate):,.0f}, or {median(rate) / median(rates['no store']):.2f}")
+        ratios = np.divide(rate, rates["no store"])  # by round, since the machine's speed drifts
+        spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
+        print(f"  {name}: {median(rate):,.0f}, or {median(ratios):.2f} ({spread})")
 
 
 def events_a_second(server, model, random):
