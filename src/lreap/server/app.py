@@ -115,7 +115,8 @@ def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
     )
     app.state.watcher = watcher
     for router in (api.router, writes.router, _operations):
-        app.include_router(router)
+        # `include_router` would build each route again at the first request, and stall all lists.
+        app.router.routes.extend(router.routes)
     if not access.key:  # anyone may read the description, and a key guards even item ids
         _add_examples(app, watcher)
     for suffix, media_type in _MEDIA_TYPES.items():
