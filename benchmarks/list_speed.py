@@ -1,7 +1,7 @@
 """The speed of lists on one thread, with times and without, beside implicit's ALS.
 
 Training is cut to a few steps, which changes what is listed and not what that costs.
-`--large` takes generated ratings of a large catalogue in place of MovieLens-1M.
+`--large` takes generated ratings of a large catalogue in place of MovieLens.
 """
 
 import sys
@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.horizons import frame, rows_of
 from benchmarks.list_peers import Table, fit_als
+from benchmarks.protocol import as_frame, rows_of, timed_rows_of
 from benchmarks.report import table
 from lreap import LREAP
 from lreap.recommender.recommender import Recommender, parts_of
@@ -42,8 +42,10 @@ def peer_lists(ratings, rank, count):
 
 
 def on_movielens():
-    timed, rows = frame(rows_of("ml-1m")), []
-    for kind, ratings in ("without times", timed.drop(columns="time")), ("with times", timed):
+    sets = {name: as_frame(rows_of(name)) for name in ("ml-1m", "ml-100k")}
+    sets["ml-100k, with times"] = sets["ml-100k"].assign(time=timed_rows_of("ml-100k")[:, 3])
+    rows = []
+    for kind, ratings in sets.items():
         model = BRIEF.fit(ratings)
         users = model.users.names[::20]
         histories = [model.ratings_of(user).set_index("item").rating.to_dict() for user in users]
@@ -57,14 +59,14 @@ def on_movielens():
         )
         singles = (f"{1e3 * seconds / len(users):.2f} ms" for seconds in (new, known))
         rows.append((kind, f"{ours:.2f} s", f"{ours / theirs:.1f}", *singles))
-    table(("ml-1m", "All users", "Times implicit's", "A stranger", "A known user"), rows)
+    table(("Data", "All users", "Times implicit's", "A stranger", "A known user"), rows)
 
 
 def on_a_large_catalogue():
     plain, rows = long_tailed(RATINGS, USERS, ITEMS), []
     timed = replace(plain, times=np.random.default_rng(0).random(RATINGS) * 1e7)
     theirs = peer_lists(plain.to_frame(), 128, SAMPLED_USERS)
-    for kind, ratings in ("without times", plain), ("with times", timed):
+    for kind, ratings in ("without times", plain), ("random times", timed):
         model = BRIEF.fit(ratings)
         fitted, users = parts_of(model), model.users.names[:SAMPLED_USERS]
         exact = Recommender(replace(fitted, ranker=replace(fitted.ranker, scanned=0)))
