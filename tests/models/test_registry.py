@@ -13,7 +13,8 @@ def test_a_wrong_name_gets_a_suggestion_and_the_list():
         algorithm_named("rank_density")
 
 
-def test_every_model_is_a_public_class_or_a_preset_of_one():
-    for algorithm in MODELS.values():
-        public = [kind for kind in type(algorithm).__mro__ if kind.__name__ in lreap.__all__]
-        assert getattr(lreap, public[0].__name__) is public[0]
+def test_the_public_classes_are_those_that_have_the_names():
+    public = [getattr(lreap, name) for name in lreap.__all__]
+    models = [kind for kind in public if hasattr(kind, "declared")]
+    assert len(models) >= 14
+    assert all(type(MODELS[kind.name]) is kind for kind in models)

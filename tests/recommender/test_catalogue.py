@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lreap
+from lreap.data.synthetic_shop import demo_shop
 from lreap.errors import LreapError
 from lreap.recommender.items import with_items
 from lreap.recommender.recommender import Recommender, parts_of
@@ -157,6 +158,27 @@ def test_ratings_move_an_item_on_from_its_features(model, known, new):
     others = list(model.users)[10:]
     assert moved.predict(others, new[0]).mean() > panned.predict(others, new[0]).mean()
     assert set(new) <= set(moved.update(forget=fans[0], threads=1).items)
+
+
+def test_a_first_rating_neither_sinks_a_new_item_nor_multiplies_its_features():
+    events, items = demo_shop()
+    model = SMALL.fit(events, implicit=True, items=items)
+    item = parts_of(model).ranker.is_new.argmax()
+    ranker = parts_of(model.update([("amber-otter", model.items.names[item], 5)])).ranker
+    assert ranker.interest.content.gains[item] > 0.9
+    muted = ranker.horizons.muted(ranker.timeless, "soon").interest.content.gains
+    lifts = ranker.horizons.lifts_and_bases[0][:2, item]
+    assert lifts.max() > 1
+    assert (lifts * muted[item]).max() <= 1
+
+
+def test_a_further_column_leaves_the_lists_much_as_they_were(model, new):
+    updated = model.update(items=pd.DataFrame({"item": new[:2], "stock": "yes"}))
+    old, now = (parts_of(each).ranker.interest.content for each in (model, updated))
+    assert now.mix == old.mix
+    assert len(now.penalties) == len(old.penalties) + 1
+    before, after = (each.recommend(model.users, allow=new) for each in (model, updated))
+    assert len(before.merge(after, on=["user", "item"])) > 0.9 * len(before)
 
 
 def test_the_file_and_a_pickle_keep_the_lists(model, tmp_path):

@@ -48,9 +48,14 @@ def read_catalogue(
     catalogue, origin = catalogue_and_origin(source, rated, known, options)
     matched = ""
     if rated is not None:
-        matched = f", with {count_matched(catalogue, rated):,} of the {len(rated):,} rated"
+        count = count_matched(catalogue, rated)
+        matched = f", with {count:,} of the {len(rated):,} rated"
+        if known:
+            matched = f", {len(catalogue.items) - count:,} of them new"
     columns = ", ".join(f"{name}: {kind}" for name, kind in origin.columns.items())
-    log.info("Read a catalogue of %s items%s (%s).", f"{len(catalogue.items):,}", matched, columns)
+    log.info(
+        "Read a catalogue of %s item(s)%s (%s).", f"{len(catalogue.items):,}", matched, columns
+    )
     return catalogue
 
 

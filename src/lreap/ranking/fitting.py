@@ -117,7 +117,8 @@ def with_features(ranker: Ranker, features: ItemFeatures, run: Run | None) -> Ra
     """The same parts, with other features. Without a `run` it is quick, as nothing is validated."""
     matrix, interest = without_robots(ranker.matrix), ranker.interest
     if interest and run:
-        interest = with_content(interest, interest.content, features, matrix, run)
+        earlier = interest.content.counts if interest.content else None
+        interest = with_content(interest, interest.content, features, matrix, run, earlier)
     elif interest:
         interest = replace(interest, content=first_guess(interest, features, matrix))
     random = np.random.default_rng(_FEATURES_STREAM)

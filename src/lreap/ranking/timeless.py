@@ -32,6 +32,11 @@ class Timeless:
     matrix: RatingMatrix
     dislikes: Doubles | None
 
+    def with_interest(self, interest: Interest) -> "Timeless":
+        changed = replace(self, interest=interest)
+        vars(changed)["_popularity"] = self._popularity
+        return changed
+
     def felt(self, histories: RatingMatrix) -> RatingMatrix:
         """Histories as the signals take them, in which a dislike is negative."""
         if self.dislikes is None:

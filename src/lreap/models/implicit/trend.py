@@ -21,8 +21,8 @@ HALF_LIVES = np.array([np.inf, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 1024])
 TRAITS = ("log count", "quality", "log age")
 # An item's mean rating is pulled towards everyone's by this many imagined ratings.
 PRIOR_RATINGS = 5
-# The age that a brand-new item is taken to have.
-LEAST_AGE = 0.01
+# The age that a brand-new item is taken to have. With less, its first event would make it a hit.
+LEAST_AGE = 0.03
 # How many quantiles of the times are kept, to tell the age of any other.
 MARKS = 1024
 

@@ -71,7 +71,20 @@ class Horizons:
 
     def of(self, histories: RatingMatrix, horizon: str, timeless: Timeless) -> "UserHorizons":
         """The scores of people with these histories."""
-        return self.in_cases(histories, self._cases(histories, horizon), timeless)
+        return self.in_cases(
+            histories, self._cases(histories, horizon), self.muted(timeless, horizon)
+        )
+
+    def muted(self, timeless: Timeless, horizon: str) -> Timeless:
+        """With features that the lift does not raise.
+
+        A rare item's lift makes up for the few ratings behind its interest. Features need none.
+        """
+        if not (content := timeless.interest.content):
+            return timeless
+        lifts = self.lifts_and_bases[0][[*_CASES_OF[horizon][:2]]].max(axis=0, initial=1)
+        content = replace(content, gains=content.gains / lifts)
+        return timeless.with_interest(replace(timeless.interest, content=content))
 
     def in_cases(
         self, histories: RatingMatrix, cases: Indices, timeless: Timeless
@@ -100,7 +113,8 @@ class Horizons:
             (by_entry[:2] * freshness[0] + by_entry[2:] * freshness[1]).T
         )
         pulls = histories.indptr, histories.indices, weights
-        return UserHorizons(self, histories, cases, interests, units, freshness, pulls, gains[0])
+        people = histories, cases, interests, units, freshness, pulls, gains[0]
+        return UserHorizons(self, timeless, *people)
 
     def _top_interest(self, interests: Scores, histories: RatingMatrix, rows: Indices) -> Array:
         """A few rare items give faint interest, which the trend would drown unless it is scaled."""
@@ -160,6 +174,7 @@ class UserHorizons(NamedTuple):
     """
 
     model: Horizons
+    timeless: Timeless
     histories: RatingMatrix
     cases: Indices
     interests: Scores

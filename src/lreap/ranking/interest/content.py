@@ -6,7 +6,6 @@ whole, and it fades as the item's own ratings arrive.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +36,10 @@ class ContentMix(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ContentInterest:
-    """`penalties` are by encoder, `popular` by feature, and `counts` of ratings by item."""
+    """`penalties` are by encoder, and `popular` is by feature.
+
+    `gains` are how much features count for each item, and `counts` its ratings at the last fit.
+    """
 
     mix: ContentMix
     penalties: Doubles
@@ -45,19 +47,32 @@ class ContentInterest:
     ridge: FeatureRidge
     popular: Floats
     counts: Offsets
+    gains: Floats
 
     @classmethod
     def fit(
-        cls, mix: ContentMix, penalties: Doubles, features: ItemFeatures, matrix: RatingMatrix
+        cls,
+        mix: ContentMix,
+        penalties: Doubles,
+        features: ItemFeatures,
+        matrix: RatingMatrix,
+        earlier: Offsets | None = None,
     ) -> "ContentInterest":
+        """In an update, `earlier` are the `counts` so far."""
         counts = matrix.column_counts
         gram = Gram.of(features.matrix.take_rows(np.flatnonzero(counts)))
         ridge = gram.ridge(by_feature(penalties, features))
-        return cls(mix, penalties, features, ridge, popular_sums(matrix, features.matrix), counts)
+        popular, earlier = (
+            popular_sums(matrix, features.matrix),
+            counts if earlier is None else earlier,
+        )
+        # Few ratings mean little interest in an old item, but not in one that has just arrived.
+        usual = len(matrix) / np.count_nonzero(counts)
+        gains = fading(earlier, mix.half) * fading(np.maximum(counts - earlier, 0), usual)
+        return cls(mix, penalties, features, ridge, popular, earlier, gains)
 
-    @cached_property
-    def gains(self) -> Floats:
-        return fading(self.counts, self.mix.half)
+    def mixed(self, mix: ContentMix) -> "ContentInterest":
+        return replace(self, mix=mix, gains=fading(self.counts, mix.half))
 
     def of(self, histories: RatingMatrix, links: Links, default: float) -> FeatureScores | None:
         """None, if every item is too well known for its features to count.
@@ -73,12 +88,13 @@ class ContentInterest:
         return FeatureScores(self.ridge.solve(sums), features, self.gains)
 
     def widened(self, features: ItemFeatures) -> "ContentInterest":
-        counts = np.pad(self.counts, (0, features.matrix.n_rows - len(self.counts)))
-        return replace(self, features=features, counts=counts)
+        more = 0, features.matrix.n_rows - len(self.counts)
+        counts, gains = np.pad(self.counts, more), np.pad(self.gains, more, constant_values=1)
+        return replace(self, features=features, counts=counts, gains=gains)
 
     def arrays(self) -> dict[str, Array]:
         own = {"mix": np.array(self.mix), "penalties": self.penalties, "popular": self.popular}
-        return own | {"counts": self.counts} | self.ridge.arrays()
+        return {**own, "counts": self.counts, "gains": self.gains, **self.ridge.arrays()}
 
     @classmethod
     def load(cls, stored: StoredArrays, features: ItemFeatures) -> "ContentInterest":
@@ -89,7 +105,8 @@ class ContentInterest:
         popular = stored.take("popular", np.float32, features.width)
         ridge = FeatureRidge.load(stored, features.width)
         counts = np.abs(stored.take("counts", np.int64, features.matrix.n_rows))
-        return cls(mix, penalties, features, ridge, popular, counts)
+        gains = stored.take("gains", np.float32, len(counts))
+        return cls(mix, penalties, features, ridge, popular, counts, gains)
 
 
 def by_feature(penalties: Doubles, features: ItemFeatures) -> Doubles:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Doubles, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
 from lreap.kernels.top_k import top_k
@@ -122,7 +122,7 @@ def best_for_rare_items(model: Interest, evaluator: HoldoutEvaluator) -> Interes
     best, highest, (*weights, _) = model, brief.mean(), model.content.mix
     for weight, half in FADES:
         mix = ContentMix(*(weight * each for each in weights), half)  # type: ignore[call-arg]
-        rival = replace(model, content=replace(model.content, mix=mix))
+        rival = replace(model, content=model.content.mixed(mix))
         quality = evaluator.trial(rival).quality
         if quality.mean() > highest and lead(quality, brief) > CLEAR_LEAD:
             best, highest = rival, quality.mean()
@@ -137,14 +137,21 @@ def with_content(
     features: ItemFeatures | None,
     matrix: RatingMatrix,
     run: Run,
+    earlier: Offsets | None = None,
 ) -> Interest:
-    """Fit what was chosen before to the features, or choose again if their columns have changed."""
+    """Fit what was chosen before to the features, or choose anew if no column is left of that.
+
+    In an update, `earlier` are the items' counts at the last fit.
+    """
     if not features:
         return replace(model, content=None)
-    if not chosen or sorted(chosen.features.names) != sorted(features.names):
+    known = dict(zip(chosen.features.names, chosen.penalties, strict=True)) if chosen else {}
+    if not (chosen and known.keys() & features.names):
         return replace(model, content=best_for_new_items(model, features, matrix, run))
-    penalties = chosen.penalties[[*map(chosen.features.names.index, features.names)]]
-    return replace(model, content=ContentInterest.fit(chosen.mix, penalties, features, matrix))
+    # Nothing has shown yet that a further column helps.
+    penalties = np.array([known.get(name, STEP * max(known.values())) for name in features.names])
+    fitted = ContentInterest.fit(chosen.mix, penalties, features, matrix, earlier)
+    return replace(model, content=fitted)
 
 
 def _units(model: Interest, matrix: RatingMatrix) -> Doubles:

@@ -4,6 +4,7 @@ No one part wins everywhere. Links lead once users have a few dozen ratings, str
 when they have about ten, and popularity when that is all the pattern there is.
 """
 
+import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,6 +33,8 @@ from lreap.ranking.interest.model import Interest, Mix
 from lreap.ranking.interest.signals import SIGNALS, Signal
 from lreap.ranking.interest.validation import HoldoutEvaluator, Trial, lead, pooled, scores_of
 from lreap.training.trainer import Progress, Run
+
+log = logging.getLogger(__name__)
 
 TRIAL_SWEEPS, FINAL_SWEEPS, UPDATE_SWEEPS = 4, 4, 2
 # Penalties to try, as multiples of the level of noise.
@@ -105,7 +108,8 @@ def refit_interest(
     """Fit the old mix to changed ratings. `old_items` are the items' old positions."""
     start = old.als.items[old_items] * (old_items != UNKNOWN)[:, None]
     interest = _fit(old.mix, start, old.signals, matrix, run, UPDATE_SWEEPS)
-    return content_fitting.with_content(interest, old.content, features, matrix, run)
+    earlier = np.append(old.content.counts, 0)[old_items] if old.content else None
+    return content_fitting.with_content(interest, old.content, features, matrix, run, earlier)
 
 
 def fit_interest_like(model: Interest, matrix: RatingMatrix, run: Run) -> Interest:
@@ -259,7 +263,11 @@ def _with_signals(
         rivals = (replace(model, signals=(*model.signals, each)) for each in weighted)
         tried = (_Candidate(rival, evaluator.trial(rival)) for rival in rivals)
         best = max(tried, key=lambda candidate: candidate.trial.quality.mean())
-        model = best.model if best.beats(_Candidate(model, evaluator.trial(model))) else model
+        helps = best.beats(_Candidate(model, evaluator.trial(model)))
+        log.info(
+            "The signal %s %s.", algorithm.name, "is kept" if helps else "does not clearly help"
+        )
+        model = best.model if helps else model
     return model
 
 
