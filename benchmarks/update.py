@@ -11,8 +11,7 @@ import numpy as np
 from benchmarks.list_peers import frames
 from benchmarks.lists import judge
 from benchmarks.protocol import REPORT_SEEDS
-from lreap import LREAP
-from lreap.models.explicit.bias import Bias
+from lreap import LREAP, Bias
 from tests.means import rated_item_metrics
 
 
