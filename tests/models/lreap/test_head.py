@@ -56,7 +56,7 @@ def test_a_score_is_the_autoencoders_averaged_with_a_ridge_regression(scorer):
             x[rated].T @ x[rated] + np.diag(head.precisions), y @ x[rated] + prior
         )
         stars = MATRIX.values.std() * (x[:, :RANK] @ row[:RANK] + offsets)
-        assert_allclose(scorer.score_users(USERS)[user], (alone[user] + stars) / 2, atol=1e-4)
+        assert_allclose(scorer.score_users(USERS)[user], 0.6 * alone[user] + 0.4 * stars, atol=1e-4)
 
 
 def test_shards_draw_what_one_machine_does():
