@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import NullPool
 from sqlalchemy.exc import SQLAlchemyError
 
 from lreap import LreapError
@@ -6,7 +7,7 @@ from lreap.io.databases import cause_of, engine_for, without_password
 
 
 def test_an_engine_reaches_a_file_or_a_server(database):
-    with engine_for(database).connect() as connection:
+    with engine_for(database, poolclass=NullPool).connect() as connection:
         assert connection.exec_driver_sql("SELECT 6 * 7").scalar() == 42
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import NullPool
 
 import lreap
 from lreap import LreapError
@@ -27,7 +28,7 @@ def logged(store):
 
 
 def run(database, statement):
-    with engine_for(database).begin() as connection:
+    with engine_for(database, poolclass=NullPool).begin() as connection:
         connection.exec_driver_sql(statement)
 
 
