@@ -84,7 +84,7 @@ class Ranker:
     @cached_property
     def _pruned(self) -> Timeless:
         whole = self.timeless
-        return whole.with_interest(replace(whole.interest, scanned=self.scanned))
+        return whole.with_interest(whole.interest.pruned(self.scanned))
 
     @cached_property
     def every_item(self) -> Mask:

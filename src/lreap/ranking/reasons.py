@@ -88,10 +88,8 @@ def _largest_parts(
 def _parts(ranker: Ranker, history: RatingMatrix, scores: Scores, items: Indices) -> list[_Part]:
     """What everybody gets, what interest adds for this history, and what its sequence does."""
     timed = scores if isinstance(scores, UserHorizons) else None
-    interest, rows = (
-        (timed.timeless if timed else ranker.timeless).interest.of,
-        np.zeros_like(items),
-    )
+    timeless = timed.timeless if timed else ranker.timeless
+    interest, rows = timeless.interest.of, np.zeros_like(items)
     seen = timed.histories if timed else ranker.timeless.felt(history)
     effects, nobodys = _alone(seen, interest, items)
     effects -= nobodys

@@ -62,10 +62,8 @@ class ContentInterest:
         counts = matrix.column_counts
         gram = Gram.of(features.matrix.take_rows(np.flatnonzero(counts)))
         ridge = gram.ridge(by_feature(penalties, features))
-        popular, earlier = (
-            popular_sums(matrix, features.matrix),
-            counts if earlier is None else earlier,
-        )
+        popular = popular_sums(matrix, features.matrix)
+        earlier = counts if earlier is None else earlier
         # Few ratings mean little interest in an old item, but not in one that has just arrived.
         usual = len(matrix) / np.count_nonzero(counts)
         gains = fading(earlier, mix.half) * fading(np.maximum(counts - earlier, 0), usual)

@@ -1,7 +1,6 @@
 """The interest model: a weighted sum of ALS, links, popularity, features and further signals."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +35,8 @@ class Mix(NamedTuple):
 class Interest:
     """gains · ALS + baseline + links + content + signals. Someone's top items score about 1.
 
-    If `scanned` is not 0, whole rows of scores have ALS's part for only so many items, those with
-    the longest vectors. Pairs are always exact.
+    With `longest`, whole rows of scores have ALS's part for only some items: it holds those, and
+    their vectors times their gains, as columns. Pairs are always exact.
     """
 
     mix: Mix
@@ -47,14 +46,14 @@ class Interest:
     baseline: Floats
     signals: tuple[Signal, ...] = ()
     content: ContentInterest | None = None
-    scanned: int = 0
+    longest: tuple[Indices, Floats] | None = None
 
-    @cached_property
-    def longest(self) -> tuple[Indices, Floats]:
-        """The `scanned` items, and their vectors times their gains, as columns."""
+    def pruned(self, count: int) -> "Interest":
+        """A model that scans only so many items, those with the longest vectors."""
         lengths = np.linalg.norm(self.als.items, axis=1) * self.gains
-        items = np.sort(np.argsort(-lengths, kind="stable")[: self.scanned]).astype(np.int32)
-        return items, np.ascontiguousarray(self.als.items[items].T * self.gains[items])
+        items = np.sort(np.argsort(-lengths, kind="stable")[:count]).astype(np.int32)
+        columns = np.ascontiguousarray(self.als.items[items].T * self.gains[items])
+        return replace(self, longest=(items, columns))
 
     @classmethod
     def mixed(cls, mix: Mix, als: ItemFactors, links: Links, matrix: RatingMatrix) -> "Interest":
@@ -125,7 +124,7 @@ class UserInterests(NamedTuple):
         model, vectors = self.model, self.vectors[rows]
         linked = self.linked if len(rows) == len(self.linked) else self.linked[rows]
         rest = model.baseline, model.links.ease.head, linked
-        if model.scanned:
+        if model.longest:
             items, columns = model.longest
             scores = spread_parts(vectors @ columns, items, *rest)
         else:
