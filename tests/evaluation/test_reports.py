@@ -1,17 +1,15 @@
 """Both HTML reports, in headless Chromium at a phone's width."""
 
 import base64
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import lreap
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.paper.experiment import Design, run_experiment
 from lreap.evaluation.paper.report import PaperReport
+from tests.browser import running_browser
 
 WIDTH = 375
 LONG_PATH = "a_folder_whose_name_has_no_place_to_break" * 2 + "/ratings.csv"
@@ -19,11 +17,7 @@ LONG_PATH = "a_folder_whose_name_has_no_place_to_break" * 2 + "/ratings.csv"
 
 @pytest.fixture(scope="module")
 def phone():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+    with running_browser() as browser:
         yield browser.new_page(viewport={"width": WIDTH, "height": 700}, offline=True)
 
 
