@@ -125,6 +125,32 @@ def _total(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     return builder.extract_element(vector, _INT(0))
 
 
+def _shuffled(builder: Any, left: Any, right: Any, places: Any) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INT, LANES)([*places]))
+
+
+def _totals(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    """The sums of `LANES` vectors in a row, at a third of the cost of each one's `total`."""
+    pointer = ir.VectorType(_FLOAT, LANES).as_pointer()
+    first = builder.bitcast(_address(context, builder, signature, array, index), pointer)
+    vectors = [builder.load(builder.gep(first, [_INT(n)]), align=4) for n in range(LANES)]
+    while half := len(vectors) // 2:
+        # Each vector holds some sums in `2 * half` lanes each, and is folded to half its size.
+        low = [lane for lane in range(2 * LANES) if not lane & half]
+        sides = low, [lane + half for lane in low]
+        vectors = [
+            builder.fadd(*(_shuffled(builder, *pair, side) for side in sides), flags=_FLAGS)
+            for pair in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return vectors[0]
+
+
+def rotation(by: int) -> Any:
+    """The operation that gives each lane the value of the one `by` further on, in a circle."""
+    places = [(lane + by) % LANES for lane in range(LANES)]
+    return _operation(lambda a: a, 1, lambda _, builder, __, a: _shuffled(builder, a, a, places))
+
+
 def _lanewise(combine: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, *values: Any) -> Any:
         width = signature.return_type.width
@@ -171,6 +197,7 @@ prefetch = _operation(lambda *_: types.void, 2, _prefetch)
 splat = _operation(lambda _: Vector(LANES), 1, _splat)
 splat_block = _operation(lambda _: Vector(BLOCK), 1, _splat)
 total = _operation(lambda _: types.float32, 1, _total)
+totals = _operation(lambda *_: Vector(LANES), 2, _totals)
 # NaN in the first argument passes through both.
 at_least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
 at_most = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
