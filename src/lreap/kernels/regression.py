@@ -1,20 +1,36 @@
 """A Bayesian linear regression for each row, whose equations fit in one vector each.
 
 The other side is a table whose rows are (14 factors, 1, minus the offset), times the square root of
-the row's weight. Adding a rating's target to the last of those gives x. A row's Gram matrix Σ x xᵀ,
-which is stored flat, then holds both its normal equations and its sum of squares.
+the row's weight. Adding a rating's target to the last of those gives x. A row's Gram matrix Σ x xᵀ
+then holds both its normal equations and its sum of squares. Training keeps it packed and solves
+many rows at once. Folding in one user keeps it flat.
 """
 
 import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel
-from lreap.kernels.simd import LANES, load, store
+from lreap.kernels.simd import LANES, at_least, load, rotation, splat, store
 
 # Ratings gathered at a time, which stay in the first-level cache.
 _BATCH = 128
 # The factors and the offset.
 _UNKNOWNS = LANES - 1
+_TARGET_LANE = np.eye(LANES, dtype=np.float32)[-1].copy()
+
+# A symmetric matrix is its 9 diagonals, if each wraps round. Those of x xᵀ are the products of x
+# rotated back by 0, 1 or 2 and x rotated on by 0, 3 or 6. `_CELLS` finds a cell among them.
+PACKED = 9 * LANES
+_back_1, _back_2, _on_3, _on_6 = map(rotation, (-1, -2, 3, 6))
+_CELLS = np.empty((LANES, LANES), np.int64)
+for _cell, (_on, _back, _lane) in enumerate(np.ndindex(3, 3, LANES)):
+    _a, _b = (_lane - _back) % LANES, (_lane + 3 * _on) % LANES
+    _CELLS[_a, _b] = _CELLS[_b, _a] = _cell
+
+# Where `sample_rows` keeps things, in vectors, after the Gram matrices.
+_WEIGHT, _MEAN, _DRAW, _NOISE, _INVERSE, _UPPER = range(PACKED, PACKED + 6 * LANES, LANES)
+_UNIT = _UPPER + LANES * LANES
+_WORK_ROWS = _UNIT + LANES * LANES
 
 
 @inline
@@ -94,13 +110,21 @@ def gram_rows(
     table: Floats,
     grams: Floats,
 ) -> None:
-    """Set, or add to, each row's flat Gram matrix."""
-    scratch = gram_scratch()
+    """Set, or add to, each row's packed Gram matrix."""
+    target_lane = load(_TARGET_LANE, 0)
     for row in range(first, last):
-        if not accumulate:
-            grams[row] = 0
-        own = slice(indptr[row], indptr[row + 1])
-        add_gram(indices[own], targets[own], table, scratch, grams[row])
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = splat(0)
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            other = np.uint32(indices[entry])
+            x = load(table, other * LANES) + targets[entry] * table[other, LANES - 2] * target_lane
+            x1, x2, x3, x6 = _back_1(x), _back_2(x), _on_3(x), _on_6(x)
+            s0, s1, s2 = s0 + x * x, s1 + x1 * x, s2 + x2 * x
+            s3, s4, s5 = s3 + x * x3, s4 + x1 * x3, s5 + x2 * x3
+            s6, s7, s8 = s6 + x * x6, s7 + x1 * x6, s8 + x2 * x6
+        at = row * PACKED
+        for sums in (s0, s1, s2, s3, s4, s5, s6, s7, s8):
+            store(grams, at, sums + load(grams, at) if accumulate else sums)
+            at += LANES
 
 
 @kernel
@@ -120,22 +144,57 @@ def sample_rows(
 
     The next lies a share `relaxation` of the last one's distance beyond the mean, plus noise (Adler
     1981). `weights` are the precisions of the rows' ratings; `squares` get their squared errors.
+    One row's solve is a chain of dependent steps, so `LANES` rows go side by side.
     """
-    spread = np.float32(np.sqrt(1 - relaxation * relaxation))
-    system, zeros = np.empty((_UNKNOWNS, LANES), np.float32), np.zeros(_UNKNOWNS, np.float32)
-    plain = np.empty(_UNKNOWNS, np.float32)
-    for row in range(first, last):
-        gram, mean, draw = grams[row], means[row], draws[row]
-        triangularise(gram, weights[row], mean, precisions, system)
-        substitute(system, zeros, mean)
-        substitute(system, noise[row], plain)
+    spread = np.sqrt(1 - relaxation * relaxation)
+    work = np.zeros((_WORK_ROWS, LANES), np.float32)
+    for start in range(first, last, LANES):
+        count = min(LANES, last - start)
+        for n in range(count):
+            row = np.uint64(start + n)
+            for cell in range(PACKED):
+                work[cell, n] = grams[row, cell]
+            for a in range(_UNKNOWNS):
+                work[_MEAN + a, n], work[_DRAW + a, n] = means[row, a], draws[row, a]
+                work[_NOISE + a, n] = noise[row, a]
+            work[_WEIGHT, n] = weights[row]
+        # The system is L D Lᵀ, with the right side as its last column. `_UPPER` gets D Lᵀ.
+        weight = load(work, _WEIGHT * LANES)
         for a in range(_UNKNOWNS):
-            draw[a] = mean[a] + relaxation * (mean[a] - draw[a]) + spread * (plain[a] - mean[a])
-        errors = load(gram, _UNKNOWNS * LANES)
-        for a in range(_UNKNOWNS):
-            errors = errors - draw[a] * load(gram, a * LANES)
-        store(system, 0, errors)
-        square = system[0, _UNKNOWNS]
-        for a in range(_UNKNOWNS):
-            square -= draw[a] * system[0, a]
-        squares[row] = max(square, 0)
+            inverse = splat(0)
+            for b in range(a, LANES):
+                rest = weight * load(work, _CELLS[a, b] * LANES)
+                for c in range(a):
+                    above = load(work, (_UPPER + c * LANES + b) * LANES)
+                    rest = rest - load(work, (_UNIT + c * LANES + a) * LANES) * above
+                if b == a:
+                    # No pivot is below its prior's precision, but for rounding.
+                    inverse = 1 / (at_least(rest, 0) + precisions[a])
+                    store(work, (_INVERSE + a) * LANES, inverse)
+                elif b == _UNKNOWNS:
+                    rest += precisions[a] * load(work, (_MEAN + a) * LANES)
+                store(work, (_UPPER + a * LANES + b) * LANES, rest)
+                store(work, (_UNIT + a * LANES + b) * LANES, rest * inverse)
+            for n in range(LANES):
+                work[_NOISE + a, n] *= np.sqrt(work[_INVERSE + a, n])
+        square = load(work, _CELLS[_UNKNOWNS, _UNKNOWNS] * LANES)
+        for a in range(_UNKNOWNS - 1, -1, -1):
+            mean = load(work, (_UNIT + a * LANES + _UNKNOWNS) * LANES)
+            deviation = load(work, (_NOISE + a) * LANES)
+            cross = 0 - load(work, _CELLS[a, _UNKNOWNS] * LANES)
+            for b in range(_UNKNOWNS - 1, a, -1):
+                factor = load(work, (_UNIT + a * LANES + b) * LANES)
+                mean = mean - factor * load(work, (_MEAN + b) * LANES)
+                deviation = deviation - factor * load(work, (_NOISE + b) * LANES)
+                cross += load(work, _CELLS[a, b] * LANES) * load(work, (_DRAW + b) * LANES)
+            draw = mean + relaxation * (mean - load(work, (_DRAW + a) * LANES)) + spread * deviation
+            square += draw * (2 * cross + draw * load(work, _CELLS[a, a] * LANES))
+            store(work, (_MEAN + a) * LANES, mean)
+            store(work, (_NOISE + a) * LANES, deviation)
+            store(work, (_DRAW + a) * LANES, draw)
+        store(work, _WEIGHT * LANES, at_least(square, 0))
+        for n in range(count):
+            row = np.uint64(start + n)
+            for a in range(_UNKNOWNS):
+                means[row, a], draws[row, a] = work[_MEAN + a, n], work[_DRAW + a, n]
+            squares[row] = work[_WEIGHT, n]

@@ -9,7 +9,7 @@ import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats, Offsets
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels.regression import gram_rows, sample_rows
+from lreap.kernels.regression import PACKED, gram_rows, sample_rows
 from lreap.kernels.simd import LANES, aligned_zeros
 from lreap.models.layout import Layout
 from lreap.models.lreap.head import RANK, Head, grades, normal_scores, regression_table
@@ -98,8 +98,8 @@ class UserSampler:
         self._layout, self._features, self._first, self._run = layout, features, first_user, run
         self._targets = scores[grades(layout.matrix.values)]
         self._item_targets = self._targets[layout.item_order]
-        self._grams = aligned_zeros(len(features), LANES * LANES)
-        self._item_grams = aligned_zeros(layout.matrix.n_columns + 1, LANES * LANES)
+        self._grams = aligned_zeros(len(features), PACKED)
+        self._item_grams = aligned_zeros(layout.matrix.n_columns + 1, PACKED)
         shapes = USER_STATE.items()
         self.state = {name: np.ones((len(features), width), np.float32) for name, width in shapes}
 
