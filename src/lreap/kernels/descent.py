@@ -1,4 +1,4 @@
-"""Updates of flat parameter arrays. Each accumulate the gradient of `penalty` |values|² itself."""
+"""Updates of flat parameter arrays. Each adds the gradient of `penalty` |values|² itself."""
 
 import numpy as np
 
@@ -21,13 +21,11 @@ def adam(
     step: int,
 ) -> None:
     """Adam (Kingma and Ba 2015), for step number `step`, counted from 1."""
-    values, gradient = values[first:last], gradient[first:last]
-    momentum, variance = momentum[first:last], variance[first:last]
     decay, epsilon = np.float32(2 * penalty), np.float32(EPSILON)
     momentum_share, variance_share = np.float32(1 - MOMENTUM_DECAY), np.float32(1 - VARIANCE_DECAY)
-    step_size = np.float32(rate / (1 - MOMENTUM_DECAY**step))
-    unbias = np.float32(1 / (1 - VARIANCE_DECAY**step))
-    for n in range(len(values)):
+    step_size = np.float32(rate / (1 - MOMENTUM_DECAY ** np.float64(step)))
+    unbias = np.float32(1 / (1 - VARIANCE_DECAY ** np.float64(step)))
+    for n in range(np.uint64(first), np.uint64(last)):
         total = gradient[n] + decay * values[n]
         momentum[n] += momentum_share * (total - momentum[n])
         variance[n] += variance_share * (total * total - variance[n])
@@ -37,6 +35,5 @@ def adam(
 @kernel
 def blend(first: int, last: int, target: Floats, keep: float, source: Floats, add: float) -> None:
     """target = keep * target + add * source."""
-    target, source = target[first:last], source[first:last]
-    for n in range(len(target)):
+    for n in range(np.uint64(first), np.uint64(last)):
         target[n] = np.float32(keep) * target[n] + np.float32(add) * source[n]

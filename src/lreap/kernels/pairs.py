@@ -9,21 +9,26 @@ import numpy as np
 
 from lreap.arrays import Floats
 from lreap.kernels.compile import inline, kernel
-from lreap.kernels.simd import LANES, at_least, at_most, exp, load, log, splat, store, total
+from lreap.kernels.simd import LANES, at_least, at_most, exp, load, log, splat, store, total, totals
 
 # From this many ratings on, interpolation is quicker than visiting every pair.
-LONG_ROW = 256
+LONG_ROW = 128
 # Scores further than this from their row's middle are clipped, so that ratios of exp stay finite.
 _CLIP = 36.0
 # The range of scores over which `LANES` Chebyshev nodes give float32 accuracy.
 _RANGE_PER_VECTOR = 10.0
-_MOST_NODES = LANES * (int(2 * _CLIP / _RANGE_PER_VECTOR) + 1)
+_MOST_VECTORS = int(2 * _CLIP / _RANGE_PER_VECTOR) + 1
+# The nodes and their barycentric weights, in a row for each number of vectors.
+_PLACES = np.arange(_MOST_VECTORS * LANES)
+_ANGLES = np.pi * (_PLACES + 0.5) / (LANES * np.arange(1, _MOST_VECTORS + 1)[:, None])
+_NODES = np.cos(_ANGLES).astype(np.float32)
+_WEIGHTS = (np.sin(_ANGLES) * (-1) ** _PLACES).astype(np.float32)
 
 
 @inline
 def pair_scratch(longest: int) -> Floats:
-    """Working space for rows of up to `longest` ratings."""
-    return np.empty((6, max(longest + LANES, _MOST_NODES)), np.float32)
+    """Working space for rows of up to `longest` ratings: two numbers and a vector for each."""
+    return np.zeros((2 + LANES, (longest // LANES + 1) * LANES), np.float32)
 
 
 @kernel
@@ -37,13 +42,18 @@ def pair_gradients(
     scratch: Floats,
 ) -> float:
     """The gradients by whichever method is quicker. Overwrites `scores`."""
-    low = high = scores[0]
-    for n in range(count):
-        low, high = min(low, scores[n]), max(high, scores[n])
-    middle = (low + high) / 2
+    store(scores, count, splat(scores[0]))
     # Padding that gains the most never lies below a real rating.
-    store(scores, count, splat(middle))
     store(gains, count, splat(gains[count - 1]))
+    lows = highs = splat(scores[0])
+    for n in range(0, count, LANES):
+        lows, highs = at_most(lows, load(scores, n)), at_least(highs, load(scores, n))
+    store(scratch, 0, lows)
+    store(scratch, scratch.shape[1], highs)
+    low = high = scores[0]
+    for n in range(LANES):
+        low, high = min(low, scratch[0, n]), max(high, scratch[1, n])
+    middle = (low + high) / 2
     for n in range(0, count, LANES):
         centred = at_most(at_least(load(scores, n) - middle, -_CLIP), _CLIP)
         store(scores, n, centred)
@@ -60,27 +70,23 @@ def _every_pair(
     gains: Floats, count: int, margin: float, measure: bool, gradients: Floats, scratch: Floats
 ) -> float:
     """With e = exp(f) in `scratch[0]`, a pair's sigmoid is one division."""
-    exp_margin = np.float32(np.exp(-margin))
+    exp_margin, parts = np.float32(np.exp(-margin)), 2 * scratch.shape[1]
     loss, below = 0.0, 0
     for a in range(count):
-        if gains[a] > gains[below]:
+        if gains[a] > gains[np.uint64(below)]:
             below = a
         gain, exp_a = gains[a], scratch[0, a] * exp_margin
         winner_gradient = splat(0)
         for b in range(0, below, LANES):
-            exp_b = load(scratch, b)
-            term = at_least(gain - load(gains, b), 0) * exp_b / (exp_b + exp_a)
+            exp_b, gap = load(scratch, b), at_least(gain - load(gains, b), 0)
+            term = gap * exp_b / (exp_b + exp_a)
             store(gradients, b, load(gradients, b) + term)
             winner_gradient += term
-        scratch[1, a] = total(winner_gradient)
-        if measure:
-            losses = splat(0)
-            for b in range(0, below, LANES):
-                gap = at_least(gain - load(gains, b), 0)
-                losses += gap * log(1 + load(scratch, b) * (1 / exp_a))
-            loss += total(losses)
-    for a in range(count):
-        gradients[a] -= scratch[1, a]
+            if measure:
+                loss += total(gap * log(1 + exp_b / exp_a))
+        store(scratch, parts + a * LANES, winner_gradient)
+    for a in range(0, count, LANES):
+        store(gradients, a, load(gradients, a) - totals(scratch, parts + a * LANES))
     return loss
 
 
@@ -98,46 +104,37 @@ def _interpolated(
     """Linear time: each loser is spread over Chebyshev nodes, and winners meet only the nodes.
 
     One sweep up the ratings sums the losers, and one sweep down sums the winners. `passed` holds
-    that sum at each node, and `gapped` the same with each term times its gap to the present gain.
+    that sum at each node, and `gaps` the same with each term times its gap to the present gain.
     """
     radius = max(radius, 0.5)
-    size = LANES * (int(2 * radius / _RANGE_PER_VECTOR) + 1)
-    stride = scratch.shape[1]
-    nodes, weights, exp_nodes, passed, gapped = (
-        stride,
-        2 * stride,
-        3 * stride,
-        4 * stride,
-        5 * stride,
-    )
-    for p in range(size):
-        angle = np.pi * (p + 0.5) / size
-        scratch[1, p] = radius * np.cos(angle)
-        scratch[2, p] = np.sin(angle) * (1 - 2 * (p % 2))
-        scratch[3, p] = np.exp(scratch[1, p] + margin)
+    more = int(2 * radius / _RANGE_PER_VECTOR)
+    norms, parts = scratch.shape[1], 2 * scratch.shape[1]
+    first, last = more * len(_PLACES), more * len(_PLACES) + (more + 1) * LANES
+    # The barycentric form of Lagrange's basis, on -1..1. The nudge covers a score on a node.
+    for a in range(0, count, LANES):
+        x, terms = load(scores, a) / radius, splat(0)
+        store(scores, a, x)
+        for p in range((more + 1) * LANES):
+            terms += _WEIGHTS[more, p] / (x - _NODES[more, p] + 1e-20)
+        store(scratch, norms + a, 1 / terms)
     loss = 0.0
-    for upward in (True, False):
-        for p in range(size):
-            scratch[4, p] = scratch[5, p] = 0
-        previous = gains[0 if upward else count - 1]
-        for n in range(count):
-            a = n if upward else count - 1 - n
-            rise, previous = abs(gains[a] - previous), gains[a]
-            # The barycentric form of Lagrange's basis. The nudge covers a score on a node.
-            terms = splat(0)
-            for p in range(0, size, LANES):
-                terms += load(scratch, weights + p) / (scores[a] - load(scratch, nodes + p) + 1e-20)
-            norm = np.float32(1) / total(terms)
-            gradient = splat(0)
-            for p in range(0, size, LANES):
-                term = load(scratch, weights + p) / (scores[a] - load(scratch, nodes + p) + 1e-20)
-                exp_b, seen = load(scratch, exp_nodes + p), load(scratch, passed + p)
-                basis, inversion = term * norm, exp_b / (exp_b + scratch[0, a])
-                gaps = load(scratch, gapped + p) + rise * seen
-                store(scratch, gapped + p, gaps)
-                store(scratch, passed + p, seen + (basis if upward else inversion))
-                gradient += gaps * (0 - inversion if upward else basis)
-                if measure and upward:
-                    loss += total(gaps * log(1 + exp_b / scratch[0, a]))
-            gradients[a] += total(gradient)
+    for p in range(first, last, LANES):
+        nodes, weights = load(_NODES, p), load(_WEIGHTS, p)
+        exp_b = exp(nodes * radius + margin)
+        passed, gaps, previous = splat(0), splat(0), gains[0]
+        for a in range(count):
+            gaps, previous = gaps + (gains[a] - previous) * passed, gains[a]
+            passed += weights * scratch[1, a] / (scores[a] - nodes + 1e-20)
+            store(scratch, parts + a * LANES, gaps)
+            if measure:
+                loss += total(gaps * log(1 + exp_b / scratch[0, a]))
+        passed = gaps = splat(0)
+        for a in range(count - 1, -1, -1):
+            gaps, previous = gaps + (previous - gains[a]) * passed, gains[a]
+            basis = weights * scratch[1, a] / (scores[a] - nodes + 1e-20)
+            inversion, at = exp_b / (exp_b + scratch[0, a]), parts + a * LANES
+            passed += inversion
+            store(scratch, at, gaps * basis - load(scratch, at) * inversion)
+        for a in range(0, count, LANES):
+            store(gradients, a, load(gradients, a) + totals(scratch, parts + a * LANES))
     return loss

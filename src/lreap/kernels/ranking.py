@@ -1,12 +1,18 @@
 """The ranking loss of scores f(u,i) = multiplier(u,i) <users[u], items[i]> + offsets[i]."""
 
+from typing import cast
+
 import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel
+from lreap.kernels.gathering import dots, row_starts, weighted_sum
 from lreap.kernels.pairs import pair_gradients, pair_scratch
-from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row, sum_rows
+from lreap.kernels.rows import longest_row
 from lreap.kernels.simd import LANES
+
+# numba would compile `weighted_sum` once more for a literal `False`.
+_SET = cast(bool, np.False_)
 
 
 @kernel
@@ -35,21 +41,19 @@ def rank_users(
     """
     width = users.shape[1]
     longest = longest_row(first, last, indptr)
-    row_starts = np.empty(longest, np.int64)
+    starts = row_starts(indices, indptr[first], indptr[last], width)
     scores, row_gains = np.empty(longest + LANES, np.float32), np.empty(longest + LANES, np.float32)
     pair, level = np.empty(longest + LANES, np.float32), np.empty(longest, np.float32)
-    scratch = pair_scratch(longest)
+    weights, scratch = np.empty(len(starts), np.float32), pair_scratch(longest)
     loss = 0.0
     for user in range(first, last):
         start, count = indptr[user], indptr[user + 1] - indptr[user]
+        own = start - indptr[first]
+        dots(users, user * width, items, starts, own, count, scratch, scores)
         for n in range(count):
             entry = np.uint64(start + n)
-            row_starts[n], row_gains[n] = indices[entry] * width, gains[entry]
-            scores[n] = offsets[np.uint32(indices[entry])]
-        for n in range(count):
-            prefetch_row(items, row_starts[np.uint64(min(n + AHEAD, count - 1))])
-            match = dot(users, user * width, items, row_starts[n])
-            scores[n] += multipliers[np.uint64(start + n)] * match
+            scores[n] = multipliers[entry] * scores[n] + offsets[np.uint32(indices[entry])]
+            row_gains[n] = gains[entry]
         if count:
             misfit = _level_gradients(scores, row_gains, count, shrinkage, level)
             disorder = pair_gradients(scores, row_gains, count, margin, measure, pair, scratch)
@@ -57,8 +61,8 @@ def rank_users(
         for n in range(count):
             entry = np.uint64(start + n)
             gradients[entry] = pair_weights[user] * pair[n] + np.float32(level_weight) * level[n]
-            pair[n] = gradients[entry] * multipliers[entry]
-        sum_rows(items, row_starts, pair, count, False, user_gradient, user * width)
+            weights[np.uint64(own + n)] = gradients[entry] * multipliers[entry]
+        weighted_sum(items, starts, weights, own, count, _SET, user_gradient, user * width)
     return loss
 
 
@@ -95,15 +99,16 @@ def rank_items(
 ) -> None:
     """Set, or add to, the items' gradients. `item_order` finds each entry among `gradients`."""
     width = users.shape[1]
-    longest = longest_row(first, last, indptr)
-    row_starts, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
+    starts = row_starts(indices, indptr[first], indptr[last], width)
+    weights = np.empty(len(starts), np.float32)
     for item in range(first, last):
         start, count = indptr[item], indptr[item + 1] - indptr[item]
+        own = start - indptr[first]
         offset_sum = offset_gradient[item] if accumulate else np.float32(0)
         for n in range(count):
             entry = np.uint64(start + n)
             gradient = gradients[np.uint32(item_order[entry])]
-            row_starts[n], weights[n] = indices[entry] * width, gradient * multipliers[entry]
+            weights[np.uint64(own + n)] = gradient * multipliers[entry]
             offset_sum += gradient
         offset_gradient[item] = offset_sum
-        sum_rows(users, row_starts, weights, count, accumulate, item_gradient, item * width)
+        weighted_sum(users, starts, weights, own, count, accumulate, item_gradient, item * width)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import kernel
-from lreap.kernels.rows import longest_row
+from lreap.kernels.rows import AHEAD
 from lreap.kernels.sampling import Hashes, Sample, append_sampled
 from lreap.kernels.simd import LANES, load, prefetch, sigmoid, splat, store, total
 
@@ -31,7 +31,7 @@ def reconstruct(
 
     `own` and `other` are each side's (closeness, codes, decoder, decoder bias). A rating is
     reconstructed twice: outward from this side's code, and inward through this side's decoder. Of
-    `gradients`, this accumulate to the codes' and sets the decoder's and its bias's. It returns the
+    `gradients`, this adds to the codes' and sets the decoder's and its bias's. It returns the
     outward loss; the other side's call returns the rest.
     """
     closeness, codes, decoder, bias = own
@@ -39,33 +39,39 @@ def reconstruct(
     code_gradient, decoder_gradient, bias_gradient = gradients
     width, models = codes.shape[1], closeness.shape[1]
     hidden = width // models
-    longest = 0
+    # A row may have few sampled ratings, so they are all found first, to be fetched in good time.
+    room = 1
     for band in range(len(indptr)):
-        longest += longest_row(first, last, indptr[band])
-    columns, row_targets = np.empty(longest, np.int64), np.empty(longest, np.float32)
+        room += indptr[band, last] - indptr[band, first]
+    columns, row_targets = np.empty(room, np.int64), np.empty(room, np.float32)
+    ends, count = np.empty(last - first, np.int64), 0
+    for row in range(first, last):
+        for band in range(len(indptr)):
+            count = append_sampled(
+                indptr[band, row], indptr[band, row + 1], hashes, sample, columns, count
+            )
+        ends[row - first] = count
+    for n in range(count):
+        entry = np.uint64(columns[n])
+        columns[n], row_targets[n] = indices[entry], targets[entry]
     shares = np.empty(_BATCH, np.float32)
     outward, inward = np.empty(_BATCH * LANES, np.float32), np.empty(_BATCH * LANES, np.float32)
-    loss = 0.0
+    loss, end = 0.0, 0
     for row in range(first, last):
         here, own_models = row * width, row * models
         for lane in range(0, width, LANES):
             store(decoder_gradient, here + lane, splat(0))
         for group in range(0, models, LANES):
             store(bias_gradient, own_models + group, splat(0))
-        count = 0
-        for band in range(len(indptr)):
-            count = append_sampled(
-                indptr[band, row], indptr[band, row + 1], hashes, sample, columns, count
-            )
-        for n in range(count):
-            entry = np.uint64(columns[n])
-            columns[n], row_targets[n] = indices[entry], targets[entry]
         losses = splat(0)
-        for start in range(0, count, _BATCH):
-            size = min(_BATCH, count - start)
+        begin, end = end, ends[row - first]
+        for start in range(begin, end, _BATCH):
+            size = min(_BATCH, end - start)
             for n in range(size):
                 other_models = columns[np.uint64(start + n)] * models
-                prefetch(other_bias, other_models)
+                ahead = columns[np.uint64(min(start + n + _BATCH, count - 1))] * models
+                prefetch(other_bias, ahead)
+                prefetch(other_closeness, ahead)
                 kernel_sum = splat(0)
                 for group in range(0, models, LANES):
                     near = load(closeness, own_models + group)
@@ -74,7 +80,7 @@ def reconstruct(
             for group in range(0, models, LANES):
                 for n in range(size):
                     column = columns[np.uint64(start + n)]
-                    ahead = columns[np.uint64(min(start + n + 3, count - 1))] * width
+                    ahead = columns[np.uint64(min(start + n + AHEAD, count - 1))] * width
                     out_logit = load(other_bias, column * models + group)
                     in_logit = load(bias, own_models + group)
                     for unit in range(hidden):
