@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOWEST_TESTS := tests/io tests/server/test_api.py tests/server/test_store.py
+LOWEST_TESTS := tests/io tests/recommender/test_frames.py tests/server/test_api.py tests/server/test_store.py
 
 .PHONY: demo test lint lowest reference clean
 

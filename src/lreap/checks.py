@@ -4,10 +4,13 @@ from numbers import Integral, Real
 
 from lreap.errors import LreapError
 
+# The plain types come first, since the abstract ones are slow to test for.
+_WHOLE, _REAL = (int, Integral), (float, Real)
+
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """The value, if it is a whole number within the bounds."""
-    number = int(value) if isinstance(value, Integral) else None
+    number = int(value) if isinstance(value, _WHOLE) else None
     if number is not None and low <= number <= (number if high is None else high):
         return number
     bounds = f", {low} or more" if high is None else f" from {low} to {high:,}"
@@ -16,7 +19,7 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
 
 def share(name: str, value: object, *, strict: bool = False) -> float:
     """The value, if it lies from 0 to 1, or with `strict` between them."""
-    if isinstance(value, Real) and 0 <= float(value) <= 1 and not (strict and value in (0, 1)):
+    if isinstance(value, _REAL) and 0 <= float(value) <= 1 and not (strict and value in (0, 1)):
         return float(value)
     bounds = "share between 0 and 1, such as 0.2" if strict else "number from 0 to 1"
     raise LreapError(f"{name} must be a {bounds}, not {value!r}.")

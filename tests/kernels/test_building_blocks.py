@@ -10,7 +10,13 @@ from scipy.special import expit
 
 from lreap.kernels import simd
 from lreap.kernels.sampling import entry_hashes, new_sample
-from lreap.kernels.sparse import narrow_product, pair_dots, sampled_product
+from lreap.kernels.sparse import (
+    mixture_scores,
+    narrow_product,
+    pair_dots,
+    sampled_product,
+    shrunk_means,
+)
 from tests.reference.sampling import is_sampled
 
 
@@ -57,6 +63,26 @@ def test_narrow_product():
     table = random.standard_normal((6, 5))
     found = narrow_product(matrix.indptr.astype(np.int64), matrix.indices, matrix.data, table)
     np.testing.assert_allclose(found, matrix.toarray() @ table)
+
+
+@pytest.mark.parametrize("weight", [0, 3])
+def test_shrunk_means(weight):
+    rows = [[1, 2, 6], [], [4]]
+    values = np.array([1, 2, 6, 4], np.float32)
+    expected = [np.mean(row + [2.5] * weight or 2.5) for row in rows]
+    assert shrunk_means(np.array([0, 3, 3, 4]), values, 2.5, weight) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("with_factors", [False, True])
+def test_mixture_scores(with_factors):
+    random = np.random.default_rng(0)
+    users, items = random.integers(-1, 5, (2, 40), np.int32)
+    left, right = ([random.random((5, w), np.float32) for w in (48, 16, 16)] for _ in range(2))
+    offsets = random.random(5, np.float32)
+    match, near, factors = ((a @ b.T)[users, items] for a, b in zip(left, right, strict=True))
+    right[2] = right[2][: 5 * with_factors]
+    expected = match / near + offsets[items] + factors * with_factors
+    assert mixture_scores(users, *left, items, *right, offsets) == pytest.approx(expected, 1e-5)
 
 
 def test_pair_dots():

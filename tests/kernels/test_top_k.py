@@ -16,9 +16,13 @@ def test_the_top_k_are_the_top_of_a_stable_sort(seed, n_items, size, levels, sha
     random = np.random.default_rng(seed)
     scores = random.integers(-levels, levels, (4, n_items)).astype(np.float32)
     allowed, seen = random.random(n_items) < share, random.random(scores.shape) < 0.3
-    rows, best = sparse.csr_array(seen), np.empty((4, size), np.int32)
-    top_k(scores.copy(), allowed, rows.indptr.astype(np.int64), rows.indices, best)
-    for line, open_items, found in zip(scores, allowed & ~seen, best, strict=True):
+    scores *= random.choice(np.float32([1, -1]), scores.shape)  # -0.0 ties with 0.0
+    scores[0, ::7], scores[1, ::5], scores[2, ::3] = np.nan, -np.inf, np.inf
+    rows = sparse.csr_array(seen)
+    best = top_k(scores.copy(), allowed, rows.indptr.astype(np.int64), rows.indices, size)
+    for line, open_items, found in zip(
+        scores, allowed & ~seen & (scores > -np.inf), best, strict=True
+    ):
         order = [item for item in np.argsort(-line, kind="stable") if open_items[item]]
         assert found.tolist() == (order + [UNKNOWN] * size)[:size]
 

@@ -67,7 +67,7 @@ class RatingMatrix:
 
     @cached_property
     def row_counts(self) -> Offsets:
-        return np.diff(self.indptr)
+        return self.indptr[1:] - self.indptr[:-1]
 
     @cached_property
     def column_counts(self) -> Offsets:
@@ -90,7 +90,11 @@ class RatingMatrix:
 
     def rows(self) -> Indices:
         """The row of each entry."""
-        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.row_counts)
+        return np.arange(self.n_rows, dtype=np.int32).repeat(self.row_counts)
+
+    def with_values(self, values: Floats) -> "RatingMatrix":
+        more = self.times, self.starred
+        return RatingMatrix(self.indptr, self.indices, values, self.n_columns, *more)
 
     def csr(self, values: Array | None = None) -> sparse.csr_array:
         """The matrix for SciPy, with other values in the same places if they are given."""

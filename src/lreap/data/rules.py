@@ -54,8 +54,10 @@ class RuleIndex:
 
     def passing(self, where: object) -> Mask | None:
         """The items for which one rule or several all hold, or None if there are no rules."""
+        if where is None:
+            return None
         texts = list(where) if isinstance(where, list | tuple | set | np.ndarray) else [where]
-        if where is None or not texts:
+        if not texts:
             return None
         if len(texts) > MAX_RULES:
             raise LreapError(f"There are {len(texts):,} rules, and the limit is {MAX_RULES}.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import repeat
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -50,8 +51,10 @@ class Vocabulary:
         """Where each id stands, or `UNKNOWN`."""
         # Most ids come spelled as they are kept, and tidying one costs more than finding it.
         names, find = list(names), self._position.get
-        found = np.fromiter(map(find, map(str, names), repeat(UNKNOWN)), np.int32, len(names))
-        if any(issubclass(kind, _FLOATS) for kind in set(map(type, names))):
+        kinds = set(map(type, names))
+        texts: Iterable[Any] = names if kinds == {str} else map(str, names)
+        found = np.fromiter(map(find, texts, repeat(UNKNOWN)), np.int32, len(names))
+        if any(issubclass(kind, _FLOATS) for kind in kinds):
             found[:] = UNKNOWN  # 7.0 is "7", even if there is a "7.0"
         for at in (found == UNKNOWN).nonzero()[0].tolist():
             found[at] = find(as_text(names[at]), UNKNOWN)

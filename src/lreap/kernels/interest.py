@@ -4,10 +4,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lreap.arrays import UNKNOWN, Floats, Indices, Offsets
-from lreap.kernels.compile import kernel
-from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row, sum_rows
+from lreap.kernels.compile import inline, kernel, ordered_kernel
+from lreap.kernels.links import Rows, add_row
+from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row
+from lreap.kernels.simd import (
+    BLOCK,
+    LANES,
+    load,
+    load_block,
+    load_bytes,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 Bytes = NDArray[np.int8]
+
+
+@inline
+def _add_outer_products(
+    table: Floats, places: Offsets, weights: Floats, pulls: Floats, count: int, work: Floats
+) -> None:
+    """Set `work[2]` to Σ (weight · <y, work[1]> - pull) y, over the rows y at flat `places`.
+
+    Four rows at a time, which are still in the nearest cache when they are added.
+    """
+    width = table.shape[1]
+    for lane in range(0, width, LANES):
+        store(work, 2 * width + lane, splat(0))
+    for n in range(0, count, 4):
+        a, b, c, d = places[n], places[n + 1], places[n + 2], places[n + 3]
+        on_a = on_b = on_c = on_d = splat(0)
+        for lane in range(0, width, LANES):
+            x = load(work, width + lane)
+            on_a, on_b = on_a + x * load(table, a + lane), on_b + x * load(table, b + lane)
+            on_c, on_d = on_c + x * load(table, c + lane), on_d + x * load(table, d + lane)
+        of_a = weights[n] * total(on_a) - pulls[n]
+        of_b = weights[n + 1] * total(on_b) - pulls[n + 1]
+        of_c = weights[n + 2] * total(on_c) - pulls[n + 2]
+        of_d = weights[n + 3] * total(on_d) - pulls[n + 3]
+        for lane in range(0, width, LANES):
+            sums = load(work, 2 * width + lane) + of_a * load(table, a + lane)
+            sums = sums + of_b * load(table, b + lane) + of_c * load(table, c + lane)
+            store(work, 2 * width + lane, sums + of_d * load(table, d + lane))
 
 
 @kernel
@@ -31,28 +71,24 @@ def refine_rows(
     conjugate gradients are enough. The width is a multiple of `LANES`. Negative stars have the
     target -1 in place of 1, so that c - 1 becomes |c| - 1.
     """
-    width, longest = others.shape[1], longest_row(first, last, indptr)
-    places, pulls = np.empty(longest, np.int64), np.empty(longest, np.float32)
-    work = np.empty((3, width), np.float32)
+    width, longest = others.shape[1], longest_row(first, last, indptr) + 4
+    places, work = np.empty(longest, np.int64), np.empty((3, width), np.float32)
+    weights, pulls = np.empty(longest, np.float32), np.empty(longest, np.float32)
     residual, direction, image = work[0], work[1], work[2]
     per_star, one = np.float32(confidence / 5), np.float32(1)
     for row in range(first, last):
         start, count = indptr[row], indptr[row + 1] - indptr[row]
         for n in range(count):
-            places[n] = np.int64(indices[start + n]) * width
+            places[n], pulls[n] = np.int64(indices[start + n]) * width, per_star * stars[start + n]
+            weights[n] = abs(pulls[n]) - one
+        for n in range(count, count + 4):
+            places[n], weights[n], pulls[n] = 0, 0, 0
         for k in range(width):
             direction[k] = vectors[row, k]
         error = np.float32(0)
         # Pass 0 applies the matrix to x itself, to find the first residual.
         for step in range(steps + 1):
-            for n in range(count):
-                if step == 0:
-                    prefetch_row(others, places[min(n + AHEAD, count - 1)])
-                weight = per_star * stars[start + n]
-                pulls[n] = (abs(weight) - one) * dot(others, places[n], work, width)
-                if step == 0:
-                    pulls[n] -= weight
-            sum_rows(others, places, pulls, count, False, work, 2 * width)
+            _add_outer_products(others, places, weights, pulls, count, work)
             curvature = np.float32(0)
             for k in range(width):
                 image[k] += spectrum[k] * direction[k]
@@ -60,6 +96,8 @@ def refine_rows(
             if step == 0:
                 for k in range(width):
                     residual[k] = -image[k]
+                for n in range(count):
+                    pulls[n] = 0
             else:
                 length = error / curvature
                 for k in range(width):
@@ -105,55 +143,67 @@ def follow_links(
     indptr: Offsets, indices: Indices, stars: Floats, slots: Indices, units: Floats, table: Bytes
 ) -> Floats:
     """Each row's sum of stars · units[slot] · table[slot], over the items that have a slot."""
-    n_rows, longest = len(indptr) - 1, longest_row(0, len(indptr) - 1, indptr)
-    places, weights = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
-    sums = np.zeros((n_rows, table.shape[1]), np.float32)
+    n_rows, longest, width = len(indptr) - 1, longest_row(0, len(indptr) - 1, indptr), len(table)
+    places, weights = np.empty(longest + 8, np.int64), np.empty(longest + 8, np.float32)
+    sums, blocked = np.zeros((n_rows, width), np.float32), width - width % BLOCK
     for row in range(n_rows):
-        count, line = 0, sums[row]
+        count = 0
         for entry in range(indptr[row], indptr[row + 1]):
             slot = slots[indices[entry]]
             if slot != UNKNOWN:
-                places[count], weights[count] = slot, stars[entry] * units[slot]
+                places[count], weights[count] = slot * width, stars[entry] * units[slot]
+                for column in range(blocked, width):
+                    sums[row, column] += weights[count] * table[slot, column]
                 count += 1
-        places[count : count + 4], weights[count : count + 4] = 0, 0
+        for n in range(count, count + 8):
+            places[n], weights[n] = 0, 0
         # Four items at a time, so that the sums are read and written less often.
         for n in range(0, count, 4):
-            a, b = table[places[n]], table[places[n + 1]]
-            c, d = table[places[n + 2]], table[places[n + 3]]
+            a, b, c, d = places[n], places[n + 1], places[n + 2], places[n + 3]
+            e, f, g, h = places[n + 4], places[n + 5], places[n + 6], places[n + 7]
             wa, wb, wc, wd = weights[n], weights[n + 1], weights[n + 2], weights[n + 3]
-            for k in range(len(line)):
-                line[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
+            for lane in range(0, blocked, BLOCK):
+                for ahead in e, f, g, h:
+                    prefetch(table, ahead + lane)
+                block = load_block(sums, row * width + lane) + wa * load_bytes(table, a + lane)
+                block = block + wb * load_bytes(table, b + lane) + wc * load_bytes(table, c + lane)
+                store(sums, row * width + lane, block + wd * load_bytes(table, d + lane))
     return sums
 
 
-@kernel
+@ordered_kernel
 def add_parts(
-    products: Floats, gains: Floats, baseline: Floats, head: Indices, linked: Floats
+    products: Floats,
+    items: Indices,
+    gains: Floats,
+    baseline: Floats,
+    head: Indices,
+    linked: Floats,
+    rows: Indices,
+    histories: Rows,
+    tail: Rows,
+    scores: Floats,
 ) -> None:
-    """Turn each row of `products` into gains · row + baseline, plus `linked` at the `head`."""
-    for row in range(len(products)):
-        line = products[row]
-        for item in range(len(line)):
-            line[item] = gains[item] * line[item] + baseline[item]
+    """Fill `scores` with gains · products + baseline + `linked` at the `head` + histories @ tail.
+
+    `products` are for the `rows`, and are either the `scores` themselves or only for some `items`,
+    with the gains in them. Each line is finished while it is in the cache.
+    """
+    indptr, indices, values = histories
+    for n in range(len(rows)):
+        line, row = scores[n], rows[n]
+        if len(items):
+            for item in range(len(line)):
+                line[item] = baseline[item]
+            for place in range(len(items)):
+                line[np.uint32(items[place])] += products[n, place]
+        else:
+            for item in range(len(line)):
+                line[item] = gains[item] * line[item] + baseline[item]
         for slot in range(len(head)):
             line[np.uint32(head[slot])] += linked[row, slot]
-
-
-@kernel
-def spread_parts(
-    products: Floats, items: Indices, baseline: Floats, head: Indices, linked: Floats
-) -> Floats:
-    """Rows of the baseline, plus `products` at the `items` and `linked` at the `head`."""
-    scores = np.empty((len(products), len(baseline)), np.float32)
-    for row in range(len(products)):
-        line = scores[row]
-        for item in range(len(line)):
-            line[item] = baseline[item]
-        for place in range(len(items)):
-            line[np.uint32(items[place])] += products[row, place]
-        for slot in range(len(head)):
-            line[np.uint32(head[slot])] += linked[row, slot]
-    return scores
+        for entry in range(indptr[row], indptr[row + 1]):
+            add_row(tail, indices[entry], values[entry], line)
 
 
 @kernel
@@ -167,11 +217,12 @@ def interest_of_pairs(
     slots: Indices,
     linked: Floats,
 ) -> Floats:
-    """What `add_parts` makes of users @ itemsᵀ, for some pairs. An UNKNOWN item gets 0."""
+    """What `add_parts` gives some pairs, but for the tail. An UNKNOWN item gets 0."""
     width = users.shape[1]
     out = np.zeros(len(rows), np.float32)
     for n in range(len(rows)):
         row, item = np.int64(rows[n]), np.int64(indices[n])
+        prefetch_row(items, indices[min(n + AHEAD, len(rows) - 1)] * width)
         if item != UNKNOWN:
             out[n] = gains[item] * dot(users, row * width, items, item * width) + baseline[item]
             if slots[item] != UNKNOWN:

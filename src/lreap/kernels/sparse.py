@@ -3,8 +3,8 @@
 import numpy as np
 
 from lreap.arrays import Doubles, Floats, Indices, Offsets
-from lreap.kernels.compile import kernel
-from lreap.kernels.rows import dot, longest_row, sum_rows
+from lreap.kernels.compile import inline, kernel, ordered_kernel
+from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row, sum_rows
 from lreap.kernels.sampling import Hashes, Sample, append_sampled
 
 
@@ -33,15 +33,44 @@ def sampled_product(
         sum_rows(table, row_starts, weights, count, accumulate, out, row * width)
 
 
+@inline
+def _pair_dot(left: Floats, row: int, right: Floats, column: int) -> np.float32:
+    """As in NumPy, -1 is the last row."""
+    row, column = row + (len(left) if row < 0 else 0), column + (len(right) if column < 0 else 0)
+    return dot(left, row * left.shape[1], right, column * left.shape[1])
+
+
 @kernel
 def pair_dots(left: Floats, rows: Indices, right: Floats, indices: Indices) -> Floats:
-    """`left[rows[n]] @ right[indices[n]]` for each n. As in NumPy, -1 is the last row."""
-    width = left.shape[1]
+    """`left[rows[n]] @ right[indices[n]]` for each n."""
     out = np.empty(len(rows), np.float32)
     for n in range(len(rows)):
-        row = rows[n] + (len(left) if rows[n] < 0 else 0)
-        column = indices[n] + (len(right) if indices[n] < 0 else 0)
-        out[n] = dot(left, row * width, right, column * width)
+        out[n] = _pair_dot(left, rows[n], right, indices[n])
+    return out
+
+
+@ordered_kernel
+def mixture_scores(
+    users: Indices,
+    user_table: Floats,
+    user_closeness: Floats,
+    user_factors: Floats,
+    items: Indices,
+    item_table: Floats,
+    item_closeness: Floats,
+    item_factors: Floats,
+    item_offsets: Floats,
+) -> Floats:
+    """For each pair, <tables> / <closeness> + offset + <factors>, if `item_factors` has rows."""
+    out = np.empty(len(users), np.float32)
+    for n in range(len(users)):
+        user, item = users[n], items[n]
+        prefetch_row(item_table, items[min(n + AHEAD, len(users) - 1)] * item_table.shape[1])
+        score = _pair_dot(user_table, user, item_table, item)
+        score = score / _pair_dot(user_closeness, user, item_closeness, item) + item_offsets[item]
+        if len(item_factors):
+            score += _pair_dot(user_factors, user, item_factors, item)
+        out[n] = score
     return out
 
 
@@ -54,3 +83,15 @@ def narrow_product(indptr: Offsets, indices: Indices, values: Floats, table: Dou
             for lane in range(table.shape[1]):
                 out[row, lane] += values[entry] * table[np.uint32(indices[entry]), lane]
     return out
+
+
+@ordered_kernel
+def shrunk_means(indptr: Offsets, values: Floats, prior: float, weight: int) -> Doubles:
+    """Each row's mean, as if with `weight` more values of `prior`. An empty row's is `prior`."""
+    means = np.empty(len(indptr) - 1)
+    for row in range(len(means)):
+        total, count = 0.0, indptr[row + 1] - indptr[row]
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += values[entry]
+        means[row] = (total + weight * prior) / (count + weight) if count else prior
+    return means

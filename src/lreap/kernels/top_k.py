@@ -6,28 +6,19 @@ from lreap.arrays import UNKNOWN, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import inline, kernel
 
 GROUP_SIZE, BISECTIONS = 16, 10
+# The key that sorts last. Its low half is UNKNOWN.
+_NO_KEY = 2**63 - 1
+_LOWEST = float(np.finfo(np.float32).min)
 
 
-@inline
-def _worse(score: float, item: int, other_score: float, other_item: int) -> bool:
-    return score < other_score or (score == other_score and item > other_item)
+def top_k(scores: Floats, allowed: Mask, seen_indptr: Offsets, seen: Indices, k: int) -> Indices:
+    """Each row's `k` allowed, unseen items of highest score, best first.
 
-
-@inline
-def _replace_worst(scores: Floats, items: Indices, size: int, score: float, item: int) -> None:
-    """Put an item in place of the root of a heap that has its worst item on top."""
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and _worse(
-            scores[child + 1], items[child + 1], scores[child], items[child]
-        ):
-            child += 1
-        if not _worse(scores[child], items[child], score, item):
-            break
-        scores[place], items[place] = scores[child], items[child]
-        place = child
-    scores[place], items[place] = score, item
+    Ties go to the earlier item, and a row that runs out ends in UNKNOWN. `scores` is spoiled.
+    """
+    keys = _best_keys(scores, scores.view(np.int32), allowed, seen_indptr, seen, k)
+    keys.sort()  # NumPy's vector sort is several times as quick as a heap
+    return keys.astype(np.int32)
 
 
 @inline
@@ -39,7 +30,7 @@ def _raise_to(maxima: Floats, scores: Floats, allowed: Mask) -> None:
 @inline
 def _reached_by(values: Floats, count: int) -> np.float32:
     """A high threshold that at least `count` of the values reach, by bisection."""
-    reached, low, high = np.float32(-np.inf), np.float32(np.inf), np.float32(-np.inf)
+    reached, low, high = np.float32(_LOWEST), np.float32(np.inf), np.float32(-np.inf)
     for value in values[: 2 * count]:
         if value > -np.inf:
             low, high = min(low, value), max(high, value)
@@ -54,39 +45,68 @@ def _reached_by(values: Floats, count: int) -> np.float32:
     return reached
 
 
-@kernel
-def top_k(
-    scores: Floats, allowed: Mask, seen_indptr: Offsets, seen: Indices, best: Indices
-) -> None:
-    """Fill each row of `best` with the allowed, unseen items of highest score, best first.
+@inline
+def _key(bits: int, item: int) -> int:
+    """A float's bits and then an item, as one number that is lower the better the item is."""
+    size = bits & 0x7FFFFFFF
+    return (size if bits < 0 else -size) << 32 | item
 
-    Ties go to the earlier item, and a row that runs out ends in UNKNOWN. `scores` is spoiled.
-    """
-    size, n_items = best.shape[1], scores.shape[1]
-    heap = np.empty(size, np.float32)
+
+@inline
+def _kth_lowest(keys: Offsets, k: int) -> int:
+    """A number that exactly `k` of the keys do not pass, by bisection. They are distinct."""
+    low, high, within = _NO_KEY, -_NO_KEY, len(keys)
+    for at in range(len(keys)):
+        low, high = min(low, keys[at]), max(high, keys[at])
+    while within > k:
+        middle, count = (low >> 1) + (high >> 1) + (low & high & 1), 0
+        for at in range(len(keys)):
+            count += keys[at] <= middle
+        if count >= k:
+            high, within = middle, count
+        else:
+            low = middle + 1
+    return high
+
+
+@kernel
+def _best_keys(
+    scores: Floats, bits: Indices, allowed: Mask, seen_indptr: Offsets, seen: Indices, k: int
+) -> Offsets:
+    """The keys of what `top_k` picks, in no order. No branch depends on a single score."""
+    n_items = scores.shape[1]
+    best = np.empty((len(scores), k), np.int64)
     # Item i is in group i % groups. Only groups whose maximum is among the best are searched.
-    groups = max(2 * size, n_items // GROUP_SIZE)
-    maxima = np.empty(groups, np.float32)
+    groups = max(2 * k, n_items // GROUP_SIZE)
+    maxima, searched = np.empty(groups, np.float32), np.empty(groups, np.int64)
+    found = np.empty(n_items + 1, np.int64)
     for row in range(len(scores)):
-        line, items = scores[row], best[row]
+        line = scores[row]
         for entry in range(seen_indptr[row], seen_indptr[row + 1]):
-            line[seen[entry]] = -np.inf
-        maxima[:] = -np.inf
+            line[np.uint32(seen[entry])] = -np.inf
+        for group in range(groups):
+            maxima[group] = -np.inf
         for first in range(0, n_items, groups):
             _raise_to(maxima, line[first : first + groups], allowed[first : first + groups])
-        least = _reached_by(maxima, size)
-        heap[:] = -np.inf
-        items[:] = UNKNOWN
+        least, n_searched, count = _reached_by(maxima, k), np.uint32(0), np.uint32(0)
         for group in range(groups):
-            if maxima[group] >= least:
-                for item in range(group, n_items, groups):
-                    score = line[item]
-                    if score >= least and allowed[item] and _worse(heap[0], items[0], score, item):
-                        _replace_worst(heap, items, size, score, item)
-        for end in range(size - 1, 0, -1):
-            worst_item = items[0]
-            _replace_worst(heap, items, end, heap[end], items[end])
-            items[end] = worst_item
+            searched[n_searched] = group
+            n_searched += np.uint32(maxima[group] >= least)
+        for first in range(0, n_items, groups):
+            for group in searched[:n_searched]:
+                item = np.uint64(first + group)
+                if item < np.uint64(n_items):
+                    found[count] = item
+                    count += np.uint32((line[item] >= least) & allowed[item])
+        for at in range(count):
+            found[at] = _key(bits[row, found[at]], found[at])
+        last, kept = _kth_lowest(found[:count], k), 0
+        for at in range(count):
+            found[kept] = found[at]
+            kept += found[at] <= last
+        for at in range(k):
+            best[row, at] = found[at] if at < kept else _NO_KEY
+    return best
 
 
 @kernel

@@ -8,7 +8,7 @@ from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.folding import GAUSSIAN_FLOOR, TRIANGLE_FLOOR
 from lreap.kernels.simd import aligned_zeros, padded
-from lreap.kernels.sparse import narrow_product, pair_dots
+from lreap.kernels.sparse import mixture_scores, narrow_product, pair_dots
 from lreap.models.svd import item_scales, normalised_svd
 from lreap.storage import StoredArrays
 from lreap.training.scorer import Scorer
@@ -132,10 +132,14 @@ class MixtureScorer(Scorer):
     item_offsets: Floats
 
     def score_pairs(self, users: Indices, items: Indices) -> Floats:
-        scores = pair_dots(self.user_table, users, self.item_table, items)
-        scores /= pair_dots(self.user_closeness, users, self.anchors.item_closeness, items)
-        scores += self.item_offsets[items]
-        return scores
+        return self._with_factors(users, items, self.user_table[:0], self.item_table[:0])
+
+    def _with_factors(
+        self, users: Indices, items: Indices, user_factors: Floats, item_factors: Floats
+    ) -> Floats:
+        by_user = users, self.user_table, self.user_closeness, user_factors
+        by_item = items, self.item_table, self.anchors.item_closeness, item_factors
+        return mixture_scores(*by_user, *by_item, self.item_offsets)
 
     def score_users(self, users: Indices) -> Floats:
         scores: Floats = self.user_table[users] @ self.item_table[:-1].T

@@ -8,6 +8,7 @@ from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
 from lreap.errors import ModelFileError
+from lreap.kernels.sparse import shrunk_means
 from lreap.models.svd import balanced, leading_vectors
 from lreap.storage import StoredArrays
 from lreap.training.scorer import Scorer
@@ -66,11 +67,9 @@ class Calibration(NamedTuple):
     def origins(self, raters: Raters) -> tuple[Doubles, Doubles]:
         """Each user's mean stars and mean score."""
         rated = raters.histories
-        rows, counts = rated.rows(), rated.row_counts
-        stars = np.bincount(rows, rated.values, len(counts))
-        scores = np.bincount(rows, raters.scores(rows, rated.indices), len(counts))
-        levels = (stars + PRIOR_RATINGS * self.mean) / (counts + PRIOR_RATINGS)
-        return levels, np.where(counts, scores / np.maximum(counts, 1), self.centre)
+        scores = raters.scores(rated.rows(), rated.indices)
+        levels = shrunk_means(rated.indptr, rated.values, self.mean, PRIOR_RATINGS)
+        return levels, shrunk_means(rated.indptr, scores, self.centre, 0)
 
     def stars(self, raters: Raters, rows: Array, scores: Array) -> Doubles:
         """The expected stars for scores by the given rows of `raters`."""
@@ -84,16 +83,11 @@ class Calibration(NamedTuple):
         stars: Doubles = np.clip(levels[rows] + slope * (scores - centres[rows]), 1, 5)
         return stars
 
-    def liking(self, scores: Array, offsets: Array) -> Array:
-        """The chance of liking, in 0..1, given each user's `offsets`."""
-        odds = np.exp(np.minimum(offsets - LIKING_STEEPNESS * self.slope * scores, 80))
-        liking: Array = 1 / (1 + odds)
-        return liking
-
-    def offsets(self, raters: Raters) -> Doubles:
-        """Each user's log odds against liking an item of score 0."""
+    def log_odds(self, raters: Raters) -> tuple[Doubles, float]:
+        """Each user's log odds against liking an item of score 0, and their fall with the score."""
         levels, centres = self.origins(raters)
-        return LIKING_STEEPNESS * (LIKING_MIDDLE - levels + self.slope * centres)
+        offsets = LIKING_STEEPNESS * (LIKING_MIDDLE - levels + self.slope * centres)
+        return offsets, LIKING_STEEPNESS * self.slope
 
     def arrays(self) -> dict[str, Array]:
         return {"values": np.array(self)}

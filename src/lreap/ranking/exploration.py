@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Mask
-from lreap.ranking.query import Controls
-from lreap.ranking.retrieval import Lists
+from lreap.ranking.query import Controls, Lists
 
 
 def with_new_items(best: Callable[[Controls], Lists], controls: Controls, is_new: Mask) -> Lists:

@@ -8,9 +8,9 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Floats
 from lreap.kernels.top_k import mmr
 from lreap.ranking.exploration import with_new_items
-from lreap.ranking.query import Controls, Query, QueryBatch, Scores
+from lreap.ranking.query import Controls, Lists, Query, QueryBatch, Scores
 from lreap.ranking.ranker import Ranker
-from lreap.ranking.retrieval import Lists, retrieve
+from lreap.ranking.retrieval import retrieve
 from lreap.ranking.scoring import list_scores
 
 # The most scores to hold at once.

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from lreap.arrays import Array, Floats, Indices, Mask
+import numpy as np
+
+from lreap.arrays import Array, Doubles, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 
 # What a list predicts: the very next item, those of the coming days, or any not yet tried.
@@ -46,6 +48,17 @@ class Controls:
 class Query(NamedTuple):
     people: QueryBatch
     controls: Controls
+
+
+class Lists(NamedTuple):
+    """Items and their scores, shaped (users, n). A short list ends in `UNKNOWN` items."""
+
+    items: Indices
+    scores: Doubles
+
+    def at(self, places: Array) -> "Lists":
+        rows = np.arange(len(places))[:, None]
+        return Lists(self.items[rows, places], self.scores[rows, places])
 
 
 class Scores(Protocol):

@@ -44,7 +44,7 @@ class Ranker:
     scanned: int = 0
     affinity: Affinity | None = None
 
-    @property
+    @cached_property
     def default_love(self) -> float:
         if self.taste and self.taste.calibration and self.interest:
             return self.taste.calibration.love

@@ -4,13 +4,11 @@ Matrix products only draw up the candidates. Their scores are then worked out pa
 the last bits of a product depend on which other users share the batch.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Floats, Indices
 from lreap.kernels.top_k import top_k
-from lreap.ranking.query import Query, Scores
+from lreap.ranking.query import Lists, Query, Scores
 from lreap.ranking.scoring import Blend
 
 # Extra candidates, for items that rounding put on the wrong side of the cut.
@@ -18,23 +16,14 @@ ROUNDING_MARGIN = 8
 # Candidates grow by this factor, until scoring them costs more than scoring every item, as it
 # does when they are one in `PAIR_COST`.
 WIDENING, PAIR_COST = 4, 16
-
-
-class Lists(NamedTuple):
-    """Items and their scores, shaped (users, n). A short list ends in `UNKNOWN` items."""
-
-    items: Indices
-    scores: Doubles
-
-    def at(self, places: Array) -> "Lists":
-        rows = np.arange(len(places))[:, None]
-        return Lists(self.items[rows, places], self.scores[rows, places])
+# A longer list is quicker to sort than to build by insertion.
+LONGEST_INSERTED = 500
 
 
 def retrieve(scores: Scores, query: Query, n: int) -> Lists:
     """Each person's `n` best items, of those that pass the filters."""
     rows = np.arange(len(query.people), dtype=np.int32)
-    if not isinstance(scores, Blend):
+    if not isinstance(scores, Blend) or n > LONGEST_INSERTED:
         return _exhaustive(scores, rows, query, n)
     # Taste is needed only for the items of most interest, if their nth best score is one that
     # no other item could reach however much it was liked.
@@ -55,18 +44,16 @@ def _among_the_likeliest(
     scores: Blend, interest: Floats, rows: Indices, query: Query, n: int, size: int
 ) -> tuple[Lists, Indices]:
     """Lists from the `size` items of most interest, and the rows where another might belong."""
-    candidates = _candidates(interest, rows, query, size)
-    size = candidates.shape[1]
-    values, bounds = scores.with_bounds(rows.repeat(size), candidates.ravel())
-    lists = _best_of(candidates, values, n)
-    unsure = (candidates[:, -1] != UNKNOWN) & (lists.scores[:, -1] <= bounds[size - 1 :: size])
+    lists, unsure = scores.best_of(rows, _candidates(interest, rows, query, size), n)
     return lists, rows[unsure]
 
 
 def _exhaustive(scores: Scores, rows: Indices, query: Query, n: int) -> Lists:
     candidates = _candidates(scores.of_rows(rows), rows, query, n + ROUNDING_MARGIN)
     values = scores.of_pairs(rows.repeat(candidates.shape[1]), candidates.ravel())
-    return _best_of(candidates, values, n)
+    values = values.astype(np.float64, copy=False).reshape(candidates.shape)
+    values[candidates == UNKNOWN] = -np.inf
+    return Lists(candidates, values).at(np.lexsort((candidates, -values))[:, :n])
 
 
 def _candidates(values: Floats, rows: Indices, query: Query, size: int) -> Indices:
@@ -74,12 +61,5 @@ def _candidates(values: Floats, rows: Indices, query: Query, size: int) -> Indic
     seen, controls = query.people.histories, query.controls
     seen = seen if len(rows) == seen.n_rows else seen.take_rows(rows)
     indptr = np.zeros_like(seen.indptr) if controls.include_seen else seen.indptr
-    best = np.empty((len(values), min(size, values.shape[1] + 1)), np.int32)
-    top_k(np.ascontiguousarray(values), controls.allowed, indptr, seen.indices, best)
-    return best
-
-
-def _best_of(candidates: Indices, values: Array, n: int) -> Lists:
-    values = values.astype(np.float64, copy=False).reshape(candidates.shape)
-    values[candidates == UNKNOWN] = -np.inf
-    return Lists(candidates, values).at(np.lexsort((candidates, -values))[:, :n])
+    size = min(size, values.shape[1] + 1)
+    return top_k(np.ascontiguousarray(values), controls.allowed, indptr, seen.indices, size)

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats, Indices
+from lreap.arrays import Array, Floats, Indices, Mask
+from lreap.kernels.blend import LEAST_INTEREST, WORST_ODDS, best_blends, blend_scores
 from lreap.ranking.calibration import Calibration
-from lreap.ranking.query import EVER, QueryBatch, Scores
+from lreap.ranking.query import EVER, Lists, QueryBatch, Scores
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.taste import UserTastes
 
-# Below this, interest is noise about zero, and taste alone orders the items.
-LEAST_INTEREST = 1e-6
 # What a star of affinity counts as. Interest has some of taste in it already, and none of this.
 AFFINITY_WEIGHT = 1.5
 
@@ -40,28 +39,30 @@ class Blend:
         affinities: Scores | None = None,
     ) -> None:
         self.interests, self.love = interests, love
-        self._calibration, self._offsets = calibration, calibration.offsets(tastes.raters)
+        self._offsets, self._slope = calibration.log_odds(tastes.raters)
         self._tastes: Scores = tastes
         if affinities:
             star = AFFINITY_WEIGHT / (calibration.slope * calibration.trust)
             self._tastes = WeightedSum(tastes, affinities, star)
 
     def of_pairs(self, rows: Indices, items: Indices) -> Array:
-        return self.with_bounds(rows, items)[0]
+        parts = self.interests.of_pairs(rows, items), self._tastes.of_pairs(rows, items)
+        return blend_scores(rows, *parts, self._offsets, self._slope, self.love)
 
     def of_rows(self, rows: Indices) -> Floats:
         offsets = self._offsets[rows, None].astype(np.float32)
-        liking = self._calibration.liking(self._tastes.of_rows(rows), offsets)
+        log_odds = np.minimum(offsets - self._slope * self._tastes.of_rows(rows), WORST_ODDS)
         interest = np.maximum(self.interests.of_rows(rows), LEAST_INTEREST)
-        scores: Array = interest ** (1 - self.love) * liking**self.love
+        scores: Array = interest ** (1 - self.love) * (1 + np.exp(log_odds)) ** -self.love
         return scores
 
-    def with_bounds(self, rows: Indices, items: Indices) -> tuple[Doubles, Doubles]:
-        """The pairs' scores, and what those would be if the users were sure to like the items."""
-        interest = self.interests.of_pairs(rows, items)
-        bounds = np.maximum(interest, LEAST_INTEREST, dtype=np.float64) ** (1 - self.love)
-        liking = self._calibration.liking(self._tastes.of_pairs(rows, items), self._offsets[rows])
-        return bounds * liking**self.love, bounds
+    def best_of(self, rows: Indices, candidates: Indices, n: int) -> tuple[Lists, Mask]:
+        """The rows' lists, and those that an item of less interest than the last might enter."""
+        pairs = rows.repeat(candidates.shape[1]), candidates.ravel()
+        interests, tastes = self.interests.of_pairs(*pairs), self._tastes.of_pairs(*pairs)
+        lists = Lists(np.empty((len(rows), n), np.int32), np.empty((len(rows), n)))
+        liking = self._offsets[rows], self._slope, self.love
+        return lists, best_blends(candidates, interests, tastes, *liking, *lists)
 
 
 def list_scores(

@@ -8,6 +8,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
+from lreap.kernels.dislikes import interpolated, shortfalls
 from lreap.models.implicit.base import popularity
 from lreap.ranking.interest.model import Interest
 from lreap.ranking.query import Scores
@@ -41,20 +42,18 @@ class Timeless:
         """Histories as the signals take them, in which a dislike is negative."""
         if self.dislikes is None:
             return histories
-        values, rated = histories.values, True if histories.starred is None else histories.starred
-        felt = np.interp(values, STARS, self.dislikes).astype(np.float32)
-        return replace(histories, values=np.where(rated, felt, values))
+        felt = interpolated(histories.values, STARS, self.dislikes)
+        if histories.starred is not None:
+            felt = np.where(histories.starred, felt, histories.values)
+        return histories.with_values(felt)
 
     def of(self, felt: RatingMatrix) -> Scores:
         """Dislikes say what to leave out, so someone who has little else gets what is popular."""
-        interests, values = self.interest.of(felt), felt.values
-        if not len(values) or values.min() > 0:
-            return interests
-        rows, size = felt.rows(), felt.n_rows
-        liking = np.bincount(rows, np.maximum(values, 0), size)
-        dislikes_any = np.bincount(rows, values <= 0, size) > 0
-        weights = (np.maximum(1 - liking / NEUTRAL, 0) * dislikes_any).astype(np.float32)
-        return _WithPopularity(interests, weights, self._popularity) if weights.any() else interests
+        interests = self.interest.of(felt)
+        weights = shortfalls(felt.indptr, felt.values, NEUTRAL)
+        if np.count_nonzero(weights):
+            return _WithPopularity(interests, weights, self._popularity)
+        return interests
 
     @cached_property
     def _popularity(self) -> Floats:

@@ -157,7 +157,7 @@ class Recommender:
         )
         people = requests.strangers(fitted, ratings)
         requests.note_skipped(people)
-        unrated = int((people.batch.histories.row_counts == 0).sum())
+        unrated = len(people.batch) - int(np.count_nonzero(people.batch.histories.row_counts))
         if unrated and people.skipped:
             log.warning("%d user(s) rated no known item, and get the default list.", unrated)
         table = list_table(fitted, people, controls, wants_fallback(unknown) or unrated > 0)

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # What the `user` column calls someone who came as a dict of ratings.
 NEW_USER = "new"
+_NEW_USERS = np.array([NEW_USER], object)
 _UNKNOWN_USER_REMEDY = 'For the default list, give --unknown fallback or unknown="fallback".'
 
 
@@ -62,7 +63,7 @@ def _id(cell: Any) -> str:
 def known_positions(ids: Vocabulary, names: list[str], kind: str, remedy: str = "") -> Indices:
     """Where each name stands, or an error that names those that training never saw."""
     positions = ids.positions(names)
-    if (positions == UNKNOWN).any():
+    if np.count_nonzero(positions == UNKNOWN):
         missing = list(dict.fromkeys(name for name in names if name not in ids))
         more = f" and {len(missing) - 5:,} more" if len(missing) > 5 else ""
         raise UnknownIdError(
@@ -124,28 +125,40 @@ def _stranger(fitted: Fitted, ratings: Any) -> People:
     unknown = int(columns.searchsorted(0, sorter=order))
     skipped = len(set(id_list([names[at] for at in order[:unknown]]))) if unknown else 0
     order = order[unknown:]
-    if (repeated := columns[order[:-1]] == columns[order[1:]]).any():
+    items = columns[order]
+    if np.count_nonzero(repeated := items[:-1] == items[1:]):
         order = order[np.append(~repeated, True)]
+        items = columns[order]
     stars, starred = _strengths(known, values, None)
     history = RatingMatrix(
-        *(np.array([0, len(order)], np.int64), columns[order], stars[order], len(known.items)),
+        *(np.array([0, len(order)], np.int64), items, stars[order], len(known.items)),
         _just_now(fitted, order),
         None if starred is None else starred[order],
     )
-    return People(np.array([NEW_USER], object), QueryBatch(history), skipped)
+    return People(_NEW_USERS, QueryBatch(history), skipped)
 
 
 def _strengths(known: Dataset, values: Array, events: Events | None) -> tuple[Floats, Mask | None]:
     """Ratings, or NaN for events, on 1..5, and which of them are stars if not all are."""
-    if known.scale.low < known.scale.high and known.has_stars:
-        check_scale(values, known.scale)
+    scale, (lowest, highest) = known.scale, _extremes(values)
+    if known.has_stars and scale.low <= lowest and highest <= scale.high:
+        return scale.to_stars(values), None
+    if scale.low < scale.high and known.has_stars:
+        check_scale(values, scale)
     # A model of events alone has no scale to read stars on.
-    stars, starred = known.scale.to_stars(values), ~np.isnan(values) & known.has_stars
+    stars, starred = scale.to_stars(values), ~np.isnan(values) & known.has_stars
     if starred.all():
         return stars, None
     weights = known.events.weights if known.events else None
     others = (events or Events.single(len(values))).strengths(weights)
     return np.where(starred, stars, others), starred
+
+
+def _extremes(values: Array) -> tuple[float, float]:
+    """The least and the greatest, or NaN if there is one. `min` and `max` are slow to start."""
+    if not len(values):
+        return math.nan, math.nan
+    return values.item(values.argmin()), values.item(values.argmax())
 
 
 def _just_now(fitted: Fitted, order: Array) -> Doubles | None:
@@ -193,8 +206,9 @@ def is_history(person: object) -> bool:
 
 def _ratings(given: Any, with_events: bool) -> Doubles:
     """The values of an {item: rating}. In a model of events, `None` is an event without stars."""
+    plain = given.values() if isinstance(given, Mapping) else given
     with suppress(TypeError, ValueError, OverflowError):
-        if np.isfinite(values := np.fromiter([one for _, one in given.items()], float)).all():
+        if math.isfinite(sum(_extremes(values := np.fromiter(plain, float, len(given))))):
             return values
     return np.array(
         [math.nan if one is None and with_events else _rating(i, one) for i, one in given.items()]

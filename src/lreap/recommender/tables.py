@@ -1,8 +1,5 @@
 """Results as pandas frames, with ids and titles in place of positions."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,39 +8,24 @@ from lreap.ranking.pipeline import top_lists
 from lreap.ranking.query import Controls, Query
 from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
+from lreap.recommender.frames import frame
 from lreap.recommender.requests import People
 
-# What this version of pandas makes of text.
-_TEXT: Any = pd.Series([""]).dtype
 
-
-def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
+def item_table(fitted: Fitted, **columns: Array) -> pd.DataFrame:
     """A frame of the columns, of which `item` holds positions. Titles follow, if there are any."""
     items = columns["item"]
     columns["item"] = fitted.ratings.items.names[items]
     if fitted.titles:
         columns["title"] = fitted.item_titles[items]
-    # Working out the types of text and of the header is most of what a small frame costs.
-    cells = (pd.array(c, _TEXT, copy=False) if _is_text(c) else c for c in columns.values())
-    table = pd.DataFrame(dict(enumerate(cells)), pd.RangeIndex(len(items)), copy=False)
-    table.columns = _header(*columns).view()
-    return table
-
-
-def _is_text(column: Any) -> bool:
-    return isinstance(column, np.ndarray) and column.dtype == object and len(column) > 0
-
-
-@cache
-def _header(*names: str) -> "pd.Index[str]":
-    return pd.Index(names)
+    return frame(columns)
 
 
 def list_table(fitted: Fitted, people: People, controls: Controls, fallback: bool) -> pd.DataFrame:
     """A list for each person. With `fallback`, a column marks those who have no history."""
     query = Query(people.batch, controls)
     lists = top_lists(fitted.ranker, query)
-    rows, places = listed = np.nonzero(lists.items != UNKNOWN)
+    rows, places = listed = (lists.items != UNKNOWN).nonzero()
     table = item_table(
         fitted,
         user=people.names[rows],

@@ -14,8 +14,7 @@ from lreap.arrays import UNKNOWN, Doubles, Indices, Mask
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.models.lreap.scorer import LocalScorer
 from lreap.ranking.pipeline import top_lists
-from lreap.ranking.query import Query, QueryBatch
-from lreap.ranking.retrieval import Lists
+from lreap.ranking.query import Lists, Query, QueryBatch
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import training_users

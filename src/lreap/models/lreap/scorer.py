@@ -10,7 +10,7 @@ from lreap.kernels.autoencoder import activate
 from lreap.kernels.folding import Encoder, Head, Neighbourhoods, encode_users
 from lreap.kernels.sampling import EVERYTHING
 from lreap.kernels.simd import LANES, aligned, aligned_zeros
-from lreap.kernels.sparse import pair_dots, sampled_product
+from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import MixtureScorer
 from lreap.models.defaults import mean_rating, rating_std
 from lreap.models.lreap import inputs
@@ -65,10 +65,7 @@ class LocalScorer(MixtureScorer):
         return cls(*mixture, factors, head_table, settings, network, model)
 
     def score_pairs(self, users: Indices, items: Indices) -> Floats:
-        scores = super().score_pairs(users, items)
-        if len(self.head_table):
-            scores += pair_dots(self.user_factors, users, self.head_table, items)
-        return scores
+        return self._with_factors(users, items, self.user_factors, self.head_table)
 
     def score_users(self, users: Indices) -> Floats:
         scores = super().score_users(users)
@@ -101,7 +98,9 @@ class LocalScorer(MixtureScorer):
         factors = np.empty((count, LANES), np.float32)
         rows = histories.indptr, histories.indices, histories.values
         sums = encode_users(0, count, *rows, *self.user_model, whole, (table, closeness, factors))
-        return replace(self, user_table=table, user_closeness=closeness, user_factors=factors), sums
+        mixture = self.anchors, table, closeness, self.item_table, self.item_offsets
+        rest = self.head_table, self.settings, self.network, self.user_model
+        return LocalScorer(*mixture, factors, *rest), sums
 
     def item_vectors(self) -> Floats:
         """The items' codes, less their mean, which every item would otherwise have in common."""

@@ -114,10 +114,9 @@ def _candidates(scores: UserHorizons, rows: Indices, pool: Pool) -> Indices:
     model, seen = scores.model, scores.histories
 
     def best(values: Floats, count: int) -> Indices:
-        items = np.empty((len(rows), count), np.int32)
-        if count:
-            top_k(values, model.rated, seen.indptr, seen.indices, items)
-        return items
+        if not count:
+            return np.empty((len(rows), 0), np.int32)
+        return top_k(values, model.rated, seen.indptr, seen.indices, count)
 
     values = scores.interests.of_rows(rows)
     lists = [best(values, pool.interest), best(scores.mixed(values, rows), pool.mix)]

@@ -119,8 +119,7 @@ class Horizons:
     def _top_interest(self, interests: Scores, histories: RatingMatrix, rows: Indices) -> Array:
         """A few rare items give faint interest, which the trend would drown unless it is scaled."""
         seen = histories if len(rows) == histories.n_rows else histories.take_rows(rows)
-        best = np.empty((len(rows), 4), np.int32)
-        top_k(interests.of_rows(rows), self.rated, seen.indptr, seen.indices, best)
+        best = top_k(interests.of_rows(rows), self.rated, seen.indptr, seen.indices, 4)
         # Pair by pair, for the same bits in any batch.
         exact = interests.of_pairs(rows.repeat(best.shape[1]), best.ravel())
         top: Array = exact.reshape(best.shape).max(axis=1, initial=0)

@@ -69,11 +69,8 @@ class _Fold:
         profiles: Floats = sums * ridge.reciprocals
         profiles[:, ridge.head] = np.take(sums, ridge.head, axis=1) @ ridge.inverse
         scores = np.ascontiguousarray(profiles @ self._new.T)
-        lists, nothing = (
-            np.empty((len(scores), DEPTH), np.int32),
-            np.zeros(len(scores) + 1, np.int64),
-        )
-        top_k(scores, np.ones(scores.shape[1], np.bool_), nothing, ridge.head[:0], lists)
+        nothing = np.zeros(len(scores) + 1, np.int64), ridge.head[:0]
+        lists = top_k(scores, np.ones(scores.shape[1], np.bool_), *nothing, DEPTH)
         return self._evaluator.credits(lists)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from lreap.arrays import Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
-from lreap.kernels.interest import add_parts, interest_of_pairs, spread_parts
+from lreap.kernels.interest import add_parts, interest_of_pairs
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import FeatureScores
 from lreap.models.implicit.als import ItemFactors
 from lreap.models.implicit.base import popularity
 from lreap.models.implicit.ease import ItemWeights
-from lreap.models.implicit.sparse_ridge import Neighbours
+from lreap.models.implicit.sparse_ridge import Neighbours, triple
 from lreap.ranking.interest.content import ContentInterest
 from lreap.ranking.interest.links import Linking, Links
 from lreap.ranking.interest.signals import Signal, load_signals
@@ -121,16 +121,16 @@ class UserInterests(NamedTuple):
 
     def of_rows(self, rows: Indices) -> Floats:
         """Interest in every item, shaped (rows, items). Its last bits depend on the batch."""
-        model, vectors = self.model, self.vectors[rows]
-        linked = self.linked if len(rows) == len(self.linked) else self.linked[rows]
-        rest = model.baseline, model.links.ease.head, linked
+        model, vectors = self.model, self.vectors.take(rows, axis=0)
         if model.longest:
             items, columns = model.longest
-            scores = spread_parts(vectors @ columns, items, *rest)
+            products = vectors @ columns
+            scores = np.empty((len(rows), len(model.gains)), np.float32)
         else:
-            scores = vectors @ model.als.items.T
-            add_parts(scores, model.gains, *rest)
-        model.links.neighbours.add_scores(self.histories, rows, scores)
+            items, scores = rows[:0], (products := vectors @ model.als.items.T)
+        head = model.links.ease.head, self.linked
+        tail = triple(self.histories), triple(model.links.neighbours.weights)
+        add_parts(products, items, model.gains, model.baseline, *head, rows, *tail, scores)
         if self.featured:
             self.featured.add_to(scores, rows)
         for signal in model.signals:

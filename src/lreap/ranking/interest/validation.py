@@ -41,7 +41,7 @@ class HoldoutEvaluator:
         for first in range(0, shown.n_rows, size):
             block = slice(first, first + size)
             scores = interests.of_rows(rows[block])
-            top_k(scores, allowed, shown.indptr[first:], shown.indices, lists[block])
+            lists[block] = top_k(scores, allowed, shown.indptr[first:], shown.indices, DEPTH)
         return Trial(interests, lists, self.quality(self.gains(lists)))
 
     def gains(self, items: Indices) -> Floats:
