@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-import psutil
-
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def free_memory() -> int:
     """The bytes that this process can still take, within its container's and its own limits."""
+    import psutil  # a loaded model does without it
+
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available]

@@ -23,7 +23,7 @@ def command(model_file: Path, user: str, item: str, n: int, output: Path | None,
     The result has the columns item, rating and effect: how far the score would fall without that
     rating, which is empty for events without stars. It reveals the user's ratings. LREAP only.
     """
-    from lreap.recommender.estimators import load
+    from lreap import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)

@@ -1,5 +1,7 @@
 """The `lreap` command: finds the subcommand, shows its notes, and ends it cleanly."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -149,3 +151,5 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="lreap")
 def main() -> None:
     """Rankings and recommendations from ratings, clicks and purchases. Start with `lreap demo`."""
+    # Every file is closed by then, and Python's last search for garbage would only delay the exit.
+    atexit.register(gc.freeze)

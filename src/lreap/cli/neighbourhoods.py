@@ -21,7 +21,7 @@ def command(model_file: Path, user: str | None, n: int, output: Path | None, raw
     Typical items are those most at home in a neighbourhood; favourites are those that its users
     like most. The result has the columns neighbourhood, kind, rank and item. LREAP only.
     """
-    from lreap.recommender.estimators import load
+    from lreap import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)

@@ -36,9 +36,9 @@ def command(
 
     import pandas as pd
 
+    from lreap import load
     from lreap.arrays import UNKNOWN
     from lreap.io.pairs import read_pairs
-    from lreap.recommender.estimators import load
 
     model = load(model_file)
     users, items = read_pairs(pairs, **reading)

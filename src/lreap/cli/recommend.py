@@ -121,7 +121,7 @@ def command(
     elif ratings and output.is_table(ratings, reading["table"]):
         raise LreapError(f"The table {output.table} is both read and written. Name another.")
 
-    from lreap.recommender.estimators import load
+    from lreap import load
     from lreap.recommender.recommender import parts_of
     from lreap.recommender.requests import known_positions
 

@@ -24,7 +24,7 @@ def command(
 
     The result has the columns rank, item and score, which runs from -1 to 1.
     """
-    from lreap.recommender.estimators import load
+    from lreap import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)

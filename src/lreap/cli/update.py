@@ -54,8 +54,8 @@ def command(
     options.refuse_overwriting(output, source, items_file, store)
     options.refuse_unwritable(output)
 
+    from lreap import load
     from lreap.data.catalogue import NO_CATALOGUE
-    from lreap.recommender.estimators import load
     from lreap.recommender.recommender import parts_of
     from lreap.storage import locked
 

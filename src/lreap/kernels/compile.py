@@ -16,6 +16,8 @@ import numba
 from numba.core import event
 from numba.extending import overload
 
+from lreap.collector import collector_paused
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
@@ -35,8 +37,11 @@ def kernel(function: Function, **changes: Any) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         try:
-            compiled = compiled or jit(cache=True)
-            return compiled(*arguments)
+            if compiled:
+                return compiled(*arguments)
+            with collector_paused():  # numba imports most of itself on the first call
+                compiled = jit(cache=True)
+                return compiled(*arguments)
         except _CACHE_ERRORS:
             with suppress(*_CACHE_ERRORS):
                 jit(cache=True).recompile()  # empties the cache, which the next run fills again
