@@ -8,12 +8,8 @@ from lreap.kernels.compile import inline, kernel, ordered_kernel
 from lreap.kernels.links import Rows, add_row
 from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row
 from lreap.kernels.simd import (
-    BLOCK,
     LANES,
     load,
-    load_block,
-    load_bytes,
-    prefetch,
     splat,
     store,
     total,
@@ -143,31 +139,24 @@ def follow_links(
     indptr: Offsets, indices: Indices, stars: Floats, slots: Indices, units: Floats, table: Bytes
 ) -> Floats:
     """Each row's sum of stars · units[slot] · table[slot], over the items that have a slot."""
-    n_rows, longest, width = len(indptr) - 1, longest_row(0, len(indptr) - 1, indptr), len(table)
-    places, weights = np.empty(longest + 8, np.int64), np.empty(longest + 8, np.float32)
-    sums, blocked = np.zeros((n_rows, width), np.float32), width - width % BLOCK
+    n_rows, longest = len(indptr) - 1, longest_row(0, len(indptr) - 1, indptr)
+    places, weights = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
+    sums = np.zeros((n_rows, table.shape[1]), np.float32)
     for row in range(n_rows):
-        count = 0
+        count, line = 0, sums[row]
         for entry in range(indptr[row], indptr[row + 1]):
             slot = slots[indices[entry]]
             if slot != UNKNOWN:
-                places[count], weights[count] = slot * width, stars[entry] * units[slot]
-                for column in range(blocked, width):
-                    sums[row, column] += weights[count] * table[slot, column]
+                places[count], weights[count] = slot, stars[entry] * units[slot]
                 count += 1
-        for n in range(count, count + 8):
-            places[n], weights[n] = 0, 0
+        places[count : count + 4], weights[count : count + 4] = 0, 0
         # Four items at a time, so that the sums are read and written less often.
         for n in range(0, count, 4):
-            a, b, c, d = places[n], places[n + 1], places[n + 2], places[n + 3]
-            e, f, g, h = places[n + 4], places[n + 5], places[n + 6], places[n + 7]
+            a, b = table[places[n]], table[places[n + 1]]
+            c, d = table[places[n + 2]], table[places[n + 3]]
             wa, wb, wc, wd = weights[n], weights[n + 1], weights[n + 2], weights[n + 3]
-            for lane in range(0, blocked, BLOCK):
-                for ahead in e, f, g, h:
-                    prefetch(table, ahead + lane)
-                block = load_block(sums, row * width + lane) + wa * load_bytes(table, a + lane)
-                block = block + wb * load_bytes(table, b + lane) + wc * load_bytes(table, c + lane)
-                store(sums, row * width + lane, block + wd * load_bytes(table, d + lane))
+            for k in range(len(line)):
+                line[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
     return sums
 
 

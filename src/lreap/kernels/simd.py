@@ -96,12 +96,6 @@ def _load(context: Any, builder: Any, signature: Any, array: Any, index: Any) ->
     return builder.load(address, align=4)
 
 
-def _load_bytes(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
-    pointer = ir.VectorType(ir.IntType(8), BLOCK).as_pointer()
-    address = builder.bitcast(_address(context, builder, signature, array, index), pointer)
-    return builder.sitofp(builder.load(address, align=1), ir.VectorType(_FLOAT, BLOCK))
-
-
 def _store(context: Any, builder: Any, signature: Any, array: Any, index: Any, value: Any) -> Any:
     address = _address(context, builder, signature, array, index)
     builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
@@ -198,7 +192,6 @@ for _symbol, _instruction in (
 
 load = _operation(lambda *_: Vector(LANES), 2, _load)
 load_block = _operation(lambda *_: Vector(BLOCK), 2, _load)
-load_bytes = _operation(lambda *_: Vector(BLOCK), 2, _load_bytes)
 store = _operation(lambda *_: types.void, 3, _store)
 prefetch = _operation(lambda *_: types.void, 2, _prefetch)
 splat = _operation(lambda _: Vector(LANES), 1, _splat)

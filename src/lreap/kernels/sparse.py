@@ -4,7 +4,7 @@ import numpy as np
 
 from lreap.arrays import Doubles, Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel, ordered_kernel
-from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row, sum_rows
+from lreap.kernels.rows import dot, longest_row, sum_rows
 from lreap.kernels.sampling import Hashes, Sample, append_sampled
 
 
@@ -65,7 +65,6 @@ def mixture_scores(
     out = np.empty(len(users), np.float32)
     for n in range(len(users)):
         user, item = users[n], items[n]
-        prefetch_row(item_table, items[min(n + AHEAD, len(users) - 1)] * item_table.shape[1])
         score = _pair_dot(user_table, user, item_table, item)
         score = score / _pair_dot(user_closeness, user, item_closeness, item) + item_offsets[item]
         if len(item_factors):

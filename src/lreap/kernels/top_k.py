@@ -4,8 +4,9 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import inline, kernel
+from lreap.kernels.simd import BLOCK
 
-GROUP_SIZE, BISECTIONS = 16, 10
+BISECTIONS = 10
 # The key that sorts last. Its low half is UNKNOWN.
 _NO_KEY = 2**63 - 1
 _LOWEST = float(np.finfo(np.float32).min)
@@ -77,7 +78,8 @@ def _best_keys(
     n_items = scores.shape[1]
     best = np.empty((len(scores), k), np.int64)
     # Item i is in group i % groups. Only groups whose maximum is among the best are searched.
-    groups = max(2 * k, n_items // GROUP_SIZE)
+    # This many balance the two costs, and fill whole vectors.
+    groups = (max(2 * k, int(np.sqrt(k * n_items))) // BLOCK + 1) * BLOCK
     maxima, searched = np.empty(groups, np.float32), np.empty(groups, np.int64)
     found = np.empty(n_items + 1, np.int64)
     for row in range(len(scores)):

@@ -7,7 +7,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.folding import GAUSSIAN_FLOOR, TRIANGLE_FLOOR
-from lreap.kernels.simd import aligned_zeros, padded
+from lreap.kernels.simd import aligned, aligned_zeros, padded
 from lreap.kernels.sparse import mixture_scores, narrow_product, pair_dots
 from lreap.models.svd import item_scales, normalised_svd
 from lreap.storage import StoredArrays
@@ -113,7 +113,7 @@ class Anchors:
             projection,
             stored.take("user_anchors", np.float64, count, projection.shape[1]),
             float(stored.take("least_norm", np.float64, 1)[0]),
-            stored.take("item_closeness", np.float32, n_items + 1, padded(count)),
+            aligned(stored.take("item_closeness", np.float32, n_items + 1, padded(count))),
         )
 
 

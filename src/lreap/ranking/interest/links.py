@@ -36,13 +36,13 @@ class Linking(NamedTuple):
 
     head: float = 1
     damping: float = 0.3
-    neighbours: float = 100
+    neighbours: float = 50
     stiffness: float = 1
     norming: float = 0
 
 
 # For a catalogue with no head to speak of. Wide neighbourhoods need long histories.
-PLAIN, WIDE, DAMPED = Linking(0), Linking(0, 0.3, 300, 3, 0.2), Linking(0, 0.6)
+PLAIN, WIDE, DAMPED = Linking(0, 0.3, 100), Linking(0, 0.3, 300, 3, 0.2), Linking(0, 0.6, 100)
 
 
 @dataclass(frozen=True, eq=False)
