@@ -26,13 +26,15 @@ def _add_outer_products(
 
     Four rows at a time, which are still in the nearest cache when they are added.
     """
-    width = table.shape[1]
+    width, reach = table.shape[1], 0
     for lane in range(0, width, LANES):
         store(work, 2 * width + lane, splat(0))
+    for k in range(width):
+        reach = width if work[1, k] else reach  # a new user starts from zeros
     for n in range(0, count, 4):
         a, b, c, d = places[n], places[n + 1], places[n + 2], places[n + 3]
         on_a = on_b = on_c = on_d = splat(0)
-        for lane in range(0, width, LANES):
+        for lane in range(0, reach, LANES):
             x = load(work, width + lane)
             on_a, on_b = on_a + x * load(table, a + lane), on_b + x * load(table, b + lane)
             on_c, on_d = on_c + x * load(table, c + lane), on_d + x * load(table, d + lane)

@@ -28,7 +28,7 @@ def top_lists(ranker: Ranker, query: Query) -> Lists:
 
 def _blocks(query: Query) -> Iterator[Query]:
     people, controls = query
-    size = min(max(BLOCK_CELLS // len(controls.allowed), 8), 512)
+    size = min(max(BLOCK_CELLS // len(controls.allowed), 8), 1024)
     if len(people) <= size:
         return iter([query])
     return (Query(people.between(at, at + size), controls) for at in range(0, len(people), size))

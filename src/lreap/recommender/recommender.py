@@ -13,7 +13,7 @@ from lreap.arrays import Doubles, Floats
 from lreap.checks import whole_number
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.ranking.feature_similarity import with_shared_features
-from lreap.ranking.query import Controls
+from lreap.ranking.query import Controls, QueryBatch
 from lreap.recommender import explanations, predictions, requests, updating
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
@@ -281,7 +281,10 @@ def _range_table(
 ) -> pd.DataFrame:
     """The lists of `size` training users, from position `first`."""
     names = fitted.ratings.users.names[first : first + size]
-    batch = fitted.batch(np.arange(first, first + len(names), dtype=np.int32))
+    last = first + len(names)
+    batch = QueryBatch(
+        fitted.matrix.slice_rows(first, last), np.arange(first, last, dtype=np.int32)
+    )
     return list_table(fitted, People(names, batch), controls, fallback)
 
 
