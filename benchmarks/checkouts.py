@@ -19,7 +19,8 @@ JOBS = {
     "read": 5,
     "fit": 2,
     "update": 2,
-    "a stranger's top 10": 7,
+    "a stranger's top 10": 15,
+    "a stranger's top 10, from 20 ratings": 15,
     "a known user's top 10": 7,
     "top 10 for all users": 7,
     "a new process to its first list": 5,
@@ -37,6 +38,7 @@ def serve(source, folder):
     users = frame.user.unique()[:: max(len(ratings.users) // LISTS, 1)][:LISTS]
     own = frame[frame.user.isin(users)].set_index("item").groupby("user").rating
     histories, new = [each.to_dict() for _, each in own], frame.sample(frac=0.05, random_state=0)
+    brief = [dict(list(history.items())[:20]) for history in histories]
     # This loads the kernels.
     model = lreap.LREAP(steps=2).fit(frame.sample(20_000, random_state=0), threads=1)
     for job in map(str.strip, sys.stdin):
@@ -49,7 +51,7 @@ def serve(source, folder):
             case ["update"]:
                 model.update(new, threads=1)
             case ["a", "stranger's"]:
-                for history in histories:
+                for history in brief if "20" in job else histories:
                     model.recommend_for(history)
             case ["a", "known"]:
                 for user in users:
@@ -61,7 +63,7 @@ def serve(source, folder):
         seconds = time.perf_counter() - start
         if job == "fit":
             model.save(path)
-        print(seconds / (len(users) if job.endswith("'s top 10") else 1), flush=True)
+        print(seconds / (len(users) if "'s top 10" in job else 1), flush=True)
 
 
 def started(checkout, source, folder):

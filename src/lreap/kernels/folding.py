@@ -12,7 +12,7 @@ from lreap.arrays import Doubles, Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel
 from lreap.kernels.regression import add_gram, gram_scratch, substitute, triangularise
 from lreap.kernels.rows import AHEAD, prefetch_row
-from lreap.kernels.simd import LANES, load, sigmoid, splat, store
+from lreap.kernels.simd import LANES, load, prefetch, sigmoid, splat, store
 
 # The number of ratings at which row scaling and user weights are 1.
 TYPICAL_COUNT = 10
@@ -68,7 +68,10 @@ def encode_users(
             batch = indices[start : min(start + len(targets), end)]
             for n in range(len(batch)):
                 item, value = np.uint32(batch[n]), values[start + n]
-                prefetch_row(weights, batch[min(n + AHEAD, len(batch) - 1)] * width)
+                ahead = batch[min(n + AHEAD, len(batch) - 1)]
+                prefetch_row(weights, ahead * width)
+                prefetch(projection, ahead * rank)
+                prefetch(spectral, ahead * len(features))
                 deviation = value - np.float32(mean)
                 rest[0], rest[1] = rest[0] + 1, rest[1] + deviation
                 for lane in range(0, width, LANES):

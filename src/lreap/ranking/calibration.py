@@ -42,7 +42,7 @@ class Raters(NamedTuple):
 
     def scores(self, rows: Indices, items: Indices) -> Floats:
         """The score of each pair of one of these users and an item."""
-        return self.scorer.score_pairs(self.positions[rows], items)
+        return self.scorer.score_pairs(self.positions.take(rows), items)
 
 
 class Calibration(NamedTuple):

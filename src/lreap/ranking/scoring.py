@@ -61,7 +61,7 @@ class Blend:
         pairs = rows.repeat(candidates.shape[1]), candidates.ravel()
         interests, tastes = self.interests.of_pairs(*pairs), self._tastes.of_pairs(*pairs)
         lists = Lists(np.empty((len(rows), n), np.int32), np.empty((len(rows), n)))
-        liking = self._offsets[rows], self._slope, self.love
+        liking = self._offsets.take(rows), self._slope, self.love
         return lists, best_blends(candidates, interests, tastes, *liking, *lists)
 
 

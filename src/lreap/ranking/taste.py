@@ -166,7 +166,7 @@ class UserTastes(NamedTuple):
     featured: FeatureScores | None = None
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
-        scores = self.raters.scores(rows, self.training.item_columns[items])
+        scores = self.raters.scores(rows, self.training.item_columns.take(items))
         if self.featured:
             scores += self.featured.of_pairs(rows, items)
         return scores

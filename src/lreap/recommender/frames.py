@@ -1,6 +1,6 @@
 """Small pandas frames, quickly. Working out types is most of what the usual constructor costs."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,31 @@ _ARROW_TEXT = pa.large_string()
 _BLOCKS: Any = getattr(_TEXT, "storage", None) == "pyarrow" and getattr(pd.api, "internals", None)
 
 
-def frame(columns: dict[str, Array]) -> pd.DataFrame:
-    """As `pd.DataFrame(columns, copy=False)`, where a column of objects holds only text."""
-    size = len(next(iter(columns.values())))
+def frame(columns: dict[str, Array | str], size: int) -> pd.DataFrame:
+    """As `pd.DataFrame(columns, copy=False)`, of `size` rows. Any objects must be text."""
     if not (_BLOCKS and size):
         return pd.DataFrame(columns, copy=False)
     header, places = _header(*columns)
-    blocks = [*zip(map(_block, columns.values()), places, strict=True)]
+    blocks = [(_block(column, size), places[at]) for at, column in enumerate(columns.values())]
     index = pd.RangeIndex.from_range(range(size))
     table: pd.DataFrame = _BLOCKS.create_dataframe_from_blocks(blocks, index, header.view())
     return table
 
 
-def _block(column: Array) -> Any:
-    if column.dtype.kind in "OU":
-        return pd.arrays.ArrowStringArray(pa.array(column, _ARROW_TEXT), dtype=_TEXT)  # type: ignore[call-arg]
-    return column[None]
+def _block(column: Array | str, size: int) -> Any:
+    if isinstance(column, str):
+        return _repeated(column, size).copy()
+    return _texts(column) if column.dtype.kind in "OU" else column[None]
+
+
+def _texts(column: Array) -> Any:
+    return pd.arrays.ArrowStringArray(pa.array(column, _ARROW_TEXT), dtype=_TEXT)  # type: ignore[call-arg]
+
+
+@lru_cache(maxsize=4)
+def _repeated(text: str, size: int) -> Any:
+    """Every stranger has the same name."""
+    return _texts(np.array([text], object).repeat(size))
 
 
 @cache

@@ -80,7 +80,7 @@ def rank(fitted: Fitted, person: People, items: list[str], controls: Controls) -
     order = highest(scores, len(scores))
     table = item_table(
         fitted,
-        user=person.names.repeat(len(order)),
+        user=person.names[0],
         rank=np.arange(1, len(order) + 1),
         item=columns[order],
         score=scores[order].astype(np.float64),

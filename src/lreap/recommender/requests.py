@@ -121,13 +121,14 @@ def _stranger(fitted: Fitted, ratings: Any) -> People:
     known, names = fitted.ratings, list(ratings.keys())
     columns, values = known.items.positions(names), _ratings(ratings, bool(known.events))
     order = columns.argsort(kind="stable")
+    items, skipped = columns[order], 0
     # Unknown items come first. Of two spellings of an id, the later counts.
-    unknown = int(columns.searchsorted(0, sorter=order))
-    skipped = len(set(id_list([names[at] for at in order[:unknown]]))) if unknown else 0
-    order = order[unknown:]
-    items = columns[order]
-    if np.count_nonzero(repeated := items[:-1] == items[1:]):
-        order = order[np.append(~repeated, True)]
+    if names and items.item(0) == UNKNOWN:
+        unknown = items.searchsorted(0)
+        skipped = len(set(id_list([names[at] for at in order[:unknown]])))
+        order, items = order[unknown:], items[unknown:]
+    if len(repeated := (items[:-1] == items[1:]).nonzero()[0]):
+        order = np.delete(order, repeated)
         items = columns[order]
     stars, starred = _strengths(known, values, None)
     history = RatingMatrix(
@@ -201,12 +202,12 @@ def one_person(fitted: Fitted, person: Any) -> People:
 
 
 def is_history(person: object) -> bool:
-    return isinstance(person, Mapping | pd.Series)
+    return isinstance(person, (dict, Mapping, pd.Series))  # a dict is quicker to tell
 
 
 def _ratings(given: Any, with_events: bool) -> Doubles:
     """The values of an {item: rating}. In a model of events, `None` is an event without stars."""
-    plain = given.values() if isinstance(given, Mapping) else given
+    plain = given if isinstance(given, pd.Series) else given.values()
     with suppress(TypeError, ValueError, OverflowError):
         if math.isfinite(sum(_extremes(values := np.fromiter(plain, float, len(given))))):
             return values

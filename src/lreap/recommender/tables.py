@@ -1,5 +1,7 @@
 """Results as pandas frames, with ids and titles in place of positions."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,31 +14,27 @@ from lreap.recommender.frames import frame
 from lreap.recommender.requests import People
 
 
-def item_table(fitted: Fitted, **columns: Array) -> pd.DataFrame:
+def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
     """A frame of the columns, of which `item` holds positions. Titles follow, if there are any."""
     items = columns["item"]
-    columns["item"] = fitted.ratings.items.names[items]
+    columns["item"] = fitted.ratings.items.names.take(items)
     if fitted.titles:
-        columns["title"] = fitted.item_titles[items]
-    return frame(columns)
+        columns["title"] = fitted.item_titles.take(items)
+    return frame(columns, len(items))
 
 
 def list_table(fitted: Fitted, people: People, controls: Controls, fallback: bool) -> pd.DataFrame:
     """A list for each person. With `fallback`, a column marks those who have no history."""
     query = Query(people.batch, controls)
     lists = top_lists(fitted.ranker, query)
-    rows, places = listed = (lists.items != UNKNOWN).nonzero()
-    table = item_table(
-        fitted,
-        user=people.names[rows],
-        rank=places + 1,
-        item=lists.items[listed],
-        score=lists.scores[listed],
-    )
+    listed = lists.items != UNKNOWN
+    (rows, places), items = listed.nonzero(), lists.items[listed]
+    users = people.names[0] if len(people.names) == 1 else people.names[rows]
+    table = item_table(fitted, user=users, rank=places + 1, item=items, score=lists.scores[listed])
     if controls.reasons:
         table["reason"], table["because"] = reason_columns(fitted, query, lists.items)
     if controls.explore:
-        table["explored"] = fitted.ranker.is_new[lists.items[listed]]
+        table["explored"] = fitted.ranker.is_new[items]
     if fallback:
         table["fallback"] = people.batch.histories.row_counts[rows] == 0
     return table

@@ -142,7 +142,7 @@ class UserInterests(NamedTuple):
         by_item = model.als.items, model.gains, model.baseline, model.links.ease.slots
         scores = interest_of_pairs(rows, items, self.vectors, *by_item, self.linked)
         # Following a history's links takes as long for one item as for all, and few lists need it.
-        if len(tail := (model.links.in_tail[items]).nonzero()[0]):
+        if len(tail := model.links.in_tail.take(items).nonzero()[0]):
             neighbours = model.links.neighbours
             scores[tail] += neighbours.pair_scores(self.histories, rows[tail], items[tail])
         if self.featured:
