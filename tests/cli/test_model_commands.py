@@ -272,6 +272,8 @@ def test_the_demo_finds_the_planted_taste_and_keeps_its_files():
 def test_a_catalogue_by_the_command_line():
     Path("items.csv").write_text("item,kind,price\ndune,a,5\nemma,b,9\njaws,a,7\nnew,a,3\n")
     Path("more.csv").write_text("item,price\nnew,8\nnewer,2\n")
+    run(FIT)
+    assert "no new items" in run("recommend out.lreap --user ann --explore 0.1").stderr
     run(f"{FIT} --items items.csv")
     listed = table("recommend out.lreap --user ann --where kind=a --where price<=7 --explore 0.1")
     assert dict(zip(listed["item"], listed["explored"], strict=True)) == {

@@ -138,6 +138,15 @@ def test_a_column_of_remarks_is_not_one_persons_user(write):
     assert "If 'note' is the user" in history.origin.warnings[0]
 
 
+@pytest.mark.parametrize("name", ["review/time", "Watched On", "release_date", "runtime"])
+def test_a_time_of_another_name_is_left_out_with_a_warning(write, name):
+    cell = "95" if name == "runtime" else "1234567890"
+    ratings = read_ratings(write(f"user,item,rating,{name}\nann,dune,5,{cell}\nbo,jaws,2,{cell}\n"))
+    assert ratings.times is None
+    warned = [f"left out {name!r}" in warning for warning in ratings.origin.warnings]
+    assert warned == [True] * (name in ("review/time", "Watched On"))
+
+
 def test_an_id_beats_titles_that_never_repeat(write):
     path = write("user_id,title,course_id,rating\nu1,Great,c1,5\nu2,Bad,c1,1\nu1,So so,c2,3\n")
     ratings = read_ratings(path)

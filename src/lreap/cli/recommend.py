@@ -131,6 +131,8 @@ def command(
             "--horizon changes nothing for this model. It needs ratings with times, and the "
             "interest model."
         )
+    if controls["explore"] and not parts_of(model).ranker.is_new.any():
+        log.warning("--explore finds no new items. They come from a catalogue, given with --items.")
     controls["allow"] = _item_ids(model, allow, allow_file, reading["encoding"])
     controls["block"] = _item_ids(model, block, block_file, reading["encoding"])
     if candidates:

@@ -12,6 +12,7 @@ from lreap.io.columns.names import (
     is_usual,
     likeliest,
     loosely_named,
+    named_as_times,
     other_ids,
     plain,
 )
@@ -239,6 +240,12 @@ def _guesses(
         taken = f"took {quoted(table.label(chosen['rating']))} for the rating"
         other = f"{quoted(table.label(2))} could be it too"
         yield f"{table.source}: {taken}, but {other}. Choose with {roles.remedy}."
+    if roles is RATINGS and "time" not in chosen:
+        unused = [at for at in named_as_times(table.header or []) if at not in chosen.values()]
+        if times := [at for at in unused if _holds(table, at, "time")]:
+            left_out = f"left out {quoted(table.label(times[0]))}"
+            remedy = f"If it is the ratings' time, say so with {roles.remedy}"
+            yield f"{table.source}: {left_out}. {remedy}."
     places = [chosen[role] for role in roles.needed]
     for role in roles.needed[2:] if places == sorted(places) else roles.needed:
         if role not in named:

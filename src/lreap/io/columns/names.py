@@ -29,6 +29,7 @@ _LOOSE = {
     ),
     "rating": re.compile(r"(?!.*(av(g|erage)|mean|num|total)|n[rs]).*(rating|stars|score)[xy]?"),
 }
+_TIME = re.compile(r"(?!.*(release|publi|birth|join|regist|signup)).*(time|stamp|date|edat|edon)")
 _OTHER_ID = re.compile(r"(?!review|rating|order|row|event|session|transaction|interaction).*id")
 
 # For each role, the likeliest name comes first: `movieId` wins over `title`, `rating` over `score`.
@@ -89,6 +90,11 @@ def usual_columns(names: Sequence[str], roles: Sequence[str]) -> dict[str, int]:
 def loosely_named(names: Sequence[str], role: str) -> list[int]:
     pattern = _LOOSE.get(role)
     return [at for at, name in enumerate(names) if pattern and pattern.fullmatch(plain(name)[:99])]
+
+
+def named_as_times(names: Sequence[str]) -> list[int]:
+    """The positions of names such as `review/time`, but not of an item's or a user's dates."""
+    return [at for at, name in enumerate(names) if _TIME.fullmatch(plain(name)[:99])]
 
 
 def other_ids(names: Sequence[str]) -> list[int]:
