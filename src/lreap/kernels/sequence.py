@@ -6,6 +6,7 @@ import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
 from lreap.kernels.compile import inline, ordered_kernel
+from lreap.kernels.top_k import kth_lowest
 
 # A CSR matrix with two values an entry: one for items that come after, and one for those before.
 Links: TypeAlias = tuple[Offsets, Indices, Floats]
@@ -34,7 +35,7 @@ def near_items(
     lengths, the items, and two sums for each, of its coming after and of its coming before.
     """
     sums = np.zeros((len(scales), 2), np.float32)
-    met, totals = np.empty(len(scales), np.int32), np.empty(len(scales), np.float32)
+    met, totals = np.empty(len(scales), np.int32), np.empty(len(scales), np.int64)
     room = min(most * (last - first), 2 * reach * (item_indptr[last] - item_indptr[first]))
     lengths, size = np.zeros(last - first, np.int64), 0
     kept, weights = np.empty(room, np.int32), np.empty((room, 2), np.float32)
@@ -54,9 +55,9 @@ def near_items(
                 sums[other, int(gap < 0)] += half
                 sums[other, int(gap <= 0)] += half
         for n in range(count):
-            totals[n] = sums[met[n], 0] + sums[met[n], 1]
-        surplus = count - most
-        bar = np.partition(totals[:count], surplus - 1)[surplus - 1] if surplus > 0 else 0
+            # Positive floats are in the order of their bits.
+            totals[n] = np.float32(sums[met[n], 0] + sums[met[n], 1]).view(np.int32)
+        bar = kth_lowest(totals[:count], count - most) if count > most else 0
         for n in range(count):
             if totals[n] > bar:
                 kept[size] = met[n]

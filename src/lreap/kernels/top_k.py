@@ -54,12 +54,15 @@ def _key(bits: int, item: int) -> int:
 
 
 @inline
-def _kth_lowest(keys: Offsets, k: int) -> int:
-    """A number that exactly `k` of the keys do not pass, by bisection. They are distinct."""
+def kth_lowest(keys: Offsets, k: int) -> int:
+    """A number that only the `k` lowest keys, and any equal to those, do not pass.
+
+    By bisection, which takes seconds less to compile than `np.partition`.
+    """
     low, high, within = _NO_KEY, -_NO_KEY, len(keys)
     for at in range(len(keys)):
         low, high = min(low, keys[at]), max(high, keys[at])
-    while within > k:
+    while within > k and low < high:
         middle, count = (low >> 1) + (high >> 1) + (low & high & 1), 0
         for at in range(len(keys)):
             count += keys[at] <= middle
@@ -102,7 +105,7 @@ def _best_keys(
                     count += np.uint32((line[item] >= least) & allowed[item])
         for at in range(count):
             found[at] = _key(bits[row, found[at]], found[at])
-        last, kept = _kth_lowest(found[:count], k), 0
+        last, kept = kth_lowest(found[:count], k), 0
         for at in range(count):
             found[kept] = found[at]
             kept += found[at] <= last
