@@ -2,7 +2,7 @@
 
     python -m benchmarks.checkouts ../an-earlier-checkout .
 
-Each runs in a process of its own, on one thread, and uses only the public API.
+Each runs in a process of its own, on one thread, and uses only the public API and command.
 """
 
 import argparse
@@ -23,10 +23,12 @@ JOBS = {
     "a stranger's top 10, from 20 ratings": 15,
     "a known user's top 10": 7,
     "top 10 for all users": 7,
-    "a new process to its first list": 5,
+    "a new process to its first list": 9,
+    "the command for one list": 9,
 }
 LISTS = 200
 FIRST_LIST = "import lreap, sys; m = lreap.load(sys.argv[1]); m.recommend(m.users.names[0])"
+COMMAND = "from lreap.cli.main import main; main()"
 
 
 def serve(source, folder):
@@ -58,6 +60,9 @@ def serve(source, folder):
                     model.recommend(user)
             case ["top", _]:
                 list(model.recommend_all())
+            case ["the", "command"]:
+                line = [sys.executable, "-c", COMMAND, "recommend", path, "--user", users[0]]
+                subprocess.run(line, check=True, capture_output=True)
             case _:
                 subprocess.run([sys.executable, "-c", FIRST_LIST, path], check=True)
         seconds = time.perf_counter() - start

@@ -29,7 +29,7 @@ def list_table(fitted: Fitted, people: People, controls: Controls, fallback: boo
     lists = top_lists(fitted.ranker, query)
     listed = lists.items != UNKNOWN
     (rows, places), items = listed.nonzero(), lists.items[listed]
-    users = people.names[0] if len(people.names) == 1 else people.names[rows]
+    users = people.names[0] if len(people.names) == 1 and len(rows) else people.names[rows]
     table = item_table(fitted, user=users, rank=places + 1, item=items, score=lists.scores[listed])
     if controls.reasons:
         table["reason"], table["because"] = reason_columns(fitted, query, lists.items)
