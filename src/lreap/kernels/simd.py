@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from lreap.arrays import Floats
 from lreap.kernels.compile import inline
@@ -151,13 +151,17 @@ def rotation(by: int) -> Any:
     return _operation(lambda a: a, 1, lambda _, builder, __, a: _shuffled(builder, a, a, places))
 
 
-def _lanewise(combine: Callable[..., Any]) -> Any:
+def _combining(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, *values: Any) -> Any:
         width = signature.return_type.width
         pairs = zip(values, signature.args, strict=True)
         return combine(builder, *(_as_vector(context, builder, *pair, width) for pair in pairs))
 
-    return _operation(lambda a, b: a if isinstance(a, Vector) else b, 2, emit)
+    return emit
+
+
+def _lanewise(combine: Callable[..., Any]) -> Any:
+    return _operation(lambda a, b: a if isinstance(a, Vector) else b, 2, _combining(combine))
 
 
 def _on_bits(change: Callable[..., Any]) -> Any:
@@ -170,15 +174,18 @@ def _on_bits(change: Callable[..., Any]) -> Any:
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
+    """Not by `overload`, which would compile a function for every pair of operand types."""
+    emit = _combining(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
 
-    def implementation(a: Any, b: Any) -> Any:
-        return apply(a, b)
+    def result(a: Any, b: Any) -> Any:
+        return a if isinstance(a, Vector) else b if isinstance(b, Vector) else None
 
-    def choose(a: Any, b: Any) -> Any:
-        return implementation if isinstance(a, Vector) or isinstance(b, Vector) else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(context, builder, signature, *values)
 
-    overload(symbol, jit_options={"forceinline": True})(choose)
+    type_callable(symbol)(lambda context: result)
+    for kinds in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
+        lower_builtin(symbol, *kinds)(generate)
 
 
 for _symbol, _instruction in (
