@@ -4,7 +4,8 @@ import numpy as np
 
 from lreap.arrays import Doubles, Floats, Indices, Offsets
 from lreap.kernels.compile import inline, kernel, ordered_kernel
-from lreap.kernels.rows import dot, longest_row, sum_rows
+from lreap.kernels.gathering import SPARE, weighted_sum
+from lreap.kernels.rows import dot
 from lreap.kernels.sampling import Hashes, Sample, append_sampled
 
 
@@ -22,15 +23,25 @@ def sampled_product(
     out: Floats,
 ) -> None:
     """Write, or add, in rows `first` to `last` of `out` the sampled entries times `table`."""
-    width = table.shape[1]
-    longest = longest_row(first, last, indptr)
-    row_starts, weights = np.empty(longest, np.int64), np.empty(longest, np.float32)
+    width, room = table.shape[1], indptr[last] - indptr[first] + SPARE
+    starts, weights = np.empty(room, np.int64), np.empty(room, np.float32)
+    count = append_sampled(indptr[first], indptr[last], hashes, sample, starts, 0)
+    # Each sampled entry gives way to the start of its row in the table.
+    counts, n = np.empty(last - first, np.int64), 0
     for row in range(first, last):
-        count = append_sampled(indptr[row], indptr[row + 1], hashes, sample, row_starts, 0)
-        for n in range(count):
-            entry = np.uint64(row_starts[n])
-            row_starts[n], weights[n] = indices[entry] * width, values[entry]
-        sum_rows(table, row_starts, weights, count, accumulate, out, row * width)
+        begin, end = n, indptr[row + 1]
+        while n < count and starts[np.uint64(n)] < end:
+            entry = np.uint64(starts[np.uint64(n)])
+            starts[np.uint64(n)], weights[np.uint64(n)] = indices[entry] * width, values[entry]
+            n += 1
+        counts[row - first] = n - begin
+    for spare in range(SPARE):
+        starts[count + spare] = 0
+    done = n - count  # zero, but a literal would have `weighted_sum` compiled once more
+    for row in range(first, last):
+        size = counts[row - first]
+        weighted_sum(table, starts, weights, done, size, accumulate, out, row * width)
+        done += size
 
 
 @inline
