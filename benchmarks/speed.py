@@ -10,7 +10,7 @@ import timeit
 
 import numpy as np
 
-from benchmarks.accuracy import metrics, run_ours, warm_up
+from benchmarks.accuracy import metrics, run_ours
 from benchmarks.peers import run_peer
 from benchmarks.protocol import as_frame, split
 from benchmarks.report import check, pair
@@ -85,12 +85,18 @@ def time_steps(matrix):
         print(f"{name}: two fits that share nothing speed up by {ceiling:.2f}")
 
 
-def time_fits(training, test):
-    ours = run_ours(LREAP(), training, test, interest=True)
+def time_fits(training, test, rounds=4):
+    jobs = {
+        "lreap": lambda: run_ours(LREAP(), training, test, interest=True),
+        "lreap-fast": lambda: run_ours(MODELS["lreap-fast"], training, test),
+        "cmfrec": lambda: run_peer("cmfrec", training, test, dense=True),
+    }
+    jobs["lreap"]()  # this compiles or loads every kernel
     check("Peak memory, GB", peak_gigabytes(), most=1)
-    fast = run_ours(MODELS["lreap-fast"], training, test)
-    cmfrec = run_peer("cmfrec", training, test, dense=True)
-    runs = {"lreap": ours, "lreap-fast": fast, "cmfrec": cmfrec}
+    # Taken in turn, and each at its best.
+    turns = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
+    runs = {name: min((turn[name] for turn in turns), key=lambda run: run[1]) for name in jobs}
+    ours, fast, cmfrec = runs.values()
     if "--myfm" in sys.argv:
         runs["myFM probit"] = run_peer("myFM probit", training, test, dense=True)
     found = {name: metrics(training, test, scores) for name, (scores, _) in runs.items()}
@@ -103,7 +109,6 @@ def time_fits(training, test):
 
 def main():
     training, test = split("ml-1m", None, 0)
-    warm_up(LREAP())
     # First, so that the peak of memory is a fit's.
     time_fits(training, test)
     if "--fits" not in sys.argv:

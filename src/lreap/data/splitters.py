@@ -16,7 +16,8 @@ MOST_CELLS = 2**26
 
 def random_order(rows: Indices, random: np.random.Generator) -> tuple[Offsets, Offsets]:
     """Entries of ascending `rows`, shuffled within each row, and the place in its row of each."""
-    order = np.lexsort((random.random(len(rows)), rows))
+    # One key sorts several times as quickly as two.
+    order = np.argsort(rows + random.random(len(rows)) / 2, kind="stable")
     return order, np.arange(len(rows)) - indptr_of(np.bincount(rows))[rows]
 
 

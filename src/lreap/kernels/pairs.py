@@ -27,8 +27,8 @@ _WEIGHTS = (np.sin(_ANGLES) * (-1) ** _PLACES).astype(np.float32)
 
 @inline
 def pair_scratch(longest: int) -> Floats:
-    """Working space for rows of up to `longest` ratings: two numbers and a vector for each."""
-    return np.zeros((2 + LANES, (longest // LANES + 1) * LANES), np.float32)
+    """Working space for rows of up to `longest` ratings: two numbers and two vectors each."""
+    return np.zeros((2 + 2 * LANES, (longest // LANES + 1) * LANES), np.float32)
 
 
 @kernel
@@ -108,7 +108,7 @@ def _interpolated(
     """
     radius = max(radius, 0.5)
     more = int(2 * radius / _RANGE_PER_VECTOR)
-    norms, parts = scratch.shape[1], 2 * scratch.shape[1]
+    norms, parts, bases = scratch.shape[1], 2 * scratch.shape[1], (2 + LANES) * scratch.shape[1]
     first, last = more * len(_PLACES), more * len(_PLACES) + (more + 1) * LANES
     # The barycentric form of Lagrange's basis, on -1..1. The nudge covers a score on a node.
     for a in range(0, count, LANES):
@@ -124,14 +124,16 @@ def _interpolated(
         passed, gaps, previous = splat(0), splat(0), gains[0]
         for a in range(count):
             gaps, previous = gaps + (gains[a] - previous) * passed, gains[a]
-            passed += weights * scratch[1, a] / (scores[a] - nodes + 1e-20)
+            basis = weights * scratch[1, a] / (scores[a] - nodes + 1e-20)
+            passed += basis
+            store(scratch, bases + a * LANES, basis)
             store(scratch, parts + a * LANES, gaps)
             if measure:
                 loss += total(gaps * log(1 + exp_b / scratch[0, a]))
         passed = gaps = splat(0)
         for a in range(count - 1, -1, -1):
             gaps, previous = gaps + (previous - gains[a]) * passed, gains[a]
-            basis = weights * scratch[1, a] / (scores[a] - nodes + 1e-20)
+            basis = load(scratch, bases + a * LANES)
             inversion, at = exp_b / (exp_b + scratch[0, a]), parts + a * LANES
             passed += inversion
             store(scratch, at, gaps * basis - load(scratch, at) * inversion)

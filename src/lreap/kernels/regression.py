@@ -6,6 +6,8 @@ then holds both its normal equations and its sum of squares. Training keeps it p
 many rows at once. Folding in one user keeps it flat.
 """
 
+from typing import Any
+
 import numpy as np
 
 from lreap.arrays import Floats, Indices, Offsets
@@ -19,12 +21,13 @@ _UNKNOWNS = LANES - 1
 _TARGET_LANE = np.eye(LANES, dtype=np.float32)[-1].copy()
 
 # A symmetric matrix is its 9 diagonals, if each wraps round. Those of x xᵀ are the products of x
-# rotated back by 0, 1 or 2 and x rotated on by 0, 3 or 6. `_CELLS` finds a cell among them.
-PACKED = 9 * LANES
-_back_1, _back_2, _on_3, _on_6 = map(rotation, (-1, -2, 3, 6))
+# rotated by these pairs, whose multiples of 4 are cheap. `_CELLS` finds a cell among them.
+_DIAGONALS = (0, 0), (0, 4), (0, 8), (2, 0), (2, 8), (1, 0), (1, 4), (1, 8), (1, 12)
+_by_1, _by_2, _by_4, _by_8, _by_12 = map(rotation, (1, 2, 4, 8, 12))
+PACKED = len(_DIAGONALS) * LANES
 _CELLS = np.empty((LANES, LANES), np.int64)
-for _cell, (_on, _back, _lane) in enumerate(np.ndindex(3, 3, LANES)):
-    _a, _b = (_lane - _back) % LANES, (_lane + 3 * _on) % LANES
+for _cell, (_diagonal, _lane) in enumerate(np.ndindex(len(_DIAGONALS), LANES)):
+    _a, _b = ((_lane + by) % LANES for by in _DIAGONALS[_diagonal])
     _CELLS[_a, _b] = _CELLS[_b, _a] = _cell
 
 # Where `sample_rows` keeps things, in vectors, after the Gram matrices.
@@ -110,21 +113,34 @@ def gram_rows(
     table: Floats,
     grams: Floats,
 ) -> None:
-    """Set, or add to, each row's packed Gram matrix."""
-    target_lane = load(_TARGET_LANE, 0)
+    """Set, or add to, each row's packed Gram matrix.
+
+    It takes two passes, as nine sums do not fit AVX2's registers.
+    """
     for row in range(first, last):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = splat(0)
-        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            other = np.uint32(indices[entry])
-            x = load(table, other * LANES) + targets[entry] * table[other, LANES - 2] * target_lane
-            x1, x2, x3, x6 = _back_1(x), _back_2(x), _on_3(x), _on_6(x)
-            s0, s1, s2 = s0 + x * x, s1 + x1 * x, s2 + x2 * x
-            s3, s4, s5 = s3 + x * x3, s4 + x1 * x3, s5 + x2 * x3
-            s6, s7, s8 = s6 + x * x6, s7 + x1 * x6, s8 + x2 * x6
-        at = row * PACKED
-        for sums in (s0, s1, s2, s3, s4, s5, s6, s7, s8):
+        start, end, at = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), row * PACKED
+        a = b = c = d = e = splat(0)
+        for entry in range(start, end):
+            x = _with_target(table, indices[entry], targets[entry])
+            a, b, c = a + x * x, b + x * _by_4(x), c + x * _by_8(x)
+            d, e = d + _by_2(x) * x, e + _by_2(x) * _by_8(x)
+        for sums in (a, b, c, d, e):
             store(grams, at, sums + load(grams, at) if accumulate else sums)
             at += LANES
+        a = b = c = d = splat(0)
+        for entry in range(start, end):
+            x = _with_target(table, indices[entry], targets[entry])
+            a, b = a + _by_1(x) * x, b + _by_1(x) * _by_4(x)
+            c, d = c + _by_1(x) * _by_8(x), d + _by_1(x) * _by_12(x)
+        for sums in (a, b, c, d):
+            store(grams, at, sums + load(grams, at) if accumulate else sums)
+            at += LANES
+
+
+@inline
+def _with_target(table: Floats, row: int, target: float) -> Any:
+    at = np.uint32(row)
+    return load(table, at * LANES) + target * table[at, LANES - 2] * load(_TARGET_LANE, 0)
 
 
 @kernel

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -66,6 +65,14 @@ def _typed(typing: Any, hashes: Any, at: Any, sample: Any) -> Any:
 _sampled = intrinsic(_typed)
 
 
+def _trailing_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.cttz(values[0], ir.IntType(1)(1))
+
+
+# The place of the lowest bit that is set. One must be.
+_lowest_bit = intrinsic(lambda typing, bits: (types.int64(types.uint64), _trailing_zeros))
+
+
 @inline
 def append_sampled(
     start: int, end: int, hashes: Hashes, sample: Sample, picked: Offsets, count: int
@@ -74,7 +81,7 @@ def append_sampled(
     while start < end and start + _WORD <= len(hashes):
         bits = _sampled(hashes, start, sample) & (_ONES >> np.uint64(max(start + _WORD - end, 0)))
         while bits:
-            picked[np.uint64(count)] = start + np.int64(trailing_zeros(bits))
+            picked[np.uint64(count)] = start + _lowest_bit(bits)
             bits &= bits - np.uint64(1)
             count += 1
         start += _WORD
