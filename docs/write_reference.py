@@ -63,13 +63,14 @@ def settings():
         yield f"### {name}"
         summary = inspect.getdoc(kind).split("\n\n")[0]
         yield (f"`lreap.{kind.__name__}`. " if kind.__name__ in lreap.__all__ else "") + summary
-        declared = algorithm.offered()
+        declared = algorithm.declared()
         if isinstance(algorithm, lreap.LREAP) and kind is not lreap.LREAP:
             base = lreap.LREAP().settings()
             changed = {key: each for key, each in declared.items() if each.default != base[key]}
             pairs = ", ".join(f"`{key}={shown(each.default)}`" for key, each in changed.items())
-            unused = ", ".join(f"`{key}`" for key in base if key not in declared)
-            yield f"The settings of `lreap` but for {unused}, with {pairs}."
+            lacking = ", ".join(f"`{key}`" for key in base if key not in declared)
+            but = f" but for {lacking}" if lacking else ""
+            yield f"The settings of `lreap`{but}, with {pairs}."
         elif declared:
             rows = [
                 (f"`{key}`", shown(each.default), each.help, each.allowed, searched(each))

@@ -148,7 +148,6 @@ def test_a_bad_rating_is_refused(lreap_model, rating):
         ("love", "a"),
         ("diversity", float("nan")),
         ("min_ratings", -1),
-        ("unknown", "skip"),
     ],
 )
 def test_a_bad_control_is_named_before_any_work(bias_model, name, value):
@@ -195,3 +194,8 @@ def test_widening_the_candidates_changes_no_list(lreap_model, love, monkeypatch)
     exhaustive = lreap_model.recommend(lreap_model.users, 3, love=love)
     monkeypatch.setattr("lreap.ranking.retrieval.PAIR_COST", 1)
     assert_frame_equal(lreap_model.recommend(lreap_model.users, 3, love=love), exhaustive)
+
+
+def test_a_bad_choice_for_unknown_users_is_named(bias_model):
+    with pytest.raises(LreapError, match=r"^unknown must be"):
+        bias_model.recommend("zed", unknown="skip")

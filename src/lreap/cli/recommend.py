@@ -141,6 +141,7 @@ def command(
         n = controls["n"] if _was_given("n") else len(candidates)
         controls.update(n=n, allow=candidates, include_seen=True)
     if everyone:
+        del controls["unknown"]
         with cluster.client() as client:
             write_table(model.recommend_all(**controls, client=client), output, raw)
     elif ratings is None:

@@ -148,7 +148,7 @@ def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str,
     """The settings that declare a range, less those that are `fixed` or off their defaults."""
     return {
         name: declared
-        for name, declared in algorithm.offered().items()
+        for name, declared in algorithm.declared().items()
         if declared.search and name not in fixed and getattr(algorithm, name) == declared.default
     }
 

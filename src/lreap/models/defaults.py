@@ -33,7 +33,7 @@ def rating_std(matrix: RatingMatrix) -> float:
 
 def filled(algorithm: Chosen, **defaults: float) -> Chosen:
     """A copy in which those of the named settings that are `None` have taken these values."""
-    declared = algorithm.declared()
+    declared = algorithm.all_declared()
     chosen = {
         name: round(value) if declared[name].kind is int else float(f"{value:.3g}")
         for name, value in defaults.items()

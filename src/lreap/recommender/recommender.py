@@ -178,7 +178,6 @@ class Recommender:
         reasons: bool = False,
         where: Rules = None,
         explore: float = 0.0,
-        unknown: Unknown = "error",
         client: Any = None,
     ) -> Iterator[pd.DataFrame]:
         """Like `recommend`, for every training user, in frames that are made as they are read.
@@ -190,8 +189,8 @@ class Recommender:
             *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
             *(horizon, reasons, where, explore),
         )
-        fallback, size = wants_fallback(unknown), max(_FRAME_ROWS // controls.n, 1)
-        frame = partial(_range_table, fitted, controls, fallback, size)
+        size = max(_FRAME_ROWS // controls.n, 1)
+        frame = partial(_range_table, fitted, controls, size)
         if client is None:
             return map(frame, range(0, len(names), size))
         from lreap.cluster.mapping import map_on
@@ -276,16 +275,14 @@ class Recommender:
         return int(known_positions(self.items, [as_text(item)], "item")[0])
 
 
-def _range_table(
-    fitted: Fitted, controls: Controls, fallback: bool, size: int, first: int
-) -> pd.DataFrame:
+def _range_table(fitted: Fitted, controls: Controls, size: int, first: int) -> pd.DataFrame:
     """The lists of `size` training users, from position `first`."""
     names = fitted.ratings.users.names[first : first + size]
     last = first + len(names)
     batch = QueryBatch(
         fitted.matrix.slice_rows(first, last), np.arange(first, last, dtype=np.int32)
     )
-    return list_table(fitted, People(names, batch), controls, fallback)
+    return list_table(fitted, People(names, batch), controls, fallback=False)
 
 
 def parts_of(model: Recommender) -> Fitted:

@@ -1,7 +1,7 @@
 """An algorithm: frozen hyperparameters that know how to start training."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any, ClassVar, Self
@@ -30,12 +30,17 @@ class Algorithm(ABC):
     needs_stars: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        for name, declared in self.declared().items():
+        for name, declared in self.all_declared().items():
             object.__setattr__(self, name, declared.check(name, getattr(self, name)))
 
     @classmethod
     def declared(cls) -> dict[str, Setting]:
-        """Each hyperparameter's declaration, by name."""
+        """The declaration of each hyperparameter that a caller can set, by name."""
+        return {name: each for name, each in cls.all_declared().items() if not each.fixed}
+
+    @classmethod
+    def all_declared(cls) -> dict[str, Setting]:
+        """Like `declared`, with those that a preset has fixed."""
         return {each.name: each.metadata["setting"] for each in fields(cls)}
 
     @classmethod
@@ -45,36 +50,30 @@ class Algorithm(ABC):
         return field(default=default, metadata={"setting": declared})
 
     def settings(self) -> dict[str, Value]:
-        """Each hyperparameter's value, by name."""
-        return {name: getattr(self, name) for name in self.declared()}
-
-    def unused(self) -> set[str]:
-        """The settings that have no effect, given the others. They are still accepted."""
-        return set()
-
-    def offered(self) -> dict[str, Setting]:
-        """The declarations that help, messages and the tuner show."""
-        return {name: each for name, each in self.declared().items() if name not in self.unused()}
+        """Each hyperparameter's value, by name, as files store them."""
+        return {name: getattr(self, name) for name in self.all_declared()}
 
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         """A copy with some values changed. They may be text, as typed on a command line."""
-        known = self.offered()
-        for name in settings:
-            if name not in self.declared():
-                close = get_close_matches(name, known, n=1)
-                hint = f"Did you mean {close[0]}? " if close else ""
-                raise LreapError(
-                    f"The model {self.name} has no setting {name!r}. {hint}"
-                    f"Its settings are: {', '.join(known) or 'none'}."
-                )
+        self._require_known(settings, self.declared())
         return replace(self, **settings)
 
     def restored(self, settings: Mapping[str, object]) -> Self:
-        """Like `with_settings`. A full set from an older release gives that release's model."""
-        absent = {
-            name: each.legacy for name, each in self.declared().items() if name not in settings
-        }
-        return self.with_settings({**({} if None in absent.values() else absent), **settings})
+        """A copy with a file's values. A full set from an older release gives that one's model."""
+        stored = self.all_declared()
+        self._require_known(settings, stored)
+        absent = {name: each.legacy for name, each in stored.items() if name not in settings}
+        return replace(self, **{**({} if None in absent.values() else absent), **settings})
+
+    def _require_known(self, names: Iterable[str], known: Container[str]) -> None:
+        for name in names:
+            if name not in known:
+                close = get_close_matches(name, self.declared(), n=1)
+                hint = f"Did you mean {close[0]}? " if close else ""
+                raise LreapError(
+                    f"The model {self.name} has no setting {name!r}. {hint}"
+                    f"Its settings are: {', '.join(self.declared()) or 'none'}."
+                )
 
     def resolved(self, matrix: RatingMatrix, run: Run) -> Self:
         """A copy in which every value left at `None` has been chosen from the data."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from lreap.data.matrix import RatingMatrix
@@ -23,10 +24,10 @@ def as_begun(algorithm: Algorithm, path: PathLike) -> Algorithm:
     with reading_arrays(path, _KIND, FORMAT) as (header, _):
         later = {
             name: each.legacy
-            for name, each in algorithm.declared().items()
+            for name, each in algorithm.all_declared().items()
             if name not in header["settings"] and getattr(algorithm, name) == each.default
         }
-        return algorithm.with_settings(later if header["model"] == algorithm.name else {})
+        return replace(algorithm, **later) if header["model"] == algorithm.name else algorithm
 
 
 class Checkpoint:

@@ -30,6 +30,8 @@ class Setting:
     search: tuple[Any, ...] = ()
     # For a setting that came after a release: the value that gives that release's model.
     legacy: Value = None
+    # Whether it belongs to a part that a preset leaves out, so that callers cannot set it.
+    fixed: bool = False
 
     @property
     def allowed(self) -> str:

@@ -81,10 +81,6 @@ class CofiRank(RidgeAlgorithm):
             passes=passes,
         )
 
-    def unused(self) -> set[str]:
-        solver = {"list_size", "passes"} if self.loss == "regression" else set()
-        return solver if self.offsets else solver | {"offset_penalty"}
-
     def memory(self, matrix: RatingMatrix) -> int:
         return super().memory(matrix) + 48 * len(matrix)
 

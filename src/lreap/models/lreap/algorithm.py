@@ -11,7 +11,7 @@ from lreap.models.lreap import boldness
 from lreap.models.lreap.network import Network
 from lreap.models.lreap.scorer import LocalScorer
 from lreap.models.lreap.settings import Settings, Stream
-from lreap.models.lreap.trainer import MEASURE_EVERY, LocalTrainer
+from lreap.models.lreap.trainer import LocalTrainer
 from lreap.storage import StoredArrays
 from lreap.training.loop import train
 from lreap.training.scorer import Scorer
@@ -56,20 +56,6 @@ class LREAP(Settings):
             level = round(boldness.by_density(matrix), 2)
         return replace(self, boldness=level).resolved(matrix, run)
 
-    def unused(self) -> set[str]:
-        rules = {
-            "validation": self.boldness is not None,
-            "kernel width": self.anchors == 1,
-            "user_context item_context": self.context == 0,
-            "offset_penalty": not (self.offsets or self.fame),
-            "reconstruction_share": self.reconstruction == 0,
-            "head_sweeps": self.head_share == 0,
-            "tolerance": self.steps is not None and self.steps <= 3 * MEASURE_EVERY,
-        }
-        unused = {name for names, holds in rules.items() if holds for name in names.split()}
-        automatic = {name for name, value in self.settings().items() if value is None}
-        return unused if automatic - unused - {"boldness"} else unused | {"boldness", "validation"}
-
     def memory(self, matrix: RatingMatrix) -> int:
         row = 4 * self.hidden * padded(self.anchors)
         head = 1600 * sum(matrix.shape) + 8 * len(matrix) if self.head_share else 0
@@ -105,7 +91,11 @@ class PaperLREAP(LREAP):
 
     name: ClassVar[str] = "lreap-paper"
 
-    boldness: float = LREAP.preset("boldness", 0.0)
+    boldness: float = LREAP.preset("boldness", 0.0, fixed=True)
+    validation: bool = LREAP.preset("validation", True, fixed=True)
+    user_context: float = LREAP.preset("user_context", None, fixed=True)
+    item_context: float = LREAP.preset("item_context", None, fixed=True)
+    offset_penalty: float = LREAP.preset("offset_penalty", None, fixed=True)
     hidden: int = LREAP.preset("hidden", 8)
     width: float = LREAP.preset("width", 1.0)
     reconstruction: float = LREAP.preset("reconstruction", 1.0)
@@ -129,7 +119,7 @@ class PaperLREAP(LREAP):
     level: float = LREAP.preset("level", 0.0)
     pretraining: float = LREAP.preset("pretraining", 0.0)
     head_share: float = LREAP.preset("head_share", 0.0)
-    head_sweeps: int = LREAP.preset("head_sweeps", 1)
+    head_sweeps: int = LREAP.preset("head_sweeps", 1, fixed=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +129,8 @@ class REAP(PaperLREAP):
     name: ClassVar[str] = "reap"
 
     anchors: int = LREAP.preset("anchors", 1)
+    kernel: str = LREAP.preset("kernel", "gaussian", fixed=True)
+    width: float = LREAP.preset("width", 1.0, fixed=True)
 
 
 @dataclass(frozen=True, kw_only=True)
