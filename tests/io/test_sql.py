@@ -175,3 +175,12 @@ def test_the_table_flag_goes_to_the_only_database(database, engine, write):
     ):
         assert "2 match rated items" in lreap("inspect", *words).stdout
     assert "no input is one" in lreap("inspect", ratings, "--table", "ratings").stderr
+
+
+def test_numeric_ids_have_one_spelling_in_every_batch(postgres, monkeypatch):
+    monkeypatch.setattr(sql, "_BATCH", 2)
+    query = """SELECT id::numeric(9, 2) AS "user", id AS item, 4.5 AS rating
+        FROM unnest(ARRAY[7, 1.5, 100, 1.25, 1.5, 100]) AS id"""
+    ratings = read_ratings(postgres.url(), query=query)
+    assert list(ratings.users) == ["7", "100", "1.25", "1.50"]
+    assert list(ratings.items) == ["7", "100", "1.25", "1.5"]

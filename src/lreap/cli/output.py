@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import csv
 import logging
+import os
 import re
+import stat
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import click
+
+from lreap.formulas import guarded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +29,7 @@ _SQLITE = (".db", ".sqlite", ".sqlite3")
 _TO_TABLE = "lreap.to_table"
 # Control characters, and the marks that reorder text or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_ID_COLUMNS = ("user", "item", "because")
 
 
 def printable(text: object) -> str:
@@ -118,7 +121,9 @@ def write_table(
             _show(frames)
         else:
             sys.stdout.flush()
-            _write_csv(frames, sys.stdout.buffer, ",", raw)
+            # A pipe leads to a program, which needs the ids as they are.
+            exact = () if _stdout_is_a_file() else _ID_COLUMNS
+            _write_csv(frames, sys.stdout.buffer, ",", raw, exact)
         return
     kind = Path(output).suffix.lower()
     with replacing(output) as draft, draft.open("wb") as file:
@@ -128,12 +133,20 @@ def write_table(
             _write_csv(frames, file, _SEPARATORS.get(kind, ","), raw)
 
 
-def as_inert(text: str) -> str:
-    """Text that no spreadsheet runs as a formula."""
-    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+def _stdout_is_a_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:  # a stream in memory
+        return False
 
 
-def _write_csv(frames: Iterable[pd.DataFrame], file: IO[bytes], sep: str, raw: bool) -> None:
+def _write_csv(
+    frames: Iterable[pd.DataFrame],
+    file: IO[bytes],
+    sep: str,
+    raw: bool,
+    exact: Container[object] = (),
+) -> None:
     noted = False
     for block, frame in enumerate(frames):
         frame, has_return = frame.copy(), False
@@ -143,7 +156,8 @@ def _write_csv(frames: Iterable[pd.DataFrame], file: IO[bytes], sep: str, raw: b
             elif column.dtype.kind in "OUT":
                 texts = [text for text in column.unique() if isinstance(text, str)]
                 has_return |= any("\r" in text for text in texts)
-                inert = {} if raw else {t: safe for t in texts if (safe := as_inert(t)) != t}
+                risky = [] if raw or name in exact else texts
+                inert = {text: guarded(text) for text in risky if guarded(text) != text}
                 if inert:
                     frame[name] = column.astype(object).map(inert).fillna(column.astype(object))
                 if inert and not noted:

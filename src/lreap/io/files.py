@@ -39,6 +39,8 @@ _IS_BINARY = (
     "extension; otherwise export its table as CSV."
 )
 _URL = re.compile(r"(?!https?:)\w[\w+]+:/")
+# A folder that names a column and its value, as Spark writes them.
+PARTITION = re.compile(r"([^=]+)=(.*)")
 _SQLITE = b"SQLite format 3\0"
 # Few enough characters that no line inside a block can pass the limit.
 _BLOCK = limits.MAX_LINE_BYTES // 4
@@ -54,7 +56,9 @@ def find_files(source: PathLike, usual_names: Collection[str] = RATING_FILES) ->
             return [path]
         inside = contents(path)
     if usual := usual_file(inside, usual_names):
-        return [usual]
+        # Every partition may have a file of that name.
+        is_partition = PARTITION.fullmatch(PurePath(str(usual)).parent.name)
+        return [file for file in inside if file.name == usual.name] if is_partition else [usual]
     is_part = [kind_of(file) == ".parquet" or file.name.startswith("part") for file in inside]
     if len(inside) == 1 or (inside and all(is_part)):
         return _not_empty(inside)
@@ -121,12 +125,20 @@ def contents(path: Path) -> list[File]:
     """The files of a folder or a zip, without hidden ones and markers such as `_SUCCESS`."""
     files: list[File]
     if path.is_dir():
-        files = list(path.iterdir())
+        files = list(_with_partitions(path))
     else:
         with _reporting_damage(path):
             whole = zipfile.Path(path)
         files = [whole / member for member in whole.root.namelist()]
     return sorted((f for f in files if f.is_file() and f.name[0] not in "._"), key=str)
+
+
+def _with_partitions(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.is_dir() and PARTITION.fullmatch(path.name):
+            yield from _with_partitions(path)
+        else:
+            yield path
 
 
 def usual_file(files: list[File], usual_names: Collection[str]) -> File | None:

@@ -17,6 +17,7 @@ from lreap.io.entries import Entries
 from lreap.io.files import File, kind_of, text_blocks
 from lreap.io.frames import frame_table
 from lreap.io.options import Options
+from lreap.io.partitions import with_partitions
 from lreap.io.scan import scan
 from lreap.io.table import Table
 from lreap.io.text import json_lines
@@ -48,7 +49,8 @@ def open_table(
             yield database, table
     elif isinstance(source, File):
         with _workspace(str(source)) as (database, scratch):
-            yield database, _open(source, scratch / "copy", roles, options)
+            opened = _open(source, scratch / "copy", roles, options)
+            yield database, with_partitions(opened, str(source))
     else:
         with _workspace(name) as (database, _):
             yield database, frame_table(source, name)

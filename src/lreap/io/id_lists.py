@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
+from lreap.formulas import unguarded
 from lreap.io.files import text_blocks
 
 log = logging.getLogger(__name__)
@@ -14,7 +15,7 @@ def read_item_ids(path: Path, encoding: str | None, known: Vocabulary) -> list[s
     """One id a line, whatever it holds. If no line is a `known` id, a table's column of them."""
     distinct = {line for block in text_blocks(path, encoding) for line in {*block.split("\n")}}
     lines = filter(None, map(str.strip, distinct))
-    ids = [line if line in known else _unquoted(line) for line in lines]
+    ids = [line if line in known else unguarded(_unquoted(line)) for line in lines]
     if not ids or any(item in known for item in ids):
         return ids
     ids = _column(path, encoding, known)

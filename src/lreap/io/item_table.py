@@ -22,7 +22,8 @@ from lreap.io.columns.roles import ITEMS
 from lreap.io.files import TITLE_FILES, File, find_files, kind_of
 from lreap.io.formats import open_table
 from lreap.io.options import Options
-from lreap.io.scan import scan_cells
+from lreap.io.scan import cell_values, scan_cells
+from lreap.io.table import Table
 
 # The 19 flags that end each row of MovieLens-100K's u.item.
 _GENRES = (
@@ -141,11 +142,11 @@ def title_column(table: ItemTable, ids: int) -> int | None:
 def _read(source: object, options: Options) -> ItemTable:
     with open_table(source, ITEMS, options) as (database, table):
         cells, warnings = scan_cells(database, table, options)
-    columns = [_as_array(column) for column in cells]
+    columns = [_as_array(table, column) for column in cells]
     return ItemTable(table.source, table.form, table.header, columns, table.warnings + warnings)
 
 
-def _as_array(column: Any) -> Array:
+def _as_array(table: Table, column: Any) -> Array:
     kind = getattr(column.type, "value_type", None)
     if kind is not None and pa.types.is_floating(kind):
         rows = column.to_numpy()
@@ -154,7 +155,7 @@ def _as_array(column: Any) -> Array:
             vectors = np.full((len(rows), len(rows[filled][0])), np.nan)
             vectors[filled] = np.stack(rows[filled])
             return vectors
-    return texts(column.to_pylist())
+    return texts(cell_values(table, column))
 
 
 def _text(cell: object) -> str:

@@ -14,6 +14,7 @@ from lreap.arrays import Doubles, Mask
 from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
+from lreap.formulas import unguarded
 from lreap.io.cells import (
     NO_VALUE,
     SHEET_ERROR,
@@ -30,7 +31,7 @@ from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.options import Options
 from lreap.io.room import require_room
 from lreap.io.table import Table
-from lreap.io.times import dates_to_seconds, to_seconds
+from lreap.io.times import dates_to_seconds, far_off, to_seconds
 
 _SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
 # In one row, so that no sum of counts can overflow.
@@ -60,7 +61,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     ignored = cells.pop("ignored").to_numpy()
     check_count(table.source, "rating", len(ignored))
     with ThreadPoolExecutor() as pool:
-        coded = pool.map(lambda role: _encode(table.source, role, cells.pop(role)), text_roles)
+        coded = pool.map(lambda role: _encode(table, role, cells.pop(role)), text_roles)
         texts = dict(zip(text_roles, coded, strict=True))
     values, counts = (
         cells.pop(r).to_numpy() if r in columns else None for r in ("rating", "count")
@@ -160,13 +161,21 @@ def _fetch(
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _encode(source: str, role: str, column: Any) -> TextColumn:
+def _encode(table: Table, role: str, column: Any) -> TextColumn:
     """Only the distinct texts ever become Python strings."""
     if not len(column):  # which older versions of pyarrow cannot encode
         return TextColumn.of([], np.empty(0))
     coded = column.dictionary_encode().combine_chunks()
-    check_count(source, role, len(coded.dictionary))
-    return TextColumn.of(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    check_count(table.source, role, len(coded.dictionary))
+    return TextColumn.of(cell_values(table, coded.dictionary), coded.indices.to_numpy())
+
+
+def cell_values(table: Table, column: Any) -> list[Any]:
+    """An Arrow column's cells, without the guards that CSV has against formulas."""
+    cells: list[Any] = column.to_pylist()
+    if table.guards_formulas and pc.any(pc.starts_with(column, "'")).as_py():
+        return [cell and unguarded(cell) for cell in cells]
+    return cells
 
 
 def _times(
@@ -229,6 +238,7 @@ def _cell_faults(
         )
     if times is not None:
         yield _Fault(~np.isfinite(times), "time", lambda _: "is not a Unix time or a date")
+        yield _Fault(far_off(times), "time", lambda _: "lies in the future")
 
 
 def usable(values: Doubles, scale: Scale | None) -> Mask:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from itertools import chain
 from typing import Any
 
@@ -50,7 +51,19 @@ class SqlTable(ArrowTable):
 
 
 def _arrow(rows: Sequence[Sequence[object]], at: int) -> Any:
-    return to_arrow(pd.Series([row[at] for row in rows], dtype=object))
+    cells = [row[at] for row in rows]
+    if isinstance(next((cell for cell in cells if cell is not None), None), Decimal):
+        # Arrow would give each batch digits of its own, and so spell one id in two ways.
+        cells = [_decimal_text(cell) if isinstance(cell, Decimal) else cell for cell in cells]
+    return to_arrow(pd.Series(cells, dtype=object))
+
+
+def _decimal_text(number: Decimal) -> str | None:
+    """100.00 is the id 100, as the float 100.0 is."""
+    if number.is_nan():
+        return None
+    whole = number.to_integral_value()
+    return format(whole if whole == number else number, "f")
 
 
 def _joined(chunks: list[Any]) -> Any:

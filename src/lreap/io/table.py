@@ -20,6 +20,8 @@ class Table(ABC):
     header: list[str] | None
     width: int
     warnings: tuple[str, ...] = ()
+    # Whether an apostrophe before a formula's sign is a guard, and no part of the text.
+    guards_formulas = False
 
     @abstractmethod
     def select(self, database: DuckDBPyConnection, columns: Mapping[str, int]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lreap.arrays import Doubles, Indices
+from lreap.arrays import Doubles, Indices, Mask
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 
@@ -22,6 +23,7 @@ _LATEST_SECONDS = 1e11
 _SHEET_DAYS = (25_569, 73_051)
 _DIGITS = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 10**6}
 _DAY = 86_400
+_DECADE = 3_653 * _DAY
 
 _PARTS = (
     r"(?is)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?P<day>.{0,30}?)"
@@ -72,6 +74,15 @@ def dates_to_seconds(dates: Any, source: str, remedy: str = "") -> Doubles:
     days = _days(pc.binary_join_element_wise(day, year, pa.scalar("", day.type)), source, remedy)
     local = days * _DAY + _clocks(hour, minute, second, half)
     return _in_utc(local, zone, source, remedy)[codes]
+
+
+def far_off(times: Doubles) -> Mask:
+    """The times that cannot be true. One of them would make every other event seem old."""
+    now = time.time()
+    # A local time that is read as UTC is less than a day ahead.
+    ahead = times > now + _DAY
+    # If most are ahead, the log has a clock of its own, as a simulation has.
+    return times > now + _DECADE if 2 * ahead.sum() > len(times) else ahead
 
 
 def is_date(text: str) -> bool:

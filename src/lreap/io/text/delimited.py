@@ -42,6 +42,8 @@ _SWALLOWS = (
 class DelimitedTable(Table):
     """Copies the text to `copy`, so that DuckDB meets one encoding and one kind of line end."""
 
+    guards_formulas = True
+
     def __init__(
         self, source: str, blocks: Iterator[str], copy: Path, roles: Roles, options: Options
     ) -> None:

@@ -1,0 +1,89 @@
+"""Cells that a reader could lose or respell: far-off times, partitions and guarded ids."""
+
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lreap import Bias, LreapError, read_ratings
+from lreap.cli.output import write_table
+from lreap.formulas import guarded, unguarded
+from lreap.io.id_lists import read_item_ids
+from lreap.io.titles import read_titles
+from tests.io.rows import rows_of
+
+IDS = ["-NxA1", "=1+1", "@ann", "'=quoted", "'tis", "-7", "'-7"]
+RATINGS = pd.DataFrame({"user": IDS, "item": IDS[::-1], "rating": 4.0})
+
+
+def dated(write, *times):
+    rows = [f"u{at},dune,4,{when}\n" for at, when in enumerate(times)]
+    return write("user,item,rating,time\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("late", ["2100-01-01", 4_102_444_800_000, int(time.time()) + 30 * 86_400])
+def test_a_far_off_time_is_a_bad_row(write, late):
+    path = dated(write, "2020-01-01", late, "2021-01-01")
+    with pytest.raises(LreapError, match=r"line 3.*lies in the future"):
+        read_ratings(path)
+    assert list(read_ratings(path, skip_bad_rows=True).users) == ["u0", "u2"]
+
+
+def test_a_lone_far_off_time_is_a_bad_row_too(write):
+    with pytest.raises(LreapError, match="lies in the future"):
+        read_ratings(dated(write, "2100-01-01"))
+
+
+def test_a_local_time_and_a_simulated_clock_are_good(write):
+    now = int(time.time())
+    assert len(read_ratings(dated(write, now - 9, now - 8, now + 14 * 3600))) == 3
+    assert len(read_ratings(dated(write, now, now + 10**6, now + 10**7))) == 3
+
+
+@pytest.mark.parametrize("source", ["log", "log/*/*/*.parquet", "log/**/*.parquet"])
+def test_a_partition_is_a_column(tmp_path, source):
+    events = pd.DataFrame(
+        {"user": ["a", "a/b", "c"], "item": [*"xyx"], "event": ["view", "add to cart", "buy"]}
+    )
+    events.to_parquet(tmp_path / "log", partition_cols=["event", "user"])
+    assert repr(rows_of(tmp_path / source, implicit=True)) == repr(rows_of(events, implicit=True))
+
+
+@pytest.mark.parametrize("name", ["part-0.csv", "ratings.csv"])
+def test_text_is_partitioned_in_the_same_way(write, tmp_path, name):
+    write("user,item\nann,dune\n", f"log/event=view/{name}")
+    write("user,item\nbob,dune\n", f"log/event=buy/{name}")
+    found = read_ratings(tmp_path / "log", implicit=True).to_frame()
+    assert found["event"].tolist() == ["view", "buy"]
+
+
+@given(st.text("'=-+@ 1.a", max_size=5))
+def test_a_guard_comes_off_exactly(text):
+    assert unguarded(guarded(text)) == text
+
+
+def test_lreap_reads_its_own_files_back(tmp_path):
+    path = tmp_path / "out.csv"
+    write_table([RATINGS], path, raw=False)
+    assert "'-NxA1" in path.read_text()
+    assert rows_of(path) == rows_of(RATINGS)
+    items = read_ratings(RATINGS).items
+    write_table([RATINGS[["item"]][-3:]], tmp_path / "ids.csv", raw=False)
+    assert {*read_item_ids(tmp_path / "ids.csv", None, items)} >= {*IDS[:3]}
+    write_table([pd.DataFrame({"item": IDS, "title": "=A"})], tmp_path / "titles.csv", raw=False)
+    assert read_titles(tmp_path / "titles.csv", rated=items) == dict.fromkeys(IDS, "=A")
+
+
+def test_a_pipe_gets_exact_ids_and_a_redirected_file_the_guard(tmp_path):
+    Bias().fit(RATINGS, interest=False).save(tmp_path / "m.lreap")
+    command = [sys.executable, "-c", "from lreap.cli.main import main; main()"]
+    command += ["recommend", tmp_path / "m.lreap", "--all"]
+    piped = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "\n-NxA1," in piped
+    with (tmp_path / "lists.csv").open("w") as file:
+        subprocess.run(command, stdout=file, check=True)
+    assert "\n'-NxA1," in (tmp_path / "lists.csv").read_text()
