@@ -29,7 +29,9 @@ def checked_controls(
     where: Any = None,
     explore: float = 0.0,
 ) -> Controls:
-    allowed = fitted.ranker.every_item if allow is None else _marked(fitted, allow, "allow")
+    allowed = fitted.visible
+    if allow is not None:
+        allowed = allowed & _marked(fitted, allow, "allow")
     if block is not None:
         allowed = allowed & ~_marked(fitted, block, "block")
     if whole_number("min_ratings", min_ratings, 0):

@@ -44,7 +44,8 @@ def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
         raise _unable(fitted, "neighbourhoods")
     counts, n_users = taste.training.matrix.column_counts, taste.training.matrix.n_rows
     # Items with few ratings land anywhere, and tell a reader nothing.
-    familiar = highest(counts, max(n, len(counts) // 4))
+    familiar = highest(counts, len(counts))
+    familiar = familiar[fitted.visible[taste.training.items[familiar]]][: max(n, len(counts) // 4)]
     users = np.arange(0, n_users, -(-n_users // SAMPLED_USERS), dtype=np.int32)
     kinds = {"typical": scorer.item_closeness().T, "favourite": scorer.local_scores(users)}
     rows = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lreap.arrays import Array, Indices
+from lreap.arrays import UNKNOWN, Array, Indices, Mask
 from lreap.data.dataset import Dataset
 from lreap.data.matrix import RatingMatrix
 from lreap.data.rules import RuleIndex
@@ -38,6 +38,22 @@ class Fitted:
     def item_titles(self) -> Array:
         """The title of the item at each position, or empty text."""
         return np.array([self.titles.get(item, "") for item in self.ratings.items], dtype=object)
+
+    @cached_property
+    def hidden(self) -> frozenset[str]:
+        """The items that a live store had hidden when it was folded in. No list has them."""
+        stores = self.provenance.get("stores", {}).values()
+        return frozenset(item for store in stores for item in store.get("hidden", ()))
+
+    @cached_property
+    def visible(self) -> Mask:
+        """Which items may be listed."""
+        if not self.hidden:
+            return self.ranker.every_item
+        positions = self.ratings.items.positions(self.hidden)
+        visible = self.ranker.every_item.copy()
+        visible[positions[positions != UNKNOWN]] = False
+        return visible
 
     @cached_property
     def rules(self) -> RuleIndex:

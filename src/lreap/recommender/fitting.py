@@ -16,6 +16,7 @@ from lreap.io.titles import read_titles, titles_with
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.event_weights import with_event_weights
 from lreap.ranking.fitting import fit_ranker
+from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_catalogue
 from lreap.recommender.recommender import Recommender
@@ -61,7 +62,9 @@ def fit(
         loop, pool_of = partial(train_on, client), partial(ClusterThreads, client)
     data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
     note_few_ratings(data)
-    data = with_catalogue(data, None if items is None else read_catalogue(items, data.items))
+    catalogue = None if items is None else read_catalogue(items, data.items)
+    provenance = with_edition({}, catalogue, data) if catalogue else {}
+    data = with_catalogue(data, catalogue)
     if titles is None:
         titles = (data.catalogue and data.catalogue.titles) or titles_with(
             ratings, rated=data.items
@@ -80,7 +83,7 @@ def fit(
         data = with_event_weights(data, event_weights, run)
         matrix, graded = to_matrix(data), data.events is not None and data.events.graded
         algorithm, ranker = fit_ranker(algorithm, matrix, run, interest, loop, features, graded)
-    return Recommender(Fitted(algorithm, data, named, ranker))
+    return Recommender(Fitted(algorithm, data, named, ranker, provenance))
 
 
 def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: Dataset) -> dict[str, str]:

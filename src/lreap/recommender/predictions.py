@@ -70,7 +70,8 @@ def predict_matrix(fitted: Fitted, users: list[str]) -> Floats:
 
 
 def rank(fitted: Fitted, person: People, items: list[str], controls: Controls) -> pd.DataFrame:
-    names = np.array([*dict.fromkeys(items)], dtype=object)
+    shown = [item for item in dict.fromkeys(items) if item not in fitted.hidden]
+    names = np.array(shown, dtype=object)
     columns = fitted.ratings.items.positions(names)
     rows = np.zeros_like(columns)
     by_pair = list_scores(fitted.ranker, person.batch, controls.love, controls.horizon).of_pairs

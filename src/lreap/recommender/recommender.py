@@ -200,7 +200,7 @@ class Recommender:
     def rank(
         self, user: Any, items: Any, *, love: float | None = None, horizon: Horizon | None = None
     ) -> pd.DataFrame:
-        """All the given items, seen or not, in list order for a user id or an {item: rating}."""
+        """The given items but hidden ones, in list order for a user id or an {item: rating}."""
         fitted = self._fitted
         controls = checked_controls(fitted, love=love, horizon=horizon)
         return predictions.rank(fitted, one_person(fitted, user), id_list(items), controls)

@@ -12,6 +12,7 @@ from lreap.data.dataset import Dataset, merged, select, to_matrix
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.fitting import update_ranker
+from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import retitled, with_catalogue, with_items
 from lreap.recommender.requests import as_dataset, check_scale, id_list, known_positions
@@ -33,6 +34,8 @@ def update(
     """What `Recommender.update` does."""
     forget = id_list(forget)
     changes = None if items is None else _read_changes(items, old.ratings)
+    if changes:
+        old = replace(old, provenance=with_edition(old.provenance, changes, old.ratings))
     if changes and new is None and not forget:
         with thread_pool(threads) as pool:
             return with_items(old, changes, run=Run(seed, pool))

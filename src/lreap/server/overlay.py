@@ -20,9 +20,9 @@ class Overlay:
 
     def __init__(self, base: Served, store: Store) -> None:
         self.base, self.identity = base, store.identity
-        self.folded, hidden = Watermark.of(base.fitted, store)
+        self.folded = Watermark.of(base.fitted, store).number
         store.check(at_least=self.folded)
-        self.served = base.for_a_store(hidden)
+        self.served = base.for_a_store()
         self._trend_backlog: list[Change] = []
         number, changes = store.all_after(self.folded)
         changes = fitting(changes, base.fitted.ratings)

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import shutil
 import tempfile
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ class Served:
     def __init__(self, fitted: Fitted, sha256: str) -> None:
         self.fitted, self.sha256 = fitted, sha256
         self.histories = Histories()
-        self.hidden: frozenset[str] = frozenset()
+        self.hidden = fitted.hidden
         self._has_store = False
 
     @classmethod
@@ -52,8 +53,12 @@ class Served:
             except ModelFileError as error:
                 raise ModelFileError(str(error).replace(str(own), str(path))) from error
 
-    def for_a_store(self, hidden: frozenset[str]) -> "Served":
-        changes = {"hidden": hidden, "histories": Histories(), "_has_store": True}
+    def for_a_store(self) -> "Served":
+        """The store can show an item again, so `hidden` alone says which are, and not the model."""
+        fitted = self.fitted
+        if fitted.hidden:
+            fitted = replace(fitted, provenance={**fitted.provenance, "stores": {}})
+        changes = {"fitted": fitted, "histories": Histories(), "_has_store": True}
         return self._copy(changes, "visible", "description")
 
     def with_items(self, fitted: Fitted, hidden: frozenset[str]) -> "Served":
