@@ -5,6 +5,7 @@ services:
     command: serve model.lreap --host 0.0.0.0 --update-every 1h
     environment:
       LREAP_API_KEY: ${LREAP_API_KEY:?Set it to a long secret}
+      LREAP_LIST_KEY: ${LREAP_LIST_KEY:-}
       LREAP_STORE: postgresql://lreap@postgres/lreap
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set it to a long secret}
     ports:

@@ -1,10 +1,12 @@
 import os
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lreap import LreapError
-from lreap.storage import write_arrays
+from lreap.storage import locked, write_arrays
 
 
 def write(path):
@@ -28,3 +30,24 @@ def test_only_a_plain_file_is_replaced(tmp_path, make):
     with pytest.raises(LreapError, match="not a plain file"):
         write(tmp_path / "special")
     assert not (tmp_path / "special").is_file()
+
+
+@pytest.mark.parametrize("mode", [None, 0o444])
+def test_a_lock_file_that_another_account_left_still_locks(mode):
+    fcntl = pytest.importorskip("fcntl")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        model = Path(folder, "model")
+        with locked(model):
+            (lock_file,) = Path(folder).iterdir()
+            assert lock_file.stat().st_mode & 0o777 == 0o666
+        if mode:
+            lock_file.touch()
+            lock_file.chmod(mode)
+        account = os.geteuid()
+        os.seteuid(account or 65_534)  # root may write to any file
+        try:
+            with locked(model), lock_file.open() as rival, pytest.raises(BlockingIOError):
+                fcntl.flock(rival, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        finally:
+            os.seteuid(account)

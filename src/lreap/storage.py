@@ -5,9 +5,10 @@ import logging
 import os
 import secrets
 import stat
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,6 +20,8 @@ from safetensors.numpy import save_file
 
 from lreap.arrays import Array
 from lreap.errors import LreapError, ModelFileError
+from lreap.overwriting import kind_of_file, refuse_other_file
+from lreap.redaction import refuse_address
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +32,11 @@ _DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
+    """Yield a path to write to, which takes the place of `path` only if the block succeeds.
+
+    An older file must be empty, or of the kind that the block wrote.
+    """
+    refuse_address(path)
     target = Path(path).resolve()
     # Not after the target, whose name may already be as long as a name can be.
     draft = target.with_name(f".lreap-{secrets.token_hex(6)}")
@@ -40,6 +47,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         # safetensors puts a private file in the draft's place, so the mode is noted first.
         mode = (target if target.exists() else draft).stat().st_mode
         yield draft
+        if target.exists():
+            refuse_other_file(Path(path), kind_of_file(draft, Path(path).suffix))
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.chmod(stat.S_IMODE(mode))
@@ -58,17 +67,32 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
     """Wait until no other process is changing this file, and keep them waiting for the block."""
+    refuse_address(path)
+    target = Path(path).resolve()
+    lock_file = target.with_name(f".lreap-{zlib.crc32(os.fsencode(target.name)):08x}.lock")
+    with ExitStack() as held:
+        try:
+            held.enter_context(_holding(lock_file, path))
+        except PermissionError:
+            if sys.platform == "win32" or not lock_file.exists():
+                raise
+            import fcntl
+
+            # Another account made it. To lock a file, it is enough to read it.
+            fcntl.flock(held.enter_context(lock_file.open("rb")), fcntl.LOCK_EX)
+        yield
+
+
+def _holding(lock_file: Path, path: PathLike) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout  # a loaded model does without it
 
-    target = Path(path).resolve()
-    lock = FileLock(target.with_name(f".lreap-{zlib.crc32(os.fsencode(target.name)):08x}.lock"))
+    # It stays empty, and every account that may update the model must be able to lock it.
+    lock = FileLock(lock_file, mode=0o666)
     try:
-        held = lock.acquire(timeout=0)
+        return lock.acquire(timeout=0)
     except Timeout:
         log.info("Waiting for another process to finish with %s.", path)
-        held = lock.acquire()
-    with held:
-        yield
+        return lock.acquire()
 
 
 @dataclass(frozen=True)
@@ -153,6 +177,7 @@ def reading_arrays(
 
     A bad value met inside the block is reported as damage to that file.
     """
+    refuse_address(path)
     if not Path(path).is_file():
         raise ModelFileError(f"There is no {kind} file at {path}. Check the path.")
     try:

@@ -3,7 +3,8 @@ from sqlalchemy import NullPool
 from sqlalchemy.exc import SQLAlchemyError
 
 from lreap import LreapError
-from lreap.io.databases import cause_of, engine_for, without_password
+from lreap.io.databases import cause_of, engine_for
+from lreap.redaction import without_secrets
 
 
 def test_an_engine_reaches_a_file_or_a_server(database):
@@ -22,8 +23,8 @@ def test_an_engine_reaches_a_file_or_a_server(database):
     ],
 )
 def test_a_password_is_hidden_and_the_rest_is_not(url):
-    assert "s3cret" not in without_password(url)
-    assert all(word in without_password(url) for word in ("ann", "localhost", "shop"))
+    assert "s3cret" not in without_secrets(url)
+    assert all(word in without_secrets(url) for word in ("ann", "localhost", "shop"))
 
 
 @pytest.mark.parametrize("url", ["nosql://a:s3cret@localhost", "postgres://a:x@s3cret@localhost"])

@@ -3,7 +3,9 @@
 import subprocess
 import sys
 import time
+import uuid
 
+import duckdb
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -87,3 +89,11 @@ def test_a_pipe_gets_exact_ids_and_a_redirected_file_the_guard(tmp_path):
     with (tmp_path / "lists.csv").open("w") as file:
         subprocess.run(command, stdout=file, check=True)
     assert "\n'-NxA1," in (tmp_path / "lists.csv").read_text()
+
+
+def test_a_uuid_in_parquet_is_its_usual_text(tmp_path):
+    user = str(uuid.UUID(int=2**100 + 5))
+    row = f"SELECT '{user}'::UUID AS user, 'dune' AS item, 3 AS rating"
+    with duckdb.connect() as database:
+        database.sql(row).write_parquet(str(tmp_path / "r.parquet"))
+    assert rows_of(tmp_path / "r.parquet") == [(user, "dune", 3)]

@@ -17,6 +17,7 @@ from tests.postgres import PASSWORD
 
 ODD_NAME = 'My "ratings"; --100% :x'
 FRAME = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
+LISTS = pd.DataFrame({"user": "ann", "rank": [1, 2], "item": ["007", "Dune"], "score": 0.5})
 ITEMS = pd.DataFrame({"sku": ["007", "Dune"], "name": ["Bond", "Dune"], "tags": ["a|b", None]})
 
 
@@ -119,12 +120,48 @@ def test_a_table_is_replaced_whole_or_not_at_all(database, engine):
         yield frame
         raise LreapError("stopped")
 
-    for frame in (FRAME[:1], ITEMS):
+    sql.replace_table([LISTS], database, "lists")
+    titled = LISTS.assign(title="T")
+    for frame in (LISTS[:1], titled):
         with pytest.raises(LreapError, match="stopped"):
-            sql.replace_table(failing(frame), database, "ratings")
-        pd.testing.assert_frame_equal(content(engine, "ratings"), FRAME)
-    sql.replace_table([ITEMS[:1], ITEMS[1:]], database, "ratings")
-    pd.testing.assert_frame_equal(content(engine, "ratings"), ITEMS)
+            sql.replace_table(failing(frame), database, "lists")
+        pd.testing.assert_frame_equal(content(engine, "lists"), LISTS)
+    for frame in (titled, LISTS):
+        sql.replace_table([frame[:1], frame[1:]], database, "lists")
+        pd.testing.assert_frame_equal(content(engine, "lists"), frame)
+
+
+def test_a_failure_changes_nothing_though_the_url_asks_for_autocommit(postgres):
+    url = postgres.new_database()
+    sql.replace_table([LISTS], url, "lists")
+    with pytest.raises(LreapError, match="Nothing in it has changed"):
+        sql.replace_table([LISTS.assign(user="\0")], f"{url}?autocommit=true", "lists")
+    assert len(content(engine_for(url, poolclass=sa.NullPool), "lists")) == len(LISTS)
+
+
+def test_lists_replace_only_a_table_of_lists(database, engine):
+    LISTS.assign(clicked=1).to_sql("shown", engine, index=False)
+    with engine.begin() as connection:
+        connection.exec_driver_sql('CREATE VIEW top AS SELECT "user", rank, item, score FROM shown')
+    refusals = {
+        "ratings": "not a table of lists.*'rating'",
+        "shown": "not a table of lists.*'clicked'",
+        "top": "is a view",
+        "reporting.lists": "no schema 'reporting'",
+    }
+    for name, message in refusals.items():
+        with pytest.raises(LreapError, match=message):
+            sql.replace_table([LISTS[:1]], database, name)
+    pd.testing.assert_frame_equal(content(engine, "ratings"), FRAME)
+    assert len(content(engine, "shown")) == len(LISTS)
+    assert sorted(sa.inspect(engine).get_table_names()) == ["ratings", "shown"]
+
+
+@pytest.mark.parametrize("scheme", ["mariadb+pymysql", "mysql", "oracle", "mssql+pyodbc"])
+def test_a_database_that_cannot_undo_a_replacement_is_refused(scheme, monkeypatch):
+    monkeypatch.setattr(sql, "engine_for", lambda *_, **__: pytest.fail("it connected"))
+    with pytest.raises(LreapError, match="only SQLite and PostgreSQL"):
+        sql.replace_table([LISTS], f"{scheme}:///shop", "lists")
 
 
 def test_names_stay_text_and_a_view_survives(database, engine):

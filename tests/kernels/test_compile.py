@@ -48,4 +48,17 @@ def test_a_changed_helper_or_a_damaged_cache_only_costs_a_compilation(tmp_path):
     for file in tmp_path.glob("cache/**/*.nbi"):
         file.unlink()
         file.mkdir()
-    assert run() == (21, True)
+    assert run() == (21, False)
+
+
+def test_with_nowhere_to_save_kernels_the_remedy_is_named(tmp_path):
+    (tmp_path / "outer.py").write_text(OUTER)
+    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    # A file in a folder's place stops even root.
+    (blocked := tmp_path / "__pycache__").touch()
+    folders = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(blocked))
+    command = [sys.executable, "-c", PROGRAM]
+    variables = os.environ | folders
+    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+    assert (done.stdout, done.stderr.count("NUMBA_CACHE_DIR")) == ("2\n", 1)
+    assert "happens once" not in done.stderr

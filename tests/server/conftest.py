@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 import lreap
 from lreap.data.synthetic import demo_ratings
-from lreap.server.access import KEY_VARIABLE, Access
+from lreap.server.access import KEY_VARIABLE, LIST_KEY_VARIABLE, Access
 from lreap.server.app import create_app
 from lreap.server.live.store import Store
 from lreap.server.watcher import ModelWatcher
@@ -41,6 +41,7 @@ def client_of(path, access, store=None):
 @pytest.fixture(autouse=True)
 def _no_key_from_outside(monkeypatch):
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    monkeypatch.delenv(LIST_KEY_VARIABLE, raising=False)
     monkeypatch.delenv("LREAP_STORE", raising=False)
 
 

@@ -2,18 +2,21 @@
 
 import hashlib
 import mimetypes
+import re
 import socket
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urljoin
 
 import httpx
 import pytest
 from click.testing import CliRunner
 
+from lreap import LreapError
 from lreap.cli.main import main
 from lreap.server import running, watcher
-from lreap.server.access import KEY_VARIABLE
+from lreap.server.access import KEY_VARIABLE, LIST_KEY_VARIABLE, Access
 from lreap.server.served import Served
 from tests.films import USER, film_model, plain_model
 from tests.processes import running_server, wait_for
@@ -65,6 +68,47 @@ def test_a_key_guards_everything_but_the_page_docs_and_health(start):
         assert client.get(LIST, headers={"Authorization": header}).status_code == 401
     assert client.get(LIST, headers={"Authorization": "bearer secret"}).is_success
     assert client.get(LIST, headers={"X-API-Key": "secret"}).is_success
+
+
+@pytest.mark.parametrize("key", ["secret", ""])
+def test_the_list_key_opens_only_lists_and_feedback(start, key):
+    client = start(key=key, list_key="lists")
+    headers = {"Authorization": "Bearer lists"}
+    statuses = {
+        f"{method} {path}": client.request(method, path, headers=headers).status_code
+        for path, methods in client.get("/openapi.json").json()["paths"].items()
+        for method in methods
+        if not path.startswith("/health/")
+    }
+    opened = {route for route, status in statuses.items() if status != 403}
+    lists = {"get /recommend", "post /recommend", "post /rank", "get /similar"}
+    assert opened == {*lists, "post /feedback"}
+    assert client.get(LIST, headers=headers).is_success
+    assert client.get(LIST).status_code == 401
+    assert client.get("/model", headers={"X-API-Key": key}).status_code == (200 if key else 401)
+
+
+def test_the_two_keys_must_differ(monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, "secret")
+    monkeypatch.setenv(LIST_KEY_VARIABLE, "lists")
+    assert Access.from_environment(False) == Access("secret", False, "lists")
+    monkeypatch.setenv(LIST_KEY_VARIABLE, "secret")
+    with pytest.raises(LreapError, match="a secret of its own"):
+        Access.from_environment(False)
+
+
+def test_a_health_check_may_ask_for_the_head_alone(client):
+    assert all(client.head(path).is_success for path in ("/health/live", "/health/ready", "/"))
+
+
+def test_the_docs_work_under_a_prefix(client):
+    links = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", client.get("/docs").text)
+    links.append(client.get("/openapi.json").json()["servers"][0]["url"])
+    assert len(links) == 5
+    for link in links:
+        behind_proxy = urljoin("/shop/docs", link)
+        assert behind_proxy.startswith("/shop/")
+        assert client.get(behind_proxy.removeprefix("/shop")).is_success
 
 
 def test_with_no_key_only_local_names_are_answered(client, start):

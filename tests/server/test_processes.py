@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import threading
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -13,7 +14,7 @@ import uvicorn
 
 import lreap
 from lreap.limits import MAX_HEADER_BYTES, MAX_URL_BYTES
-from lreap.server import api, protocol
+from lreap.server import api, protocol, running
 from lreap.server.access import Access
 from lreap.server.app import create_app
 from lreap.server.watcher import ModelWatcher
@@ -77,6 +78,30 @@ def test_a_request_that_never_ends_is_dropped(port, monkeypatch, text):
         assert answer.read() == b""
 
 
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("pause", [0, 0.1])
+def test_a_request_to_upgrade_is_answered_as_a_plain_one(port, chunked, pause):
+    body = json.dumps({"user": USER, "n": 2})
+    size = "Transfer-Encoding: chunked" if chunked else f"Content-Length: {len(body)}"
+    body = f"{len(body):x}\r\n{body}\r\n0\r\n\r\n" if chunked else body
+    head = f"POST /recommend HTTP/1.1\r\nUpgrade: h2c\r\n{size}\r\nConnection: Upgrade"
+    parts = [f"{head}, HTTP2-Settings\r\n\r\n", body, f"{head}, close\r\n\r\n", body]
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
+        for part in parts if pause else ["".join(parts)]:
+            connection.sendall(part.encode())
+            time.sleep(pause)
+        with connection.makefile("rb") as answer:
+            answers = answer.read()
+    assert (answers.count(b"200 OK"), answers.count(b'"score"')) == (2, 4)
+
+
+def test_an_idle_connection_outlasts_a_load_balancers(monkeypatch):
+    options = {}
+    monkeypatch.setattr(uvicorn, "run", lambda app, **given: options.update(given))
+    running._run("app", running.Address(running.LOOPBACK, 0, Access()))
+    assert options["timeout_keep_alive"] > 600
+
+
 def test_reasons_are_not_worked_out_for_a_client_that_left(port, monkeypatch):
     jobs, busy, submit = [], threading.Event(), api._EXPLAINER.submit
     submit(busy.wait, 60)
@@ -123,7 +148,10 @@ def test_a_killed_server_leaves_no_worker_and_loses_no_write(model_file, tmp_pat
 def test_a_worker_that_cannot_start_ends_the_server_with_one_message(model_file, tmp_path):
     with running_server(log := tmp_path / "log", "serve", model_file, workers=2) as server:
         model_file.write_bytes(b"damaged")
-        workers_of(server)[0].kill()
+        killed = workers_of(server)[0]
+        killed.kill()
         assert server.process.wait(120) == 1
+    assert f"ERROR Child process [{killed.pid}] died" in log.read_text()
+    assert "Started server process" not in log.read_text()
     assert log.read_text().count("A worker could not start") == 1
     assert "Traceback" not in log.read_text()

@@ -38,7 +38,7 @@ _RULES = ("genre!=horror", "price<=8", "in_stock=yes")
     "-o",
     "--output",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     metavar="FOLDER",
     help="Keep the data and the model here, to try other commands on.",
 )
@@ -91,7 +91,7 @@ def _prepare(folder: Path) -> None:
         if (folder / name).exists():
             raise LreapError(f"{folder / name} exists already. Name an empty or new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    options.refuse_unwritable(folder / _FILES[0])
+    options.refuse_unwritable(folder / _FILES[-1])
 
 
 def _keep(folder: Path, events: pd.DataFrame, items: pd.DataFrame, model: Recommender) -> None:

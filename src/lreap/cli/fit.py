@@ -13,6 +13,7 @@ from lreap.cli.choosing import event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
+from lreap.overwriting import CHECKPOINT, MODEL
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +73,9 @@ def command(
     """
     options.refuse_overwriting(output, source, settings, titles_file, items_file, checkpoint)
     options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file)
-    for path in filter(None, (output, checkpoint)):
-        options.refuse_unwritable(path)
+    options.refuse_unwritable(output, MODEL)
+    if checkpoint:
+        options.refuse_unwritable(checkpoint, CHECKPOINT)
     options.refuse_missing_items(titles_file, items_file)
 
     from lreap.io.titles import read_titles, titles_with

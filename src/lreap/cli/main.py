@@ -17,6 +17,7 @@ import click
 
 from lreap._version import __version__
 from lreap.errors import LreapError
+from lreap.redaction import without_secrets
 
 # Each is a module here with a `command`, which imports the library only when it runs.
 COMMANDS = (
@@ -37,10 +38,11 @@ COMMANDS = (
 # The extra that brings each optional module.
 _EXTRAS = {
     **dict.fromkeys(("fastapi", "fastapi_offline", "pydantic", "starlette"), "serve"),
-    **dict.fromkeys(("prometheus_client", "uvicorn"), "serve"),
+    **dict.fromkeys(("httptools", "prometheus_client", "uvicorn"), "serve"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
     "psycopg": "postgres",
 }
+_WORDS = "lreap.words"
 # What a shell reports for a process that SIGINT, SIGPIPE or SIGTERM ended.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 
@@ -121,6 +123,20 @@ def _clean_exits() -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def _hiding_secrets(words: list[str]) -> Iterator[None]:
+    """An error may quote any word of the command line, even a URL in the wrong place."""
+    try:
+        yield
+    except click.ClickException as error:
+        for word in words:
+            value = word.partition("=")[2] if word.startswith("--") else word
+            if (hidden := without_secrets(value)) != value:
+                for spelling in (value, repr(value)[1:-1], str(Path(value))):
+                    error.message = error.message.replace(spelling, hidden)
+        raise
+
+
 def _discard_output() -> None:
     """Python flushes standard output as it exits, and would meet the closed pipe again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -140,10 +156,19 @@ class _Commands(click.Group):
         # On Windows click would expand a quoted pattern, and any id with a * or ? in it.
         return super().main(*args, windows_expand_args=False, **extra)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_WORDS] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         if sys.stdout is None:  # closed by whoever started the process
             sys.stdout = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-        with _stopping_cleanly(), _clean_exits(), notes_on_stderr():
+        with (
+            _stopping_cleanly(),
+            _hiding_secrets(ctx.meta[_WORDS]),
+            _clean_exits(),
+            notes_on_stderr(),
+        ):
             return super().invoke(ctx)
 
 

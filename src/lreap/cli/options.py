@@ -11,10 +11,21 @@ import click
 
 from lreap.errors import LreapError
 from lreap.limits import MAX_SEED, MAX_THREADS
+from lreap.overwriting import MODEL, REPORT, RESULTS, refuse_other_file
+from lreap.redaction import refuse_address
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+
+class _LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        refuse_address(value)
+        return super().convert(value, param, ctx)
+
+
+FILE = _LocalPath(dir_okay=False, path_type=Path)
+FOLDER = _LocalPath(file_okay=False, path_type=Path)
+_KINDS = {".csv": RESULTS, ".tsv": RESULTS, ".parquet": RESULTS, ".html": REPORT, ".lreap": MODEL}
 IDS = "ID..."
 
 model_argument = click.argument("model_file", metavar="MODEL", type=FILE)
@@ -107,12 +118,18 @@ def refuse_missing_items(*sources: str | None) -> None:
             find_files(source, TITLE_FILES)
 
 
-def refuse_unwritable(path: Path) -> None:
-    """Find out now, and not after hours of training, that a file cannot be written."""
+def refuse_unwritable(path: Path, kind: str | None = None) -> None:
+    """Find out now, and not after hours of training, that a file cannot be written.
+
+    `kind` is what it will hold. By default, that is what its name's ending says.
+    """
+    kind = kind or _KINDS.get(path.suffix.lower())
     try:
         if path.exists() and not path.is_file():
             raise LreapError(f"Cannot write {path}: it is not an ordinary file. Name another.")
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        if kind:
+            refuse_other_file(path, kind)
     except OSError as error:
         raise LreapError(
             f"Cannot write {path}: {error.strerror}. Check that its folder exists and is writable."

@@ -17,6 +17,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import click
 
 from lreap.formulas import guarded
+from lreap.redaction import refuse_address
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,8 +61,8 @@ def output_options(command: Callable[..., Any], *, sql: bool = False) -> Callabl
             is_eager=True,
             expose_value=False,
             callback=lambda context, _, name: context.meta.update({_TO_TABLE: name}),
-            help="Replace this table, in one transaction, in the SQLite file or at the database's "
-            "URL that -o names.",
+            help="Replace this table of lists, in one transaction, in the SQLite file or at the "
+            "PostgreSQL URL that -o names.",
         )(command)
     command = click.option(
         "--raw",
@@ -85,6 +86,8 @@ def _check_output(
     context: click.Context, _flag: click.Parameter, name: str | None
 ) -> Path | SqlOutput | None:
     """Refuse a bad name before the work is done."""
+    if name and "://" not in name:
+        refuse_address(name)
     if (table := context.meta.get(_TO_TABLE)) is not None:
         if not table or not name or name == "-" or Path(name).suffix.lower() in _FORMS:
             raise click.UsageError("--to-table NAME goes with -o and a SQLite file or a URL.")

@@ -118,6 +118,8 @@ def command(
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
     if not isinstance(output, SqlOutput):
         options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
+        if output:
+            options.refuse_unwritable(output)
     elif ratings and output.is_table(ratings, reading["table"]):
         raise LreapError(f"The table {output.table} is both read and written. Name another.")
 

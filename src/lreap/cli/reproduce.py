@@ -13,6 +13,8 @@ from lreap.cli.output import printable, write_table
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import read, reading_options
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
+from lreap.overwriting import REPORT, RESULTS, kind_of_file, refuse_other_file
+from lreap.redaction import without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ def _sizes(ctx: click.Context, param: click.Parameter, text: str) -> list[int]:
     "-o",
     "--output",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     required=True,
     metavar="FOLDER",
     help="Where to write the report, and to keep finished jobs.",
@@ -94,7 +96,6 @@ def command(
     from lreap.evaluation.jobs import Runner
     from lreap.evaluation.paper.experiment import Design, run_experiment
     from lreap.evaluation.paper.report import FRAMES, PaperReport
-    from lreap.io.databases import without_password
     from lreap.training.threads import thread_count
 
     repeats = repeats or (1 if quick else _REPEATS)
@@ -108,7 +109,13 @@ def command(
         algorithms = {n: m for n, m in algorithms.items() if not m.implicit or n == "popularity"}
     for frame in FRAMES:
         options.refuse_overwriting(folder / f"{frame}.csv", *names)
-    data = {without_password(name): read(name, reading) for name in names}
+        refuse_other_file(folder / f"{frame}.csv", RESULTS)
+    refuse_other_file(folder / "report.html", REPORT)
+    if kind_of_file(folder / "report.html") is None:
+        # Their content does not show who wrote them, but a report beside them does.
+        for name in ("report.md", "tables.tex", "accuracy.svg"):
+            refuse_other_file(folder / name, REPORT)
+    data = {without_secrets(name): read(name, reading) for name in names}
     design = Design(data, algorithms, given, seeds, trials)
     with cluster.executor(threads) as executor, progress_bar() as progress:
         # Small fits gain more from a process each than from threads.

@@ -69,8 +69,9 @@ def command(
     """Serve a model over HTTP, with a page to try it on.
 
     When MODEL is replaced, the server switches to the new one. If LREAP_API_KEY is set, requests
-    must carry that key. With --store, it also takes feedback, which counts at once. The API is
-    described at /docs. Needs the serve extra.
+    must carry that key. LREAP_LIST_KEY is a second key, for lists and POST /feedback only. With
+    --store, it also takes feedback, which counts at once. The API is described at /docs.
+    Needs the serve extra.
     """
     if update_every and not store:
         raise click.UsageError("--update-every folds a store into the model, so give --store too.")

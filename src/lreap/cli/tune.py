@@ -14,6 +14,7 @@ from lreap.cli.output import write_table
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.limits import MAX_TRIALS
+from lreap.overwriting import SETTINGS
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def command(
     The folder can be deleted. A seed gives the same trials only with the same version of Optuna.
     """
     options.refuse_overwriting(output, source, items_file)
-    options.refuse_unwritable(output)
+    options.refuse_unwritable(output, SETTINGS)
     options.refuse_missing_items(items_file)
 
     import pandas as pd

@@ -110,6 +110,7 @@ class Runner:
                 del facts["kind"], facts["version"]
                 return Result(facts, dict(stored.arrays))
         except ModelFileError:
+            self._file(job).unlink(missing_ok=True)  # a damaged one would not be replaced
             return None
 
 

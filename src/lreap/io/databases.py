@@ -7,23 +7,20 @@ from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
 from lreap.errors import LreapError
+from lreap.redaction import refuse_address, without_secrets
 from lreap.storage import PathLike
 
-_PASSWORD = re.compile(r"(\w:/+[^:/]*:).*(@)|((?:password|pwd)=)[^&;\n]*", re.IGNORECASE)
 # Without these, a server that has dropped off the network is waited for for many minutes.
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
-
-
-def without_password(text: object) -> str:
-    """The text, with stars for the password of any URL in it."""
-    return _PASSWORD.sub(r"\1\3***\2", str(text))
 
 
 def engine_for(database: PathLike, **options: Any) -> Engine:
     """An engine for a URL, or for the path of a SQLite file. It has not connected yet."""
     text = str(database)
+    is_url = re.match(r"\w[\w+]+:/", text)
+    if not is_url:
+        refuse_address(text)
     try:
-        is_url = re.match(r"\w[\w+]+:/", text)
         url = make_url(text) if is_url else URL.create("sqlite", database=text)
         # The end of a password with a bare @ in it would be quoted in errors, as the host.
         if is_url and "@" in f"{url.host}{url.database if url.password else ''}":
@@ -36,7 +33,7 @@ def engine_for(database: PathLike, **options: Any) -> Engine:
         return create_engine(url, hide_parameters=True, **options)
     except (ArgumentError, NoSuchModuleError, ValueError):
         raise LreapError(
-            f"{without_password(text)} is not a database URL that SQLAlchemy knows. One looks like "
+            f"{without_secrets(text)} is not a database URL that SQLAlchemy knows. One looks like "
             "postgresql://USER@HOST:5432/DATABASE. In a password, write @ as %40."
         ) from None
 
@@ -44,4 +41,4 @@ def engine_for(database: PathLike, **options: Any) -> Engine:
 def cause_of(error: Exception) -> str:
     """The driver's own first line, without SQLAlchemy's copy of the statement."""
     first_line = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-    return without_password(first_line).rstrip(".")
+    return without_secrets(first_line).rstrip(".")

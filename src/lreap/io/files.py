@@ -18,6 +18,7 @@ from urllib.parse import unquote
 from lreap import limits
 from lreap.errors import LreapError
 from lreap.io.downloads import DATA_SETS, data_set_path, local_path
+from lreap.redaction import refuse_address
 from lreap.storage import PathLike
 
 File: TypeAlias = Path | zipfile.Path
@@ -112,6 +113,7 @@ def resolve(source: PathLike) -> Path:
     name = os.fspath(source)
     if not name:
         raise LreapError("The path is empty. Name a file or a data set.")
+    refuse_address(name)
     if name in DATA_SETS and not Path(name).exists():
         return data_set_path(name)
     return _expanded(name)

@@ -1,6 +1,7 @@
 """Tables read from a database, and written to one."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -11,18 +12,22 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 from duckdb import DuckDBPyConnection
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from lreap.data.origin import quoted
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
-from lreap.io.databases import cause_of, engine_for, without_password
+from lreap.io.databases import cause_of, engine_for
 from lreap.io.files import sqlite_file
 from lreap.io.frames import ArrowTable, to_arrow
 from lreap.io.room import require_room
+from lreap.overwriting import refuse_other_table
+from lreap.redaction import refuse_address, without_secrets
 from lreap.storage import PathLike
 
 _BATCH = 10_000
+# Others, such as MariaDB, commit a DROP TABLE at once.
+_TRANSACTIONAL = ("sqlite", "postgres", "postgresql")
 _TYPES = {"b": sa.Boolean, "i": sa.BigInteger, "u": sa.BigInteger, "f": sa.Double}
 
 
@@ -80,8 +85,9 @@ def sql_table(
     database: PathLike, table: str | None, query: str | None, flags: str
 ) -> Iterator[SqlTable]:
     """A table, a view or a query's result. `flags` is how a user names one."""
-    name = without_password(database)
+    name = without_secrets(database)
     if (file := sqlite_file(database)) and not file.is_file():  # connecting would make it
+        refuse_address(file)
         raise LreapError(f"There is no database at {file}. Check the path.")
     with _connected(database, "read") as connection:
         connection.execution_options(postgresql_readonly=True)
@@ -117,11 +123,20 @@ def _select(connection: sa.Connection, query: str) -> str:
 
 
 def replace_table(frames: Iterable[pd.DataFrame], database: PathLike, name: str) -> int:
-    """Put the blocks of one table in place of any of that name, all or none. Returns the rows."""
-    rows, table = 0, None
-    with _connected(database, "write to") as connection, connection.begin():
+    """Put the blocks of one table in place of one of its kind, all or none. Returns the rows."""
+    backend = re.match(r"(\w\w+)(\+\w+)?:/", os.fspath(database))
+    if backend and backend[1] not in _TRANSACTIONAL:
+        raise LreapError(
+            f"Cannot write to {without_secrets(database)}: only SQLite and PostgreSQL are known to "
+            "undo a replacement that fails halfway. Write a .csv or .parquet file, and load that."
+        )
+    rows = 0
+    table = None
+    with _connected(database, "write to") as connection:
         if connection.dialect.name == "sqlite":  # its driver would commit a DROP at once
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:  # whatever the URL says about autocommit
+            connection.execution_options(isolation_level="READ COMMITTED")
         for frame in frames:
             table = _emptied(connection, name, frame) if table is None else table
             for start in range(0, len(frame), _BATCH):
@@ -129,21 +144,42 @@ def replace_table(frames: Iterable[pd.DataFrame], database: PathLike, name: str)
                 records = block.astype(object).where(block.notna(), None).to_dict("records")
                 connection.execute(table.insert(), records)  # type: ignore[arg-type]
             rows += len(frame)
+        _commit(connection, without_secrets(database))
     return rows
+
+
+def _commit(connection: sa.Connection, name: str) -> None:
+    try:
+        connection.commit()
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        raise LreapError(
+            f"Lost the connection to {name} while committing: {cause_of(error)}. The table is "
+            "wholly the old one or wholly the new. Run the command again."
+        ) from None
 
 
 def _emptied(connection: sa.Connection, name: str, frame: pd.DataFrame) -> sa.Table:
     """A table that already has these columns keeps its indexes, views and grants."""
     kinds = {str(key): _TYPES.get(dtype.kind, sa.Text)() for key, dtype in frame.dtypes.items()}
     table = _table(connection, name, *(sa.Column(key, kind) for key, kind in kinds.items()))
+    inspector = sa.inspect(connection)
     if _has(connection, table):
-        old = sa.inspect(connection).get_columns(table.name, table.schema)
-        if [(c["name"], _affinity(c["type"])) for c in old] == [
-            (key, _affinity(kind)) for key, kind in kinds.items()
-        ]:
+        # To empty a view would delete the rows of the table behind it.
+        if table.name in inspector.get_view_names(table.schema):
+            raise LreapError(f"{quoted(name)} is a view. Name a table. Nothing has changed.")
+        old = {c["name"]: c["type"] for c in inspector.get_columns(table.name, table.schema)}
+        refuse_other_table(quoted(name), old, kinds)
+        if [*old] == [*kinds] and all(_affinity(old[key]) == _affinity(kinds[key]) for key in old):
             connection.execute(table.delete())
             return table
         table.drop(connection)
+    elif "." in name and table.schema is None:
+        raise LreapError(
+            f"There is no schema {quoted(name.partition('.')[0])}. Create it, or name a table "
+            "without a dot. Nothing has changed."
+        )
     table.create(connection)
     return table
 
@@ -166,7 +202,7 @@ def _has(connection: sa.Connection, table: sa.Table) -> bool:
 
 @contextmanager
 def _connected(database: PathLike, verb: str) -> Iterator[sa.Connection]:
-    name = without_password(database)
+    name = without_secrets(database)
     try:
         engine = engine_for(os.path.expanduser(database), poolclass=sa.NullPool)  # noqa: PTH111
     except ModuleNotFoundError as error:

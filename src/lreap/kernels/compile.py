@@ -6,7 +6,6 @@ import re
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial, wraps
 from pathlib import Path
 from pickle import UnpicklingError
@@ -43,8 +42,10 @@ def kernel(function: Function, **changes: Any) -> Function:
                 compiled = jit(cache=True)
                 return compiled(*arguments)
         except _CACHE_ERRORS:
-            with suppress(*_CACHE_ERRORS):
+            try:
                 jit(cache=True).recompile()  # empties the cache, which the next run fills again
+            except _CACHE_ERRORS:
+                _NOTES.warn_of_no_cache()
             compiled = jit()
             return compiled(*arguments)
 
@@ -81,6 +82,16 @@ class _CompileNotes(event.Listener):  # type: ignore[misc]
     """Says that kernels are being compiled, and every few seconds that it goes on."""
 
     due = 0.0
+    has_warned = False
+
+    def warn_of_no_cache(self) -> None:
+        if not self.has_warned:
+            log.warning(
+                "Compiled kernels cannot be saved, so every start compiles them again. Set "
+                "NUMBA_CACHE_DIR to a folder that this account can write to, and that lasts."
+            )
+            self.has_warned = True
+            self.due = time.monotonic() + 6
 
     def on_start(self, started: Any) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
@@ -94,4 +105,5 @@ class _CompileNotes(event.Listener):  # type: ignore[misc]
     def on_end(self, ended: Any) -> None: ...
 
 
-event.register("numba:compile", _CompileNotes())
+_NOTES = _CompileNotes()
+event.register("numba:compile", _NOTES)

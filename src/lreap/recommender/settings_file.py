@@ -7,12 +7,14 @@ import tomli_w
 
 from lreap.errors import LreapError
 from lreap.recommender.estimators import Estimator, algorithm_named
+from lreap.redaction import refuse_address
 from lreap.storage import PathLike, replacing
 from lreap.training.algorithm import Algorithm
 
 
 def read_settings(path: PathLike, model: str | None = None) -> Estimator:
     """The algorithm that a file describes. If `model` is given, the file must not name another."""
+    refuse_address(path)
     try:
         settings = tomllib.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:

@@ -12,13 +12,17 @@ from typing import NamedTuple
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lreap.errors import LreapError
 from lreap.server.metrics import Metrics
 from lreap.server.routing import refusal
 
 KEY_VARIABLE = "LREAP_API_KEY"
+LIST_KEY_VARIABLE = "LREAP_LIST_KEY"
 # Paths that begin so tell nothing about the model. Every other one is guarded.
 _OPEN = ("/docs", "/health/", "/openapi.json", "/page/")
 _WRITABLE = ("/feedback", "/items", "/users")
+# All that the list key opens. A new route stays closed to it until it is named here.
+_FOR_LISTS = ("GET /recommend", "POST /recommend", "POST /rank", "GET /similar", "POST /feedback")
 
 
 class Access(NamedTuple):
@@ -26,14 +30,26 @@ class Access(NamedTuple):
 
     key: str = ""
     anonymous: bool = False
+    list_key: str = ""
 
     @classmethod
     def from_environment(cls, anonymous: bool) -> "Access":
-        return cls(os.environ.get(KEY_VARIABLE, "").strip(), anonymous)
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        list_key = os.environ.get(LIST_KEY_VARIABLE, "").strip()
+        if key and key == list_key:
+            raise LreapError(
+                f"{LIST_KEY_VARIABLE} is the same as {KEY_VARIABLE}, so it would open every "
+                "route. Give it a secret of its own."
+            )
+        return cls(key, anonymous, list_key)
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.key or self.list_key)
 
     @property
     def local_only(self) -> bool:
-        return not self.key and not self.anonymous
+        return not self.needs_key and not self.anonymous
 
 
 @lru_cache(maxsize=16)
@@ -52,6 +68,8 @@ class AccessMiddleware:
         self._app = app
         self._local_only = access.local_only
         self._key = _digest(os.fsencode(access.key)) if access.key else None
+        self._list_key = _digest(os.fsencode(access.list_key)) if access.list_key else None
+        self._needs_key = access.needs_key
         self._routes = routes
         self._metrics = metrics
 
@@ -75,9 +93,8 @@ class AccessMiddleware:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = dict(scope["headers"])
-        if self._key and not hmac.compare_digest(_digest(_offered_key(headers)), self._key):
-            detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
-            return refusal(401, detail, {"WWW-Authenticate": "Bearer"})
+        if self._needs_key and (refused := self._refusal_of_key(scope, _offered_key(headers))):
+            return refused
         # Any web site could point a name of its own at 127.0.0.1, and read users' ratings.
         if self._local_only and not is_loopback(_host_name(headers)):
             detail = f"This server answers only to localhost. Behind a proxy, set {KEY_VARIABLE}."
@@ -87,6 +104,17 @@ class AccessMiddleware:
             detail = "A web site may not write here. Send application/json, from your own server."
             return refusal(403, detail)
         return None
+
+    def _refusal_of_key(self, scope: Scope, key: bytes) -> Response | None:
+        offered = _digest(key)
+        if self._key and hmac.compare_digest(offered, self._key):
+            return None
+        if not (self._list_key and hmac.compare_digest(offered, self._list_key)):
+            detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
+            return refusal(401, detail, {"WWW-Authenticate": "Bearer"})
+        if f"{scope['method']} {scope['path']}" in _FOR_LISTS:
+            return None
+        return refusal(403, f"This key is only for lists and POST /feedback. Send {KEY_VARIABLE}.")
 
     def _is_from_another_site(self, headers: dict[bytes, bytes]) -> bool:
         """By the headers that a browser sets, and that a page cannot."""
@@ -98,7 +126,7 @@ class AccessMiddleware:
             return False
         # To a browser, a site that points its own name at this server is the same origin.
         host = _host_name(headers)
-        if not (self._key or is_loopback(host) or _address(host)):
+        if not (self._needs_key or is_loopback(host) or _address(host)):
             return True
         if site:
             return site != b"same-origin"

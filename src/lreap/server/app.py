@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
@@ -33,12 +34,14 @@ _ROUTES = [r for r in (*api.router.routes, *writes.router.routes) if isinstance(
 _operations = APIRouter(tags=["Operations"])
 
 
+@_operations.head("/health/live", include_in_schema=False)
 @_operations.get("/health/live")
 async def is_live() -> Health:
     """Whether the process answers at all."""
     return {"status": "live"}
 
 
+@_operations.head("/health/ready", include_in_schema=False)
 @_operations.get("/health/ready", responses={503: {"model": Health, "description": "Not yet."}})
 async def is_ready(request: Request, response: Response) -> Health:
     """Whether the kernels are warm. Until they are, other requests wait."""
@@ -56,7 +59,20 @@ def metrics(request: Request) -> Response:
     return Response(request.app.state.watcher.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
-@_operations.get("/", include_in_schema=False)
+@_operations.get("/docs", include_in_schema=False)
+async def docs() -> Response:
+    """Every path is relative, so that it works under any prefix that a proxy adds."""
+    return get_swagger_ui_html(
+        title="lreap's API",
+        openapi_url="openapi.json",
+        swagger_js_url="docs/files/swagger-ui-bundle.js",
+        swagger_css_url="docs/files/swagger-ui.css",
+        swagger_favicon_url="page/icon.svg",
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+    )
+
+
+@_operations.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
 async def page() -> Response:
     return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
 
@@ -108,16 +124,17 @@ def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
         version=__version__,
         exception_handlers={405: _wrong_method},
         lifespan=_watching,
+        docs_url=None,
         redoc_url=None,
         static_url="/docs/files",
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        servers=[{"url": "."}],
     )
     app.state.watcher = watcher
     for router in (api.router, writes.router, _operations):
         # `include_router` would build each route again at the first request, and stall all lists.
         app.router.routes.extend(router.routes)
-    if not access.key:  # anyone may read the description, and a key guards even item ids
+    if not access.needs_key:  # anyone may read the description, and a key guards even item ids
         _add_examples(app, watcher)
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)

@@ -4,6 +4,7 @@ import asyncio
 from http import HTTPStatus
 from typing import Any
 
+from httptools import HttpParserUpgrade, HttpRequestParser
 from pydantic_core import to_json
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -11,6 +12,27 @@ from lreap.limits import MAX_HEADER_BYTES, MAX_REQUEST_SECONDS, MAX_URL_BYTES
 
 _LONG_URL = f"The URL is over {MAX_URL_BYTES:,} bytes. Use POST, with the fields in a JSON body."
 _LONG_HEADERS = f"The headers are over {MAX_HEADER_BYTES:,} bytes. Send less."
+
+
+class _Parser(HttpRequestParser):
+    """httptools skips the body of a request to upgrade, so this parses it again as a plain one."""
+
+    def __init__(self, protocol: "LimitedProtocol") -> None:
+        super().__init__(protocol)
+        self._protocol = protocol
+        self.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+
+    def feed_data(self, data: Any) -> None:
+        protocol = self._protocol
+        while True:
+            try:
+                return HttpRequestParser.feed_data(protocol.parser, data)
+            except HttpParserUpgrade as upgrade:
+                if not protocol.plain_head:
+                    raise
+                data = protocol.plain_head + data[upgrade.args[0] :]
+                protocol.plain_head = b""
+                protocol.parser = _Parser(protocol)
 
 
 class LimitedProtocol(HttpToolsProtocol):
@@ -21,9 +43,12 @@ class LimitedProtocol(HttpToolsProtocol):
     # Bytes since the last of a URL or a body. A header is reported only when it ends.
     _unreported = 0
     _unanswered = 0
+    # The head of a request to upgrade, without that wish, until it is parsed again.
+    plain_head = b""
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
+        self.parser = _Parser(self)
         self._start_clock()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -60,7 +85,11 @@ class LimitedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         # httptools takes apart no URL over 65,535 bytes, so the query goes round it.
         path, _, query = self._target.partition(b"?")
-        if not self._refused:
+        if self._refused:
+            return
+        if self.parser.should_upgrade() and self.parser.get_method() != b"CONNECT":
+            self.plain_head = self._head_without_upgrade()
+        else:
             self._unanswered, self._unreported = self._unanswered + 1, 0
             super().on_url(path)
             super().on_headers_complete()
@@ -72,7 +101,7 @@ class LimitedProtocol(HttpToolsProtocol):
             super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if not self._refused:
+        if not (self._refused or self.plain_head):
             self._in_request = False
             self._stop_clock()
             super().on_message_complete()
@@ -80,6 +109,12 @@ class LimitedProtocol(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         self._unanswered -= 1
         super().on_response_complete()
+
+    def _head_without_upgrade(self) -> bytes:
+        version = self.parser.get_http_version().encode()
+        first = b"%s %s HTTP/%s" % (self.parser.get_method(), self._target, version)
+        headers = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        return b"\r\n".join([first, *headers, b"", b""])
 
     def _start_clock(self) -> None:
         if not (self._deadline or self.transport.is_closing()):

@@ -33,10 +33,12 @@ class _NoStoreError(LreapError):
     pass
 
 
-BEARER = Depends(HTTPBearer(auto_error=False, description="LREAP_API_KEY, if it is set."))
+_KEYS = "LREAP_API_KEY, if it is set. LREAP_LIST_KEY is good for lists and POST /feedback."
+BEARER = Depends(HTTPBearer(auto_error=False, description=_KEYS))
 _PROBLEMS = {
     401: "The server has an API key, and the request lacks it.",
-    403: "It has no key and was not addressed as localhost, or another site sent a write.",
+    403: "The key is only for lists, a server with no key was not addressed as localhost, or "
+    "another site sent a write.",
     413: "The body is past its limit.",
     422: "A bad request.",
 }

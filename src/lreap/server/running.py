@@ -37,6 +37,8 @@ LOOPBACK = "127.0.0.1"
 _WORKER_VARIABLE = "LREAP_WORKER_ARGUMENTS"
 _FAILURE_FILE = "failure"
 _STORE_RETRY_SECONDS = 5
+# Longer than load balancers keep an idle connection, or they would send on one that is closing.
+_KEEP_ALIVE_SECONDS = 620
 
 
 class Address(NamedTuple):
@@ -144,6 +146,7 @@ def _run(app: ASGIApp | str, address: Address, workers: int = 1, **options: Any)
         server_header=False,
         proxy_headers=False,
         ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=5,
         **options,
     )

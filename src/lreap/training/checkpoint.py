@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError, ModelFileError
+from lreap.redaction import refuse_address
 from lreap.storage import PathLike, reading_arrays, write_arrays
 from lreap.training.algorithm import Algorithm
 from lreap.training.trainer import Trainer
@@ -17,9 +18,16 @@ _KIND = "checkpoint"
 _LEAST_INTERVAL, _MOST_SHARE = 1.0, 0.05
 
 
+def _is_begun(path: PathLike) -> bool:
+    """An empty file, as `mktemp` makes, is no checkpoint yet."""
+    refuse_address(path)
+    file = Path(path)
+    return file.exists() and not (file.is_file() and file.stat().st_size == 0)
+
+
 def as_begun(algorithm: Algorithm, path: PathLike) -> Algorithm:
     """The algorithm, but for defaults that came after the release that wrote this checkpoint."""
-    if not Path(path).exists():
+    if not _is_begun(path):
         return algorithm
     with reading_arrays(path, _KIND, FORMAT) as (header, _):
         later = {
@@ -48,7 +56,7 @@ class Checkpoint:
 
     def load(self, trainer: Trainer) -> list[float | None]:
         """Restore the trainer, if there is a file. Returns what each step so far returned."""
-        if not self._path.exists():
+        if not _is_begun(self._path):
             return []
         with reading_arrays(self._path, _KIND, FORMAT) as (header, stored):
             if header["model"] == self._algorithm.name:

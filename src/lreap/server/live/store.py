@@ -16,7 +16,8 @@ import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
 from lreap.errors import LreapError
-from lreap.io.databases import cause_of, engine_for, without_password
+from lreap.io.databases import cause_of, engine_for
+from lreap.redaction import without_secrets
 from lreap.server.live.changes import ERASING, Change
 
 # The most changes that one statement reads or looks for.
@@ -78,7 +79,7 @@ class Store:
     """A SQLite file or a PostgreSQL database. Threads may share it."""
 
     def __init__(self, location: str, create: bool = True) -> None:
-        self.name = without_password(location)
+        self.name = without_secrets(location)
         self._engine = engine_for(location, isolation_level="AUTOCOMMIT")
         self._create = create
         dialect, file = self._engine.dialect.name, self._engine.url.database
