@@ -27,6 +27,7 @@ def opened(path):
 
 def rewrite(path, header, arrays):
     """Save as someone would who edits a file by hand and knows about the checksum."""
+    path.unlink(missing_ok=True)
     write_arrays(path, KIND, FORMAT, {k: v for k, v in header.items() if k != "crc32"}, arrays)
 
 

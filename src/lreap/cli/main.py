@@ -133,7 +133,8 @@ def _hiding_secrets(words: list[str]) -> Iterator[None]:
             value = word.partition("=")[2] if word.startswith("--") else word
             if (hidden := without_secrets(value)) != value:
                 for spelling in (value, repr(value)[1:-1], str(Path(value))):
-                    error.message = error.message.replace(spelling, hidden)
+                    # In place, so that the error keeps its usage line and its exit code.
+                    error.message = error.message.replace(spelling, hidden)  # type: ignore[misc]
         raise
 
 

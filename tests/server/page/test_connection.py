@@ -53,6 +53,9 @@ def test_an_outage_is_in_view_on_a_phone_and_the_page_recovers(phone):
 def test_the_docs_need_nothing_from_outside(tab, server):
     tab.goto(f"{server.url}/docs")
     expect(tab.get_by_text("/similar", exact=True)).to_be_visible()
+    tab.get_by_text("/health/live", exact=True).click()
+    tab.get_by_role("button", name="Execute").click()
+    expect(tab.locator(".request-url pre")).to_have_text(f"{server.url}/health/live")
 
 
 def test_the_demo_serves_a_page_with_no_store_which_notices_its_end(tab, tmp_path):
