@@ -60,7 +60,7 @@ def kind_of_file(path: Path, suffix: str | None = None) -> str | None:
         return SETTINGS
     if suffix in (".csv", ".tsv") and "\0" not in text:
         header = text.splitlines()[0] if text else ""
-        return _kind_of_table([name.strip('" ') for name in re.split("[,;\t]", header)])
+        return kind_of_table([name.strip('" ') for name in re.split("[,;\t]", header)])
     return "other data"
 
 
@@ -85,7 +85,8 @@ def refuse_other_table(name: str, old: Collection[str], new: Collection[str]) ->
         )
 
 
-def _kind_of_table(columns: Sequence[str]) -> str:
+def kind_of_table(columns: Sequence[str]) -> str:
+    """`RESULTS` if a command writes such columns, and else the columns in words."""
     is_result = any(tuple(columns[: len(start)]) == start for start in _RESULT_STARTS)
     is_evaluation = "model" in columns[:1] and any(map(_METRIC.fullmatch, columns))
     return RESULTS if is_result or is_evaluation else f"a table with {_in_words(columns)}"
@@ -99,7 +100,7 @@ def _kind_of_parquet(path: Path) -> str:
     import pyarrow.parquet as pq  # slow to import
 
     try:
-        return _kind_of_table(pq.read_schema(path).names)
+        return kind_of_table(pq.read_schema(path).names)
     except ValueError:
         return "damaged Parquet"
 

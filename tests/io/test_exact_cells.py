@@ -15,6 +15,7 @@ from lreap import Bias, LreapError, read_ratings
 from lreap.cli.output import write_table
 from lreap.formulas import guarded, unguarded
 from lreap.io.id_lists import read_item_ids
+from lreap.io.pairs import read_pairs
 from lreap.io.titles import read_titles
 from tests.io.rows import rows_of
 
@@ -69,15 +70,20 @@ def test_a_guard_comes_off_exactly(text):
 
 
 def test_lreap_reads_its_own_files_back(tmp_path):
-    path = tmp_path / "out.csv"
-    write_table([RATINGS], path, raw=False)
+    path = tmp_path / "lists.csv"
+    lists = pd.DataFrame({"user": IDS, "rank": 1, "item": IDS[::-1], "score": 4.0, "title": "=A"})
+    write_table([lists], path, raw=False)
     assert "'-NxA1" in path.read_text()
     assert rows_of(path) == rows_of(RATINGS)
+    assert [ids.tolist() for ids in read_pairs(path)] == [IDS, IDS[::-1]]
     items = read_ratings(RATINGS).items
-    write_table([RATINGS[["item"]][-3:]], tmp_path / "ids.csv", raw=False)
-    assert {*read_item_ids(tmp_path / "ids.csv", None, items)} >= {*IDS[:3]}
-    write_table([pd.DataFrame({"item": IDS, "title": "=A"})], tmp_path / "titles.csv", raw=False)
-    assert read_titles(tmp_path / "titles.csv", rated=items) == dict.fromkeys(IDS, "=A")
+    write_table([lists.assign(user="ann")], path, raw=False)
+    assert sorted(read_item_ids(path, None, items)) == sorted(IDS)
+    assert read_titles(path, rated=items) == dict.fromkeys(IDS, "=A")
+
+
+def test_an_apostrophe_in_anyone_elses_file_belongs_to_the_id(write):
+    assert rows_of(write(RATINGS.to_csv(index=False))) == rows_of(RATINGS)
 
 
 def test_a_pipe_gets_exact_ids_and_a_redirected_file_the_guard(tmp_path):

@@ -28,6 +28,7 @@ from lreap.io.text.layout import (
     tidy,
 )
 from lreap.io.text.quotes import has_plain_lines, open_cell, rest_of_cell, row_test
+from lreap.overwriting import RESULTS, kind_of_table
 
 # DuckDB drops the rest of a file after a quote that is never closed, and reports nothing. This
 # last line is a remark to a sound file; in that one it closes the quote wrongly, which is reported.
@@ -41,8 +42,6 @@ _SWALLOWS = (
 
 class DelimitedTable(Table):
     """Copies the text to `copy`, so that DuckDB meets one encoding and one kind of line end."""
-
-    guards_formulas = True
 
     def __init__(
         self, source: str, blocks: Iterator[str], copy: Path, roles: Roles, options: Options
@@ -64,6 +63,8 @@ class DelimitedTable(Table):
         else:
             layout = find_layout(source, rows, roles, options.columns)
         self.header, self.width, self.warnings = layout.header, layout.width, layout.warnings
+        # In anyone else's file, an apostrophe may belong to the id.
+        self.guards_formulas = kind_of_table(self.header or []) == RESULTS
         self._head = [row for row in rows if row.line > layout.skip and not row.is_remark]
         self._has_more = False
         self.form = f"text separated by {SEPARATORS.get(sep, repr(sep))}, " + (
