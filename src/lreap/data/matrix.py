@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +17,34 @@ def indptr_of(counts: Array) -> Offsets:
     return indptr
 
 
+def runs(starts: Array, indptr: Offsets) -> Offsets:
+    """The places of runs that begin at `starts`, and are as long as the rows of `indptr`."""
+    places: Offsets = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(np.diff(indptr))
+    return places
+
+
+class PairEvents(NamedTuple):
+    """The events behind each entry of a matrix, oldest first, as CSR. `codes` are their kinds."""
+
+    indptr: Offsets
+    times: Doubles | None = None
+    codes: Array | None = None
+    sessions: Indices | None = None
+
+    def of_entries(self, entries: Array | slice) -> "PairEvents":
+        starts = self.indptr[:-1][entries]
+        indptr = indptr_of(self.indptr[1:][entries] - starts)
+        events = runs(starts, indptr)
+        columns: list[Any] = [None if column is None else column[events] for column in self[1:]]
+        return PairEvents(indptr, *columns)
+
+
 @dataclass(frozen=True, eq=False)
 class RatingMatrix:
     """A users-by-items CSR matrix, with indices ascending. Rows and columns may be empty.
 
     `times` and `starred` have an entry for each value, if they are there. A value that is not
-    `starred` is the strength of events without stars.
+    `starred` is the strength of events without stars. Without `events`, each entry is one event.
     """
 
     indptr: Offsets
@@ -30,6 +53,7 @@ class RatingMatrix:
     n_columns: int
     times: Doubles | None = None
     starred: Mask | None = None
+    events: PairEvents | None = None
 
     @classmethod
     def from_entries(
@@ -93,8 +117,19 @@ class RatingMatrix:
         return np.arange(self.n_rows, dtype=np.int32).repeat(self.row_counts)
 
     def with_values(self, values: Floats) -> "RatingMatrix":
-        more = self.times, self.starred
+        more = self.times, self.starred, self.events
         return RatingMatrix(self.indptr, self.indices, values, self.n_columns, *more)
+
+    def plain(self) -> "RatingMatrix":
+        """The values alone, which are quicker to cut up."""
+        if self.times is None and self.starred is None and self.events is None:
+            return self
+        return RatingMatrix(self.indptr, self.indices, self.values, self.n_columns)
+
+    def positive(self) -> "RatingMatrix":
+        """Without the dislikes that have no stars."""
+        keep = self.values > 0
+        return self if keep.all() else self.select(keep)
 
     def csr(self, values: Array | None = None) -> sparse.csr_array:
         """The matrix for SciPy, with other values in the same places if they are given."""
@@ -124,18 +159,11 @@ class RatingMatrix:
             return self.slice_rows(rows[0], rows[0] + 1)  # several times as quick, for a server
         counts = np.where(rows == UNKNOWN, 0, self.row_counts[rows])
         indptr = indptr_of(counts)
-        entries = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], counts)
-        return self._entries(indptr, entries)
+        return self._entries(indptr, runs(self.indptr[rows], indptr))
 
     def select(self, keep: Mask) -> "RatingMatrix":
         """The marked entries, in a matrix of the same shape."""
         return self._entries(indptr_of(keep)[self.indptr], keep)
-
-    def widened(self, n_columns: int) -> "RatingMatrix":
-        """With more columns, which are empty."""
-        wider = replace(self, n_columns=n_columns)
-        vars(wider)["column_counts"] = np.pad(self.column_counts, (0, n_columns - self.n_columns))
-        return wider
 
     def of_columns(self, keep: Mask) -> "RatingMatrix":
         """The marked columns, side by side."""
@@ -148,4 +176,5 @@ class RatingMatrix:
         times = None if self.times is None else self.times[entries]
         starred = None if self.starred is None else self.starred[entries]
         indices, values = self.indices[entries], self.values[entries]
-        return RatingMatrix(indptr, indices, values, self.n_columns, times, starred)
+        events = self.events and self.events.of_entries(entries)
+        return RatingMatrix(indptr, indices, values, self.n_columns, times, starred, events)

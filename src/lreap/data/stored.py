@@ -1,61 +1,93 @@
-"""A data set as the arrays of a model file, and back."""
+"""A log as the arrays of a model file, and back."""
+
+from typing import Any
 
 import numpy as np
 
 from lreap.arrays import Array
 from lreap.data.catalogue import Catalogue, Column
-from lreap.data.dataset import Dataset
-from lreap.data.events import Events, EventWeights
-from lreap.data.matrix import RatingMatrix, indptr_of
+from lreap.data.kinds import Kinds
+from lreap.data.log import OPTIONAL, TEXT, EventLog
+from lreap.data.matrix import indptr_of
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary
 from lreap.errors import ModelFileError
 from lreap.storage import StoredArrays, as_json, nested
 
+_NUMBERS = [name for name in OPTIONAL if name != "ids"]
 
-def dataset_arrays(data: Dataset) -> dict[str, Array]:
+
+def log_arrays(log: EventLog) -> dict[str, Array]:
+    events = {name: getattr(log, name) for name in _NUMBERS if getattr(log, name) is not None}
+    events["indptr"] = indptr_of(np.bincount(log.rows, minlength=len(log.users)))
+    events["items"] = log.columns
+    if log.ids is not None:
+        events["ids"] = as_json(log.ids.tolist())
+    if log.sessions is not None:
+        events["session_names"] = as_json(log.session_names.names.tolist())
+    if log.declared_scale:
+        events["scale"] = np.array(log.declared_scale, np.float64)
     arrays = {
-        "users": as_json(data.users.names.tolist()),
-        "items": as_json(data.items.names.tolist()),
-        "ratings/indptr": indptr_of(np.bincount(data.rows, minlength=len(data.users))),
-        "ratings/items": data.columns,
-        "ratings/values": data.values,
+        "users": as_json(log.users.names.tolist()),
+        "items": as_json(log.items.names.tolist()),
+        **nested("log", events),
     }
-    if data.declared_scale:
-        arrays["ratings/scale"] = np.array(data.declared_scale, np.float64)
-    if data.times is not None:
-        arrays["ratings/times"] = data.times
-    if events := data.events:
-        kinds = {"counts": events.counts, "kinds": events.kinds, "names": as_json(events.names)}
-        kinds["weighed"] = as_json(list(events.weights.kinds))
-        kinds["weights"] = np.array([events.weights.repeats, *events.weights.kinds.values()], float)
-        arrays |= nested("events", kinds)
-    if data.catalogue:
-        arrays |= nested("catalogue", _catalogue_arrays(data.catalogue))
+    if log.implicit:
+        arrays |= nested("kinds", kinds_arrays(log.kinds))
+    if log.catalogue:
+        arrays |= nested("catalogue", _catalogue_arrays(log.catalogue))
     return arrays
 
 
-def load_dataset(stored: StoredArrays) -> Dataset:
-    users, items = _load_ids(stored, "users"), _load_ids(stored, "items")
-    indptr = stored.take("ratings/indptr", np.int64, len(users) + 1)
-    columns = stored.take("ratings/items", np.int32, None)
-    size, has_events = len(columns), "events/counts" in stored
-    values = stored.take("ratings/values", np.float64, size, gaps=has_events)
-    matrix = RatingMatrix(indptr, columns, values, len(items))
-    if not (matrix.is_sound() and matrix.row_counts.all()):
-        raise ModelFileError("its ratings do not match its users and items")
-    scale = None
-    if "ratings/scale" in stored or not np.isnan(values).all():
-        scale = Scale(*stored.take("ratings/scale", np.float64, 2).tolist())
-        if ((values < scale.low) | (values > scale.high)).any() or np.isinf(scale.high - scale.low):
-            raise ModelFileError("its ratings do not match its scale")
-    return Dataset(
-        *(users, items, matrix.rows(), columns, values),
-        stored.take("ratings/times", np.float64, size) if "ratings/times" in stored else None,
-        scale,
-        events=_load_events(stored.under("events"), size) if has_events else None,
-        catalogue=_load_catalogue(stored.under("catalogue")) if "catalogue/ids" in stored else None,
-    )
+def load_log(stored: StoredArrays) -> EventLog:
+    users = _load_ids(stored, "users")
+    events = stored.under("log")
+    indptr = events.take("indptr", np.int64, len(users) + 1)
+    columns = events.take("items", np.int32, None)
+    if indptr[0] != 0 or indptr[-1] != len(columns) or (np.diff(indptr) < 1).any():
+        raise ModelFileError("its events do not match its users")
+    implicit = "kinds/names" in stored
+    gaps = {"ratings": implicit, "amounts": True}
+    fields: dict[str, Any] = {
+        name: events.take(name, OPTIONAL[name].dtype, len(columns), gaps=gaps.get(name, False))
+        for name in _NUMBERS
+        if name in events or (name == "ratings" and not implicit)
+    }
+    if "ids" in events:
+        fields["ids"] = np.array(events.take_texts("ids", len(columns)), TEXT)
+    if "sessions" in events:
+        fields["session_names"] = Vocabulary(events.take_texts("session_names"))
+    if "scale" in events:
+        fields["declared_scale"] = Scale(*events.take("scale", np.float64, 2).tolist())
+    if implicit:
+        fields["kinds"] = _load_kinds(stored.under("kinds"))
+    if "catalogue/ids" in stored:
+        fields["catalogue"] = _load_catalogue(stored.under("catalogue"))
+    rows = np.arange(len(users), dtype=np.int32).repeat(np.diff(indptr))
+    log = EventLog(users, _load_ids(stored, "items"), rows, columns, implicit=implicit, **fields)
+    _check(log)
+    return log
+
+
+def _check(log: EventLog) -> None:
+    descends = (log.columns[1:] < log.columns[:-1]) & (log.rows[1:] == log.rows[:-1])
+    if descends.any() or not _within(log.columns, 0, len(log.items) - 1):
+        raise ModelFileError("its events do not match its users and items")
+    if not (
+        _within(log.codes, 0, len(log.kinds.named))
+        and _within(log.sessions, -1, len(log.session_names) - 1)
+        and _within(log.counts, 0, np.inf)
+    ):
+        raise ModelFileError("its events have a count, a kind or a session that is out of range")
+    scale = log.declared_scale
+    if log.has_stars and not (
+        scale and _within(log.ratings, *scale) and np.isfinite(scale.high - scale.low)
+    ):
+        raise ModelFileError("its ratings do not match its scale")
+
+
+def _within(column: Array | None, low: float, high: float) -> bool:
+    return column is None or not ((column < low) | (column > high)).any()
 
 
 def _load_ids(stored: StoredArrays, name: str) -> Vocabulary:
@@ -65,17 +97,21 @@ def _load_ids(stored: StoredArrays, name: str) -> Vocabulary:
     return Vocabulary(names)
 
 
-def _load_events(stored: StoredArrays, size: int) -> Events:
-    counts, kinds = stored.take("counts", np.int64, size), stored.take("kinds", np.uint32, size)
-    names = tuple(stored.take_texts("names"))
-    if counts.min() < 1 or int(kinds.max()) >> len(names):
-        raise ModelFileError("its events have a count or a kind that is out of range")
+def kinds_arrays(kinds: Kinds) -> dict[str, Array]:
+    return {
+        "names": as_json(kinds.named),
+        "weighed": as_json(list(kinds.weights)),
+        "weights": np.array([kinds.repeats, *kinds.weights.values()], np.float64),
+    }
+
+
+def _load_kinds(stored: StoredArrays) -> Kinds:
     weighed = stored.take_texts("weighed")
     repeats, *weights = stored.take("weights", np.float64, 1 + len(weighed)).tolist()
-    if not all(0 <= weight <= 1 for weight in (repeats, *weights)):
+    if not 0 <= repeats <= 1 or any(abs(weight) > 1 for weight in weights):
         raise ModelFileError("its events have a weight that is out of range")
-    by_kind = dict(zip(weighed, weights, strict=True))
-    return Events(counts, kinds, names, EventWeights(by_kind, repeats))
+    names = ("", *stored.take_texts("names"))
+    return Kinds(names, dict(zip(weighed, weights, strict=True)), True, repeats)
 
 
 def _catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:
