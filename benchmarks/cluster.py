@@ -17,7 +17,7 @@ import psutil
 from lreap import LREAP
 from lreap.cluster.connection import connected
 from lreap.cluster.shards import DaskShards
-from lreap.data.dataset import to_matrix
+from lreap.data.log import to_matrix
 from lreap.limits import MAX_RATINGS
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool

@@ -29,7 +29,7 @@ def surprise_model(class_name, **options):
         reader = surprise.Reader(rating_scale=(ratings.min(), ratings.max()))
         table = pd.DataFrame({"user": users, "item": items, "rating": ratings})
         model = getattr(surprise, class_name)(verbose=False, **options)
-        model.fit(surprise.Dataset.load_from_df(table, reader).build_full_trainset())
+        model.fit(surprise.EventLog.load_from_df(table, reader).build_full_trainset())
         return lambda *pairs: [
             model.predict(*pair, clip=False).est for pair in zip(*pairs, strict=True)
         ]

@@ -9,7 +9,7 @@ import time
 import pandas as pd
 import torch
 from pytorch_lightning import seed_everything
-from rectools.dataset import Dataset
+from rectools.dataset import EventLog
 from rectools.models import SASRecModel
 
 torch.set_num_threads(1)
@@ -20,7 +20,7 @@ moments = pd.to_datetime(range(len(rows)), unit="s")
 events = pd.DataFrame(
     {"user_id": rows.user, "item_id": rows.item, "weight": 1, "datetime": moments}
 )
-data = Dataset.construct(events)
+data = EventLog.construct(events)
 model = SASRecModel(
     n_factors=64, n_blocks=2, n_heads=1, session_max_len=50, batch_size=32, lr=0.002, epochs=80
 )

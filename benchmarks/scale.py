@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.report import check
 from benchmarks.speed import SIZE, peak_gigabytes, step_seconds
 from lreap import LREAP
-from lreap.data.dataset import to_matrix
+from lreap.data.log import to_matrix
 from lreap.data.matrix import RatingMatrix
 from tests.long_tailed import long_tailed
 

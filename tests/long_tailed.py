@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Indices, Offsets
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.data.matrix import indptr_of
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary
@@ -16,7 +16,7 @@ _STARS = Scale(1.0, 5.0)
 
 def long_tailed(
     n_ratings: int, users: int | None = None, items: int | None = None, seed: int = 0
-) -> Dataset:
+) -> EventLog:
     """Exactly `n_ratings` distinct ratings, with long-tailed counts and low-rank tastes.
 
     Every user and item has a rating. Their numbers default to MovieLens's proportions.
@@ -55,7 +55,7 @@ def long_tailed(
         item = columns[block] = np.sort(user.astype(np.int64) * items + columns[block]) % items
         fit = np.einsum("ij,ij->i", tastes.take(user, 0), traits.take(item, 0))
         values[block] = _noisy_stars(generosity[user] + quality[item] + fit, 0.75, random)
-    return Dataset(_numbered(users), _numbered(items), rows, columns, values, None, _STARS)
+    return EventLog(_numbered(users), _numbered(items), rows, columns, values, None, _STARS)
 
 
 def _numbered(count: int) -> Vocabulary:

@@ -105,6 +105,10 @@ class StoredArrays:
     def __contains__(self, name: str) -> bool:
         return self.prefix + name in self.arrays
 
+    def has_folder(self, folder: str) -> bool:
+        start = f"{self.prefix}{folder}/"
+        return any(name.startswith(start) for name in self.arrays)
+
     def under(self, folder: str) -> "StoredArrays":
         """The arrays that `nested(folder, ...)` stored."""
         return StoredArrays(self.arrays, f"{self.prefix}{folder}/")

@@ -38,7 +38,7 @@ def _in_a_folder_of_ratings(ratings, tmp_path, monkeypatch):
 def test_fit_and_recommend(on_cluster, ratings):
     output("fit part-*.parquet -o m.lreap --set steps=3 --threads 1", *on_cluster)
     expected = sharded_here(lreap.LREAP(steps=3), ratings, 2)
-    assert_same_bits(parts_of(lreap.load("m.lreap")).ranker.taste.scorer, expected)
+    assert_same_bits(parts_of(lreap.load("m.lreap")).model.rating_model.scorer, expected)
     lists = "recommend m.lreap --all -n 3"
     assert output(lists, *on_cluster) == output(lists)
 

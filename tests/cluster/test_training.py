@@ -8,7 +8,7 @@ import pytest
 
 import lreap
 from lreap.cluster.shards import DaskShards
-from lreap.data.dataset import to_matrix
+from lreap.data.log import to_matrix
 from lreap.evaluation.splits import given_n
 from lreap.recommender.recommender import parts_of
 from lreap.training.threads import Threads
@@ -22,7 +22,7 @@ ALGORITHM = lreap.LREAP(anchors=16, hidden=8, steps=6, validation=False)
 
 def fitted(ratings, client, algorithm=ALGORITHM, **options):
     model = algorithm.fit(ratings, client=client, interest=False, threads=1, **options)
-    return parts_of(model).ranker.taste.scorer
+    return parts_of(model).model.rating_model.scorer
 
 
 def at_step(number, action):

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import lreap
 from lreap.arrays import UNKNOWN
-from lreap.data.dataset import to_matrix
+from lreap.data.log import to_matrix
 from lreap.recommender.recommender import parts_of
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
@@ -46,10 +46,10 @@ def test_folding_in_a_users_own_ratings_gives_that_users_list(model):
 def test_folding_in_no_ratings_gives_the_unknown_user(model):
     parts = parts_of(model)
     nothing = parts.matrix.select(np.zeros(len(parts.matrix), bool)).take_rows(np.arange(2))
-    folded = parts.ranker.taste.scorer.fold_in(nothing).score_users(
+    folded = parts.model.rating_model.scorer.fold_in(nothing).score_users(
         np.array([0, UNKNOWN], np.int32)
     )
-    unknown = parts.ranker.taste.scorer.score_users(np.array([UNKNOWN, UNKNOWN], np.int32))
+    unknown = parts.model.rating_model.scorer.score_users(np.array([UNKNOWN, UNKNOWN], np.int32))
     assert_allclose(folded, unknown, atol=1e-5, equal_nan=False)
 
 

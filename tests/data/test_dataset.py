@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap.data.catalogue import Catalogue, Column
-from lreap.data.dataset import from_columns, merged
+from lreap.data.log import from_columns, merged
 from lreap.data.events import Events
 from lreap.data.stored import dataset_arrays, load_dataset
 from lreap.data.vocabulary import Vocabulary

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
-from lreap.data.dataset import from_columns, select
+from lreap.data.log import from_columns, select
 from lreap.data.scale import Scale
 from lreap.evaluation import splits, time_splits
 

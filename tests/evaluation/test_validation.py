@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lreap.data.dataset import from_columns
+from lreap.data.log import from_columns
 from lreap.evaluation.splits import given_n, validation
 from lreap.evaluation.validation import AGREEMENT, NDCG, measure_for, validation_scores, winner
 

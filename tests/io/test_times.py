@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError, read_ratings
-from lreap.data.dataset import from_columns
+from lreap.data.log import from_columns
 from tests.io.rows import rows_of
 
 JANUARY_13, FEBRUARY_3 = 1705104000, 1706918400

@@ -163,7 +163,7 @@ def test_ratings_move_an_item_on_from_its_features(model, known, new):
 def test_a_first_rating_neither_sinks_a_new_item_nor_multiplies_its_features():
     events, items = demo_shop()
     model = SMALL.fit(events, implicit=True, items=items)
-    item = parts_of(model).ranker.is_new.argmax()
+    item = parts_of(model).model.is_new.argmax()
     ranker = parts_of(model.update([("amber-otter", model.items.names[item], 5)])).ranker
     assert ranker.interest.content.gains[item] > 0.9
     muted = ranker.horizons.muted(ranker.timeless, "soon").interest.content.gains
@@ -174,7 +174,7 @@ def test_a_first_rating_neither_sinks_a_new_item_nor_multiplies_its_features():
 
 def test_a_further_column_leaves_the_lists_much_as_they_were(model, new):
     updated = model.update(items=pd.DataFrame({"item": new[:2], "stock": "yes"}))
-    old, now = (parts_of(each).ranker.interest.content for each in (model, updated))
+    old, now = (parts_of(each).model.ranker.content for each in (model, updated))
     assert now.mix == old.mix
     assert len(now.penalties) == len(old.penalties) + 1
     before, after = (each.recommend(model.users, allow=new) for each in (model, updated))

@@ -40,7 +40,7 @@ def test_an_idle_kind_learns_a_low_weight(model):
 def test_graded_kinds_teach_a_taste_but_no_stars(model, log):
     scores = pd.Series(model.predict(log["user"], log["item"])).groupby(log["event"]).mean()
     assert scores["a"] < scores["b"] < scores["c"]
-    assert parts_of(model).ranker.default_love > 0
+    assert parts_of(model).model.default_love > 0
     with pytest.raises(LreapError, match="no expected rating"):
         model.predict("amber-otter", "1", stars=True)
 
@@ -57,7 +57,7 @@ def test_the_weights_hold_for_strangers_in_the_file_and_after_an_update(model, l
     assert loaded.recommend_for(log).equals(model.recommend(model.users))
     updated = loaded.update(log[:5].assign(user="new", event="d"), forget="amber-otter", threads=1)
     assert updated.event_weights == {**model.event_weights, "d": model.event_weights["b"]}
-    assert parts_of(updated).ranker.taste.training.graded
+    assert parts_of(updated).model.rating_model.training.graded
 
 
 def test_given_weights_are_kept_and_scaled_to_at_most_1(log):

@@ -48,7 +48,7 @@ def test_an_update_appends_ids_and_counts_repeats(model, clicks):
     updated = model.update([(user, item), (user, item), ("0", "0"), ("0", item)], threads=1)
     assert list(updated.users) == [*model.users, "0"]
     assert list(updated.items) == [*model.items, "0"]
-    assert parts_of(updated).ratings.events.counts.max() == 3
+    assert parts_of(updated).log.events.counts.max() == 3
     assert len(updated.recommend("0")) == 10
 
 

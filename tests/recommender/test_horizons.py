@@ -125,14 +125,14 @@ def test_useless_times_lose_nothing(log, times):
 def test_events_after_an_import_bring_the_trend_in(log):
     late = log["time"] > log["time"].median()
     imported = fit(log[~late].assign(time=1.5e9 + np.random.default_rng(0).random((~late).sum())))
-    assert not parts_of(imported).ranker.horizons.forecaster.moves
+    assert not parts_of(imported).model.timed.forecaster.moves
     lists = imported.update(log[late], threads=1).recommend(imported.users)
     assert lists["user"][lists["item"] == "hit19"].nunique() > len(imported.users) / 2
 
 
 def test_a_few_users_get_the_fixed_mix(log):
     model = fit(log[log["user"].isin([f"u{user}" for user in range(8)])])
-    weights = parts_of(model).ranker.horizons.weights
+    weights = parts_of(model).model.timed.weights
     assert weights[fitting.SOON_LATER] is fitting.FIXED_MIXES[fitting.SOON_LATER]
     assert [len(model.recommend("u0", horizon=each)) for each in HORIZONS] == [10] * 3
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import lreap
-from lreap.data.dataset import to_matrix
+from lreap.data.log import to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
 from lreap.data.synthetic import demo_ratings
@@ -94,7 +94,7 @@ def test_a_further_signal_is_kept_only_if_it_helps(matrix, monkeypatch, tmp_path
     try:
         model = lreap.Bias().fit(demo_ratings()[0], threads=1)
         model.save(tmp_path / "model")
-        signals = parts_of(model).ranker.interest.signals
+        signals = parts_of(model).model.ranker.signals
         assert [each.algorithm for each in signals if each.algorithm in added] == [ItemKNN()]
         users = model.users.names[:20]
         assert lreap.load(tmp_path / "model").recommend(users).equals(model.recommend(users))

@@ -44,5 +44,5 @@ def test_stars_beat_bias_on_the_users_own_scale(films):
 def test_taste_counts_for_little_when_ratings_are_noise(lreap_model, films):
     shuffled = np.random.default_rng(0).permutation(films[0]["rating"])
     noise = QUICK.fit(films[0].assign(rating=shuffled), interest=False, threads=1)
-    assert parts_of(noise).ranker.taste.calibration.love < 0.08
-    assert parts_of(lreap_model).ranker.taste.calibration.love > 0.2
+    assert parts_of(noise).model.rating_model.calibration.love < 0.08
+    assert parts_of(lreap_model).model.rating_model.calibration.love > 0.2

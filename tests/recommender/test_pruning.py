@@ -34,7 +34,7 @@ def test_pruned_lists_hold_the_exact_items_with_their_exact_scores(model, tmp_pa
 def test_a_list_that_reaches_into_the_tail_is_exact(model, deep):
     rare = model.items.names[parts_of(model).matrix.column_counts < 4]
     controls = {"long": {"n": 50}, "filtered": {"allow": rare}, "by taste": {"love": 0.8}}[deep]
-    interest = parts_of(model).ranker.interest
+    interest = parts_of(model).model.ranker
     factors = replace(interest, links=interest.links.scaled(0), baseline=0 * interest.baseline)
     spoilt, exact = (changed(model, scanned=count, interest=factors) for count in (1, 0))
     users = model.users.names[:50]

@@ -20,7 +20,7 @@ from lreap.cli.reading import items_option, read, read_items, reading_options, t
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_TRIALS
 
 if TYPE_CHECKING:
-    from lreap.data.dataset import Dataset
+    from lreap.data.log import EventLog
     from lreap.evaluation.outcome import Evaluation
     from lreap.training.algorithm import Algorithm
 
@@ -189,10 +189,10 @@ def command(
         options.refuse_unwritable(path)
     options.refuse_missing_items(items_file)
 
+    from lreap.data.weights import with_given_weights
     from lreap.evaluation.comparison import compare, default_models, has_events
     from lreap.evaluation.plan import Plan
     from lreap.evaluation.saved import named_saved
-    from lreap.ranking.event_weights import with_given_weights
 
     budget, ready = trials or (_TRIALS if tune else 0), named_saved(fitted)
     with cluster.runner(threads) as runner, progress_bar() as progress:
@@ -232,7 +232,7 @@ def _show(evaluation: Evaluation, as_json: bool, output: Path | None, raw: bool)
 
 
 def _algorithms(
-    names: str | None, files: tuple[Path, ...], changes: dict[str, str], ratings: Dataset | None
+    names: str | None, files: tuple[Path, ...], changes: dict[str, str], ratings: EventLog | None
 ) -> dict[str, Algorithm]:
     from lreap.recommender.settings_file import read_settings
 

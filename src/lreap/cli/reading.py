@@ -14,7 +14,7 @@ from lreap.errors import LreapError
 
 if TYPE_CHECKING:
     from lreap.data.catalogue import Catalogue
-    from lreap.data.dataset import Dataset
+    from lreap.data.log import EventLog
     from lreap.data.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -126,7 +126,7 @@ def sql_flags(source: str, reading: Mapping[str, Any], flag: str = "") -> dict[s
 
 def read(
     source: str, reading: Mapping[str, Any], flag: str = "", for_items: Vocabulary | None = None
-) -> Dataset:
+) -> EventLog:
     """Read ratings, and note the columns used and the range, where a wrong guess would show.
 
     `flag` is that of `table_options`. New users' ratings `for_items` of a model need no user.
@@ -172,15 +172,15 @@ def item_flags(source: str, reading: Mapping[str, Any]) -> dict[str, Any]:
     return shared | sql_flags(source, reading, "items")
 
 
-def _amount(ratings: Dataset) -> str:
+def _amount(ratings: EventLog) -> str:
     stars = ratings.values[ratings.starred]
     rated = "no ratings"
     if len(stars):
         rated = f"{_counted(len(stars), 'rating')} from {stars.min():g} to {stars.max():g}"
-    if ratings.events is None:
+    if not ratings.implicit:
         return rated
-    kinds = f" ({', '.join(ratings.events.names)})" if ratings.events.names else ""
-    return f"{_counted(int(ratings.events.counts.sum()), 'event')}{kinds} with {rated}"
+    kinds = f" ({', '.join(ratings.kinds.named)})" if ratings.kinds.named else ""
+    return f"{_counted(int(ratings.column('counts').sum()), 'event')}{kinds} with {rated}"
 
 
 def _counted(count: int, noun: str) -> str:

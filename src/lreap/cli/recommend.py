@@ -31,6 +31,7 @@ _NOT_FOR_CANDIDATES = (
     "diversity",
     "where",
     "explore",
+    "repeats",
 )
 
 
@@ -59,6 +60,14 @@ _NOT_FOR_CANDIDATES = (
 @click.option("--allow-file", type=options.FILE, help="Like --allow, with one id on each line.")
 @options.ids_option("--block", help="Never list these items.")
 @click.option("--block-file", type=options.FILE, help="Like --block, with one id on each line.")
+@click.option(
+    "--repeats",
+    type=click.Choice(["auto", "never", "only"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="Items that the user has had: list one when they are likely to take it again, list none, "
+    "or list nothing else.",
+)
 @click.option("--include-seen", is_flag=True, help="Also list items that the user has rated.")
 @click.option(
     "--min-ratings",
@@ -128,12 +137,12 @@ def command(
     from lreap.recommender.requests import known_positions
 
     model = load(model_file)
-    if controls["horizon"] in ("next", "soon") and not parts_of(model).ranker.horizons:
+    if controls["horizon"] in ("next", "soon") and not parts_of(model).model.timed:
         log.warning(
             "--horizon changes nothing for this model. It needs ratings with times, and the "
             "interest model."
         )
-    if controls["explore"] and not parts_of(model).ranker.is_new.any():
+    if controls["explore"] and not parts_of(model).model.is_new.any():
         log.warning("--explore finds no new items. They come from a catalogue, given with --items.")
     controls["allow"] = _item_ids(model, allow, allow_file, reading["encoding"])
     controls["block"] = _item_ids(model, block, block_file, reading["encoding"])
@@ -149,7 +158,7 @@ def command(
     elif ratings is None:
         write_table([model.recommend(users, **controls)], output, raw)
     else:
-        reading["implicit"] |= parts_of(model).ratings.events is not None
+        reading["implicit"] |= parts_of(model).log.implicit
         histories = read(ratings, reading, for_items=model.items)
         write_table([model.recommend_for(histories, **controls)], output, raw)
 

@@ -82,9 +82,9 @@ def command(
 
     import pandas as pd
 
+    from lreap.data.weights import with_given_weights
     from lreap.evaluation.tuning import search, search_space
     from lreap.evaluation.validation import Aim
-    from lreap.ranking.event_weights import with_given_weights
     from lreap.recommender.estimators import algorithm_named
     from lreap.recommender.settings_file import write_settings
 

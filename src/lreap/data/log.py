@@ -1,6 +1,6 @@
 """What was observed: every rating, click and purchase, under the user's own ids and scale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from lreap.arrays import Array, Doubles, Indices, Mask, Offsets
 from lreap.data.catalogue import Catalogue
 from lreap.data.kinds import Kinds
+from lreap.data.matrix import indptr_of
 from lreap.data.origin import Origin
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary, as_text
@@ -250,6 +251,30 @@ def from_columns(
     seconds = None if times is None else np.asarray(times, np.float64)
     log = EventLog(user_ids, item_ids, rows, columns, ratings, seconds, declared_scale=scale)
     return in_order(replace(log, implicit=bool(np.isnan(ratings).any())))
+
+
+def split_by_kind(log: EventLog, labels: Sequence[Sequence[str]], places: Array) -> EventLog:
+    """The log, with an event of each of the kinds `labels[place]` for each row, in its order.
+
+    Each further kind takes one of the row's count, as far as that goes, and the first the rest.
+    """
+    labels = [sorted({label.casefold() for label in own} - {""}) or [""] for own in labels]
+    kinds = log.kinds.extended(label for own in labels for label in own)
+    codes = kinds.codes(label for own in labels for label in own)
+    starts = indptr_of(np.array([len(own) for own in labels]))
+    if len(codes) == len(labels):
+        return replace(log, kinds=kinds, codes=codes[places])
+    sizes = np.diff(starts)[places]
+    rows = np.arange(len(log)).repeat(sizes)
+    nth = np.arange(len(rows)) - indptr_of(sizes)[rows]
+    totals = log.column("counts")[rows]
+    counts = np.where(nth, nth < totals, np.maximum(totals - sizes[rows] + 1, 1))
+    log = taken(log, rows, kinds=kinds, codes=codes[starts[places][rows] + nth], counts=counts)
+    # The stars and the money stay with one of them.
+    once = {name: getattr(log, name) for name in ("ratings", "amounts")}
+    return replace(
+        log, **{name: np.where(nth, np.nan, own) for name, own in once.items() if own is not None}
+    )
 
 
 def in_order(log: EventLog) -> EventLog:

@@ -1,5 +1,6 @@
 """Ratings as models see them: positions for ids, and 1..5 for the scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask, Offsets
+from lreap.data.kinds import PLAIN
 
 
 def indptr_of(counts: Array) -> Offsets:
@@ -24,12 +26,24 @@ def runs(starts: Array, indptr: Offsets) -> Offsets:
 
 
 class PairEvents(NamedTuple):
-    """The events behind each entry of a matrix, oldest first, as CSR. `codes` are their kinds."""
+    """The events behind each entry of a matrix, oldest first, as CSR.
+
+    `codes` are their kinds, and `weights` what those are worth.
+    """
 
     indptr: Offsets
     times: Doubles | None = None
     codes: Array | None = None
+    weights: Floats | None = None
     sessions: Indices | None = None
+
+    def entries(self) -> Offsets:
+        """The entry of each event."""
+        return np.arange(len(self.indptr) - 1).repeat(self.counts)
+
+    @property
+    def counts(self) -> Offsets:
+        return self.indptr[1:] - self.indptr[:-1]
 
     def of_entries(self, entries: Array | slice) -> "PairEvents":
         starts = self.indptr[:-1][entries]
@@ -102,6 +116,9 @@ class RatingMatrix:
         """The latest of the `times`, or 0 if there are none."""
         return 0.0 if self.times is None or not len(self) else float(self.times.max())
 
+    def pair_events(self) -> PairEvents:
+        return self.events or PairEvents(np.arange(len(self) + 1), self.times)
+
     def is_sound(self) -> bool:
         """Whether arrays from outside are as this class describes them."""
         indptr, indices = self.indptr, self.indices
@@ -165,6 +182,11 @@ class RatingMatrix:
         """The marked entries, in a matrix of the same shape."""
         return self._entries(indptr_of(keep)[self.indptr], keep)
 
+    def first_columns(self, count: int) -> "RatingMatrix":
+        if count == self.n_columns:
+            return self
+        return replace(self.select(self.indices < count), n_columns=count)
+
     def of_columns(self, keep: Mask) -> "RatingMatrix":
         """The marked columns, side by side."""
         if keep.all():
@@ -178,3 +200,38 @@ class RatingMatrix:
         indices, values = self.indices[entries], self.values[entries]
         events = self.events and self.events.of_entries(entries)
         return RatingMatrix(indptr, indices, values, self.n_columns, times, starred, events)
+
+
+def times_of(matrix: RatingMatrix) -> Doubles:
+    """The entries' times, which are all equal if it has none."""
+    return np.zeros(len(matrix)) if matrix.times is None else matrix.times
+
+
+def stacked(parts: Sequence[RatingMatrix]) -> RatingMatrix:
+    """The rows of several matrices of one width. It has times only if all of them have."""
+    indptr = indptr_of(np.concatenate([part.row_counts for part in parts]))
+    indices = np.concatenate([part.indices for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    sizes = [len(part) for part in parts]
+    timed = all(part.times is not None for part in parts)
+    times = np.concatenate([times_of(part) for part in parts]) if timed else None
+    starred = _joined([part.starred for part in parts], sizes, np.True_)
+    events = None
+    if any(part.events for part in parts):
+        each = [part.pair_events() for part in parts]
+        sizes = [one.indptr[-1] for one in each]
+        events = PairEvents(
+            indptr_of(np.concatenate([one.counts for one in each])),
+            _joined([one.times for one in each], sizes, np.float64(0)) if timed else None,
+            _joined([one.codes for one in each], sizes, np.uint8(0)),
+            _joined([one.weights for one in each], sizes, np.float32(PLAIN)),
+            _joined([one.sessions for one in each], sizes, np.int32(-1)),
+        )
+    return RatingMatrix(indptr, indices, values, parts[0].n_columns, times, starred, events)
+
+
+def _joined(columns: Sequence[Array | None], sizes: Sequence[int], gap: Any) -> Array | None:
+    if all(column is None for column in columns):
+        return None
+    pairs = zip(columns, sizes, strict=True)
+    return np.concatenate([np.full(size, gap) if own is None else own for own, size in pairs])

@@ -1,10 +1,11 @@
 """Setting entries aside, to choose, calibrate and test by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lreap.arrays import Indices, Mask, Offsets
+from lreap.arrays import Doubles, Indices, Mask, Offsets
 from lreap.data.matrix import RatingMatrix, indptr_of
 
 # One in this many of a sampled user's entries is hidden, and at least one.
@@ -12,6 +13,25 @@ HIDE_EVERY = 5
 MOST_USERS, FEWEST_USERS = 3_000, 300
 # Each sampled user is scored against the whole catalogue, so a large one gets fewer of them.
 MOST_CELLS = 2**26
+# A window of time holds about this share of the events.
+WINDOW_SHARE = 0.1
+
+
+def cut_times(times: Doubles, shares: Sequence[float] | Doubles) -> Doubles:
+    """The times up to which about these shares of the events lie, ascending and distinct.
+
+    Events of one time are never parted, and some always lie after a cut.
+    """
+    moments, sizes = np.unique(times, return_counts=True)
+    if len(moments) < 2:
+        return moments[:0]
+    passed = np.cumsum(sizes[:-1]) / len(times)
+    return np.unique([moments[np.abs(passed - share).argmin()] for share in shares])
+
+
+def last_cuts(times: Doubles, count: int) -> Doubles:
+    """The starts of up to `count` windows at the end of a log, the latest first."""
+    return cut_times(times, 1 - WINDOW_SHARE * np.arange(1, count + 1))[::-1]
 
 
 def random_order(rows: Indices, random: np.random.Generator) -> tuple[Offsets, Offsets]:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from lreap.arrays import Array, Doubles
-from lreap.data.dataset import Dataset, from_columns
+from lreap.data.log import EventLog, from_columns
 from lreap.data.scale import Scale
 
 _STARS = Scale(1.0, 5.0)
@@ -46,7 +46,7 @@ _ANIMALS = (
 _YEAR_2020, _DAY = 1_577_836_800, 86_400
 
 
-def demo_ratings(seed: int = 0) -> tuple[Dataset, dict[str, str]]:
+def demo_ratings(seed: int = 0) -> tuple[EventLog, dict[str, str]]:
     """About 24,000 timed ratings by 600 users of 336 films, and the films' titles.
 
     Each user loves one genre and dislikes another. They try the one that they dislike quite often

@@ -11,6 +11,9 @@ from lreap.data.matrix import PairEvents, RatingMatrix, indptr_of
 
 # The value of a pair whose last word is a dislike without stars.
 DISLIKED = -1.0
+# On 1..5, the stars that say neither like nor dislike, and the fewest that say like.
+NEUTRAL = 3.0
+LIKED = 3.5
 
 
 def to_matrix(log: EventLog, n_rows: int | None = None) -> RatingMatrix:
@@ -30,11 +33,13 @@ def to_matrix(log: EventLog, n_rows: int | None = None) -> RatingMatrix:
     if not log.implicit:
         stars = log.scale.to_stars(log.values[latest])
         return RatingMatrix(indptr, log.columns[lasts], stars, len(log.items), times)
-    values = _strengths(log, firsts)
+    weights = log.kinds.weights_by_code[log.column("codes")]
+    values = _strengths(log, weights, firsts)
     starred = np.array(log.starred[latest])
     if log.ratings is not None:
         values = np.where(starred, log.scale.to_stars(log.ratings[latest]), values)
-    events = PairEvents(np.append(firsts, len(log)), log.times, log.codes, log.sessions)
+    by_kind = None if log.codes is None else weights.astype(np.float32)
+    events = PairEvents(np.append(firsts, len(log)), log.times, log.codes, by_kind, log.sessions)
     return RatingMatrix(indptr, log.columns[lasts], values, len(log.items), times, starred, events)
 
 
@@ -104,10 +109,9 @@ def _unpaid(debts: Offsets, groups: Offsets) -> Offsets:
     return np.asarray(np.where(opens, 0, np.roll(lowest, 1)) - lowest)
 
 
-def _strengths(log: EventLog, firsts: Offsets) -> Floats:
+def _strengths(log: EventLog, by_event: Doubles, firsts: Offsets) -> Floats:
     """How much interest each pair's events show, where 5 is a top rating."""
     kinds = log.kinds
-    by_event = kinds.weights_by_code[log.column("codes")]
     weights = np.maximum.reduceat(by_event, firsts)
     counts = np.maximum(np.add.reduceat(log.column("counts"), firsts), 1)
     strengths: Floats = (5 - 5 * (1 - weights) * counts**-kinds.repeats).astype(np.float32)
@@ -121,3 +125,31 @@ def _ends_in_dislike(dislikes: Mask, times: Doubles | None, firsts: Offsets) -> 
     last_dislike = np.maximum.reduceat(np.where(dislikes, moments, -np.inf), firsts)
     last_other = np.maximum.reduceat(np.where(dislikes, -np.inf, moments), firsts)
     return np.asarray(last_dislike >= last_other)
+
+
+def repeat_share(matrix: RatingMatrix) -> float:
+    """The share of the events that take an item again. A rating never does.
+
+    With times, that is any event after its pair's first. Without, nothing says which came first,
+    so it is one whose pair has another of its kind.
+    """
+    events = matrix.events
+    if events is None or len(matrix) == events.indptr[-1]:
+        return 0.0
+    entries = events.entries()
+    if events.times is None:
+        kinds = 0 if events.codes is None else events.codes
+        keys = np.sort(entries * 256 + kinds)
+        again = keys[1:] == keys[:-1]
+    else:
+        again = (entries[1:] == entries[:-1]) & (events.times[1:] > events.times[:-1])
+    return float((again & repeatable(matrix)[entries[1:]]).sum() / len(entries))
+
+
+def repeatable(matrix: RatingMatrix) -> Mask:
+    """The entries that may be taken again: no dislikes, and nothing that was only rated."""
+    if matrix.starred is None:
+        return np.zeros(len(matrix), np.bool_)
+    # An event and then its rating are one visit to the item.
+    often = matrix.pair_events().counts > 2
+    return np.where(matrix.starred, often & (matrix.values >= NEUTRAL), matrix.values > 0)

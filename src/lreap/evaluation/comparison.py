@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
+from lreap.data.weights import with_given_weights
 from lreap.errors import LreapError
 from lreap.evaluation import aggregates, definitions, saved
 from lreap.evaluation.assessment import Assessment
@@ -20,7 +21,6 @@ from lreap.evaluation.splits import Split
 from lreap.evaluation.tuning import with_items
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
-from lreap.ranking.event_weights import with_given_weights
 from lreap.recommender.estimators import algorithm_named
 from lreap.recommender.recommender import Recommender
 from lreap.training.algorithm import Algorithm
@@ -103,14 +103,14 @@ def evaluate(
     return compare(unfitted, ready, data, plan, Runner(executor, threads, progress=progress))
 
 
-def has_events(ratings: Dataset | None, fitted: Mapping[str, Recommender]) -> bool:
+def has_events(ratings: EventLog | None, fitted: Mapping[str, Recommender]) -> bool:
     """Whether a test for these may hold events without stars."""
     return any(
         data and data.events for data in (ratings, *map(saved.training_data, fitted.values()))
     )
 
 
-def default_models(ratings: Dataset, plan: Plan) -> tuple[str, ...]:
+def default_models(ratings: EventLog, plan: Plan) -> tuple[str, ...]:
     if not ratings.has_stars:
         return ("lreap", *LIST_MODELS, "item-knn", "popularity")
     return DEFAULT_MODELS + (LIST_MODELS if plan.scores_lists(ratings) else ())
@@ -119,7 +119,7 @@ def default_models(ratings: Dataset, plan: Plan) -> tuple[str, ...]:
 def compare(
     unfitted: Mapping[str, Any],
     fitted: Mapping[str, Recommender],
-    ratings: Dataset | None,
+    ratings: EventLog | None,
     plan: Plan,
     runner: Runner,
 ) -> Evaluation:
@@ -169,7 +169,7 @@ def compare(
 
 
 def _splits(
-    unfitted: Mapping[str, Any], fitted: Mapping[str, Any], ratings: Dataset | None, plan: Plan
+    unfitted: Mapping[str, Any], fitted: Mapping[str, Any], ratings: EventLog | None, plan: Plan
 ) -> tuple[list[tuple[Split, int]], str]:
     if fitted and plan.test is None:
         raise LreapError("Fitted models are scored on a test table. Split in no other way.")

@@ -1,6 +1,6 @@
 """What each figure means, in the words that every result carries."""
 
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 
 INTERVALS = (
     "± is half of a 95% confidence interval over users. Models are compared by paired t-tests "
@@ -37,7 +37,7 @@ def user_count(count: int) -> str:
     return f"{count:,} {'user' if count == 1 else 'users'}"
 
 
-def metric_definitions(ratings: Dataset, k: int, any_rating: bool = False) -> dict[str, str]:
+def metric_definitions(ratings: EventLog, k: int, any_rating: bool = False) -> dict[str, str]:
     scale = ratings.scale
     quarter = (scale.high - scale.low) / 4
     mapped = "" if scale.low >= 0 and scale.high <= 5 else " with r mapped onto 1..5"

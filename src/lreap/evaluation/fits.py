@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array, Indices
-from lreap.data.dataset import from_columns
+from lreap.data.log import from_columns
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.evaluation.splits import Split
-from lreap.ranking.taste import TrainingSet
+from lreap.ranking.rating_model import TrainingSet
 from lreap.recommender.fitting import fit
 from lreap.recommender.recommender import Recommender, parts_of
 from lreap.recommender.settings_file import spelled
@@ -30,7 +30,7 @@ PairScores = Callable[[Indices, Indices], Array]
 
 # A fit's notes are about all the data. Here they would come again for each model, split and trial.
 _quiet = ContextVar("quiet", default=False)
-for _name in ("recommender.fitting", "io.diagnostics", "ranking.event_weights"):
+for _name in ("recommender.fitting", "io.diagnostics", "data.weights", "ranking.fitting"):
     logging.getLogger(f"lreap.{_name}").addFilter(lambda record: not _quiet.get())
 
 
@@ -84,13 +84,13 @@ def fit_scorer(
 
 def has_interest(model: Any) -> bool:
     """Whether lists blend in the interest model."""
-    return isinstance(model, Recommender) and parts_of(model).ranker.interest is not None
+    return isinstance(model, Recommender) and parts_of(model).model.ranker is not None
 
 
 def list_source(model: Any) -> str:
     """What makes a fitted model's lists, in words."""
     if has_interest(model):
-        return "scores + interest" if parts_of(model).ranker.taste else "interest"
+        return "scores + interest" if parts_of(model).model.rating_model else "interest"
     own = hasattr(model, "recommend") and not isinstance(model, Recommender)
     return "its own recommend" if own else "scores alone"
 
@@ -121,7 +121,7 @@ def _fit_whole(
     data, clock = split.train, _clock(algorithm, lists, threads)
     began, before = clock(), _quiet.set(True)
     try:
-        given = data.events.weights.kinds if data.events else None
+        given = data.kinds.weights
         run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
         model = fit(algorithm, data, interest=lists, event_weights=given, **run)
     finally:

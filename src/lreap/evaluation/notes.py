@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lreap._version import __version__
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.evaluation import aggregates, definitions
 from lreap.evaluation.jobs import Result
 from lreap.evaluation.plan import Plan
@@ -19,7 +19,7 @@ _HORIZONS = {
 }
 
 
-def describe_run(ratings: Dataset | None, plan: Plan) -> str:
+def describe_run(ratings: EventLog | None, plan: Plan) -> str:
     parts = [
         f"{role}: {data.origin.source if data.origin else 'a table'}, with {len(data):,} pairs of "
         f"{len(data.users):,} users and {len(data.items):,} items."

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from lreap.checks import one_of, share, whole_number
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.errors import LreapError
 from lreap.evaluation import splits, time_splits
 from lreap.evaluation.splits import Split
@@ -63,12 +63,12 @@ class Plan:
     def seeds(self) -> range:
         return range(self.seed, self.seed + self.repeats)
 
-    def scores_lists(self, ratings: Dataset) -> bool:
+    def scores_lists(self, ratings: EventLog) -> bool:
         """Whether lists are asked for, or are all that some of the test can judge."""
         clicks = any(data and not data.starred.all() for data in (ratings, self.test))
         return self.lists or self.leave_last or self.horizon is not None or clicks
 
-    def split(self, ratings: Dataset) -> tuple[list[tuple[Split, int]], str]:
+    def split(self, ratings: EventLog) -> tuple[list[tuple[Split, int]], str]:
         """Each split with the seed of its fits, and how they were made, in words."""
         if self.given is not None:
             n = whole_number("given", self.given, 1, MAX_ITEMS)
@@ -95,7 +95,7 @@ class Plan:
             words = time_splits.describe(windows)
         return [(split, seed) for seed in self.seeds for split in windows], words
 
-    def _windows(self, ratings: Dataset) -> list[Split]:
+    def _windows(self, ratings: EventLog) -> list[Split]:
         if self.from_date is not None:
             return time_splits.from_date(ratings, self.from_date, self.folds)
         return time_splits.latest(ratings, share("by_time", self.by_time, strict=True), self.folds)

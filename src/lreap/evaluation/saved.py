@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from lreap.data.dataset import Dataset, merged, select
+from lreap.data.log import EventLog, merged, select
 from lreap.errors import LreapError
 from lreap.evaluation.splits import Split, joined, shared_pairs
 from lreap.recommender.estimators import load
@@ -22,11 +22,11 @@ def named_saved(fitted: Any) -> dict[str, Recommender]:
     return {str(name): _loaded(model) for name, model in fitted.items()}
 
 
-def training_data(model: Recommender) -> Dataset:
-    return parts_of(model).ratings
+def training_data(model: Recommender) -> EventLog:
+    return parts_of(model).log
 
 
-def common_split(models: Iterable[Recommender], test: Dataset) -> Split:
+def common_split(models: Iterable[Recommender], test: EventLog) -> Split:
     """A user has a history if any model knows them, so that all are scored on the same users."""
     known = [training_data(model) for model in models]
     scales = {data.declared_scale for data in known if data.has_stars}
@@ -46,7 +46,7 @@ def common_split(models: Iterable[Recommender], test: Dataset) -> Split:
     return replace(split, training=shared_pairs(split.ratings, train), horizon=horizon)
 
 
-def overlaps(models: Mapping[str, Recommender], test: Dataset) -> str:
+def overlaps(models: Mapping[str, Recommender], test: EventLog) -> str:
     """A warning for each model that was trained on some of the test."""
     counts = {name: shared_pairs(test, training_data(m)).sum() for name, m in models.items()}
     return " ".join(

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import UNKNOWN, Indices, Mask
-from lreap.data.dataset import Dataset, merged, select, to_matrix
+from lreap.data.log import EventLog, merged, select
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import HIDE_EVERY, random_places
+from lreap.data.views import to_matrix
 from lreap.data.vocabulary import Vocabulary
 from lreap.errors import LreapError
 from lreap.evaluation.metrics import relevant
@@ -30,14 +31,14 @@ class Split:
     and not of what they liked.
     """
 
-    ratings: Dataset
+    ratings: EventLog
     training: Mask
     testing: Mask
     horizon: str = "ever"
     any_rating: bool = False
 
     @cached_property
-    def train(self) -> Dataset:
+    def train(self) -> EventLog:
         """All that a model may see."""
         return select(self.ratings, self.training)
 
@@ -63,7 +64,7 @@ class Split:
         return str(joblib.hash([parts, self.training, self.testing, self.horizon], "sha1"))
 
     @cached_property
-    def test(self) -> Dataset:
+    def test(self) -> EventLog:
         return select(self.ratings, self.testing)
 
     @cached_property
@@ -111,7 +112,7 @@ class Split:
         }
 
 
-def given_n(ratings: Dataset, n: int, seed: int, most: int | None = None) -> Split:
+def given_n(ratings: EventLog, n: int, seed: int, most: int | None = None) -> Split:
     """Train on `n` random ratings of each user who has at least `n` + 10, and test on the rest.
 
     One seed gives nested training sets. With `most`, the users and the test ratings are those of
@@ -128,13 +129,13 @@ def given_n(ratings: Dataset, n: int, seed: int, most: int | None = None) -> Spl
     return Split(ratings, kept & (places < n), kept & (places >= most))
 
 
-def random_share(ratings: Dataset, share: float, seed: int) -> Split:
+def random_share(ratings: EventLog, share: float, seed: int) -> Split:
     """Test on a share of all ratings, drawn at random."""
     testing = np.random.default_rng(seed).permutation(len(ratings)) < round(share * len(ratings))
     return _in_two(ratings, testing, "Change the share, or use more ratings.")
 
 
-def own_test(train: Dataset, test: Dataset) -> Split:
+def own_test(train: EventLog, test: EventLog) -> Split:
     """Train on one table and test on another. Only events may share a pair with the first."""
     seen = shared_pairs(test, train)
     if seen.any() and (test.events is None or seen.all()):
@@ -148,7 +149,7 @@ def own_test(train: Dataset, test: Dataset) -> Split:
     return joined(train, select(test, ~seen))
 
 
-def joined(train: Dataset, test: Dataset) -> Split:
+def joined(train: EventLog, test: EventLog) -> Split:
     """Two tables with no pair in common, as one split."""
     scale = train.declared_scale
     if scale and ((test.values < scale.low) | (test.values > scale.high)).any():
@@ -163,7 +164,7 @@ def joined(train: Dataset, test: Dataset) -> Split:
     return Split(both, training, ~training, _horizon(both, training))
 
 
-def _horizon(data: Dataset, training: Mask) -> str:
+def _horizon(data: EventLog, training: Mask) -> str:
     """Which kind of split the times of a user's own test show it to be."""
     assert data.times is not None
     users, times = data.rows[~training], data.times[~training]
@@ -176,7 +177,7 @@ def _horizon(data: Dataset, training: Mask) -> str:
     return "next" if np.bincount(users).max() == 1 and times.min() < last.max() else "soon"
 
 
-def shared_pairs(data: Dataset, other: Dataset) -> Mask:
+def shared_pairs(data: EventLog, other: EventLog) -> Mask:
     """Which entries of `data` are of a pair that `other` has too."""
     rows = other.users.positions(data.users)[data.rows].astype(np.int64)
     columns = other.items.positions(data.items)[data.columns]
@@ -185,7 +186,7 @@ def shared_pairs(data: Dataset, other: Dataset) -> Mask:
     return np.asarray(found & (columns != UNKNOWN))
 
 
-def validation(ratings: Dataset, seed: int) -> Split:
+def validation(ratings: EventLog, seed: int) -> Split:
     """Test on a fifth of each user's ratings, rounded at random, but never on their only one."""
     random = np.random.default_rng([seed, 1])
     counts = np.bincount(ratings.rows)
@@ -194,7 +195,7 @@ def validation(ratings: Dataset, seed: int) -> Split:
     return _in_two(ratings, testing, "Tuning needs users with several ratings each.")
 
 
-def _in_two(ratings: Dataset, testing: Mask, remedy: str) -> Split:
+def _in_two(ratings: EventLog, testing: Mask, remedy: str) -> Split:
     if testing.all() or not testing.any():
         side = "train" if testing.all() else "test"
         raise LreapError(f"Splitting {len(ratings):,} ratings leaves none to {side} on. {remedy}")

@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from lreap.arrays import Array, Doubles
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.evaluation.splits import Split
 from lreap.io.times import to_seconds
 
 
-def latest(ratings: Dataset, share: float, folds: int = 1) -> list[Split]:
+def latest(ratings: EventLog, share: float, folds: int = 1) -> list[Split]:
     """Test on each of the last `folds` windows, which hold a `share` of the ratings each."""
     times = _times(ratings)
     if round(share * folds, 12) >= 1:
@@ -32,7 +32,7 @@ def latest(ratings: Dataset, share: float, folds: int = 1) -> list[Split]:
     return _windows(ratings, moments[[int(np.abs(later - share).argmin()), -1]])
 
 
-def from_date(ratings: Dataset, date: object, folds: int = 1) -> list[Split]:
+def from_date(ratings: EventLog, date: object, folds: int = 1) -> list[Split]:
     """Test on the ratings from `date` on, in `folds` windows of equal size."""
     times = _times(ratings)
     testing = times >= _seconds(date)
@@ -45,7 +45,7 @@ def from_date(ratings: Dataset, date: object, folds: int = 1) -> list[Split]:
     return _windows(ratings, np.append(times[~testing].max(), ends))
 
 
-def leave_last(ratings: Dataset, seed: int) -> Split:
+def leave_last(ratings: EventLog, seed: int) -> Split:
     """Test on each user's last entry. The seed breaks ties, since a file's order can leak."""
     ties = np.random.default_rng(seed).random(len(ratings))
     order = np.lexsort((ties, _times(ratings), ratings.rows))
@@ -68,7 +68,7 @@ def describe(windows: Sequence[Split]) -> str:
     )
 
 
-def _times(ratings: Dataset) -> Doubles:
+def _times(ratings: EventLog) -> Doubles:
     if ratings.times is None:
         raise LreapError(
             "A split by time needs times, and these ratings have none. Name the column with "
@@ -79,7 +79,7 @@ def _times(ratings: Dataset) -> Doubles:
     return ratings.times
 
 
-def _windows(ratings: Dataset, cuts: Array) -> list[Split]:
+def _windows(ratings: EventLog, cuts: Array) -> list[Split]:
     times = _times(ratings)
     windows = [
         Split(ratings, times <= start, (times > start) & (times <= end), "soon")

@@ -11,7 +11,8 @@ import numpy as np
 
 from lreap.arrays import Array
 from lreap.checks import whole_number
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
+from lreap.data.weights import with_given_weights
 from lreap.errors import LreapError
 from lreap.evaluation.fits import fit_on, fit_scorer, list_source
 from lreap.evaluation.jobs import Result, Runner, staged
@@ -21,7 +22,6 @@ from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, Aim, validation_scor
 from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
 from lreap.limits import MAX_SEED, MAX_TRIALS
-from lreap.ranking.event_weights import with_given_weights
 from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
@@ -135,7 +135,7 @@ def tune(
     return found.best
 
 
-def with_items(ratings: Dataset, items: Any) -> Dataset:
+def with_items(ratings: EventLog, items: Any) -> EventLog:
     """The ratings with a catalogue, which then goes with every part of them."""
     return (
         ratings
@@ -155,7 +155,7 @@ def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str,
 
 def search(
     algorithm: Algorithm,
-    ratings: Dataset,
+    ratings: EventLog,
     trials: int,
     seed: int,
     runner: Runner,

@@ -7,7 +7,7 @@ import numpy as np
 
 from lreap.arrays import Doubles, Offsets
 from lreap.checks import share
-from lreap.data.dataset import Dataset, select
+from lreap.data.log import EventLog, select
 from lreap.errors import LreapError
 from lreap.evaluation.fits import PairScores
 from lreap.evaluation.metrics import Ranking
@@ -42,7 +42,7 @@ class Aim:
         """Lists, on a validation split of the same kind as this one."""
         return cls(True, _WINDOW if split.horizon == "soon" else None, split.horizon == "next")
 
-    def validation(self, algorithm: Algorithm, ratings: Dataset, seed: int) -> tuple[Split, str]:
+    def validation(self, algorithm: Algorithm, ratings: EventLog, seed: int) -> tuple[Split, str]:
         """The split that trials are scored on, and the measure."""
         if self.by_time is not None:
             return latest(ratings, share("by_time", self.by_time, strict=True))[0], LIST_NDCG
@@ -54,7 +54,7 @@ class Aim:
         return split, measure_for(split)
 
 
-def on_lists(algorithm: Algorithm, ratings: Dataset) -> bool:
+def on_lists(algorithm: Algorithm, ratings: EventLog) -> bool:
     """Whether lists are all that can judge the algorithm's settings."""
     return algorithm.implicit or not ratings.has_stars
 

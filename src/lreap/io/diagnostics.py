@@ -10,7 +10,7 @@ import numpy as np
 
 from lreap.arrays import Doubles
 from lreap.data.catalogue import Column
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.data.origin import quoted
 from lreap.data.scale import Scale
 from lreap.io.cells import NO_VALUE
@@ -76,10 +76,10 @@ def label_diagnostics(source: str, name: str, column: Column) -> Iterator[str]:
                 return
 
 
-def value_diagnostics(source: str, column: str, ratings: Dataset) -> Iterator[str]:
+def value_diagnostics(source: str, column: str, ratings: EventLog) -> Iterator[str]:
     """Numbers unlike any usual scale are often ids, counts, times or a mark for unrated."""
     low, high = ratings.scale
-    stars = ratings.values[ratings.starred] if ratings.events else ratings.values
+    stars = ratings.values[ratings.starred] if ratings.implicit else ratings.values
     where = f"{source}: the rating column ({column})"
     # As when the item and the rating have changed places.
     swapped = high > _MOST_STARS and all(
@@ -124,7 +124,7 @@ def _unrated_mark(values: Doubles, low: float, high: float) -> tuple[float, floa
     return None
 
 
-def _are_averages(ratings: Dataset) -> bool:
+def _are_averages(ratings: EventLog) -> bool:
     if len(ratings) < len(ratings.items) + 10 or not (ratings.values[:1_000] % 0.5 > 0).any():
         return False
     of_item = np.empty(len(ratings.items))
@@ -132,7 +132,7 @@ def _are_averages(ratings: Dataset) -> bool:
     return bool((of_item[ratings.columns] == ratings.values).all())
 
 
-def note_few_ratings(ratings: Dataset) -> None:
+def note_few_ratings(ratings: EventLog) -> None:
     """A hint for those who train on data from which lists can hardly be personal."""
     share = float((np.bincount(ratings.rows) <= 2).mean())
     if share > 0.5 and len(ratings.users) >= 20:
@@ -140,6 +140,6 @@ def note_few_ratings(ratings: Dataset) -> None:
             "%s of the users have only one or two %s. Their lists will be close to the default "
             "list, and in a test many will get just that. %s would help.",
             f"{share:.0%}",
-            "items" if ratings.events else "ratings",
-            "A longer period" if ratings.events else "Their clicks, read with --implicit,",
+            "items" if ratings.implicit else "ratings",
+            "A longer period" if ratings.implicit else "Their clicks, read with --implicit,",
         )

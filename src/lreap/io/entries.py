@@ -1,7 +1,7 @@
 """Rows as arrays in the order of the source: ids encoded, and every other cell a number."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from lreap import limits
 from lreap.arrays import Array, Doubles, Indices, Mask
-from lreap.data.events import Events
+from lreap.data.log import EventLog, split_by_kind
 from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
@@ -58,19 +58,14 @@ class Entries:
         """NaN for a row without stars."""
         return np.full(len(self), np.nan) if self.values is None else self.values
 
-    def events(self) -> Events:
-        """Each row's count and kinds. A cell may hold several kinds, as in `view|cart`."""
-        events = Events.single(len(self))
-        if "event" in self.texts:
-            codes, used = pd.factorize(self.texts["event"].codes)
-            cells = [name.split("|") for name in self.texts["event"].names[used]]
-            labels = [loosely_spelled(label.strip()) for cell in cells for label in cell]
-            firsts = np.cumsum([0, *map(len, cells[:-1])])
-            kinds = Events.of_kinds(labels, np.arange(len(labels))).summed(firsts).take(codes)
-            events = replace(kinds, counts=events.counts)
-        if self.counts is not None:
-            events = replace(events, counts=self.counts.astype(np.int64))
-        return events
+
+def with_kinds(log: EventLog, cells: TextColumn) -> EventLog:
+    """The log, not yet sorted, with a kind for each event. A cell may hold several: `view|cart`."""
+    codes, used = pd.factorize(cells.codes)
+    labels = [
+        [loosely_spelled(each.strip()) for each in name.split("|")] for name in cells.names[used]
+    ]
+    return split_by_kind(log, labels, codes)
 
 
 def merge_ids(parts: Sequence[TextColumn]) -> tuple[Vocabulary, Indices]:

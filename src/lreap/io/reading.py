@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lreap.data.dataset import Dataset, from_positions
-from lreap.data.events import Events
+from lreap.data.log import EventLog, in_order
 from lreap.data.origin import Origin
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary
@@ -18,7 +18,7 @@ from lreap.errors import LreapError
 from lreap.io.arff import scan_arff
 from lreap.io.columns.roles import EVENTS, RATINGS, Roles
 from lreap.io.diagnostics import id_diagnostics, value_diagnostics
-from lreap.io.entries import Entries, check_count, joined, merge_ids
+from lreap.io.entries import Entries, TextColumn, check_count, joined, merge_ids, with_kinds
 from lreap.io.files import File, find_files, kind_of
 from lreap.io.formats import scan_table
 from lreap.io.grids.reader import scan_grid
@@ -42,7 +42,7 @@ def read_ratings(
     implicit: bool = False,
     table: str | None = None,
     query: str | None = None,
-) -> Dataset:
+) -> EventLog:
     """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
 
     From a database's URL or a SQLite file, it reads the `table` or the result of the `query`.
@@ -78,15 +78,15 @@ def read_ratings(
     return _read(source, options)
 
 
-def read_histories(source: object, items: Vocabulary, **reading: Any) -> Dataset:
+def read_histories(source: object, items: Vocabulary, **reading: Any) -> EventLog:
     """Like `read_ratings`, for a model with these items. A table with no user is one person's."""
     return _read(source, Options.checked(**reading, one_person=True, item_ids=items))
 
 
-def _read(source: object, options: Options) -> Dataset:
-    if isinstance(source, Dataset):
-        if options.implicit and source.events is None:
-            source = replace(source, events=Events.single(len(source)))
+def _read(source: object, options: Options) -> EventLog:
+    if isinstance(source, EventLog):
+        if options.implicit and not source.implicit:
+            source = replace(source, implicit=True)
         return _on_scale(source, options.scale)
     roles = EVENTS if options.implicit else RATINGS
     if (is_sql := options.reads_sql(source)) and options.wide:
@@ -122,7 +122,7 @@ def _scan_sparse(matrix: Any, options: Options) -> Entries:
     return replace(entries, origin=replace(entries.origin, form="sparse matrix", columns=columns))
 
 
-def _on_scale(ratings: Dataset, scale: Scale | None) -> Dataset:
+def _on_scale(ratings: EventLog, scale: Scale | None) -> EventLog:
     if scale is None:
         return ratings
     if not usable(stars := ratings.values[ratings.starred], scale).all():
@@ -133,15 +133,30 @@ def _on_scale(ratings: Dataset, scale: Scale | None) -> Dataset:
     return replace(ratings, declared_scale=scale)
 
 
-def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
+def _as_events(log: EventLog, parts: list[Entries]) -> EventLog:
+    log = replace(log, implicit=True)
+    if any(part.counts is not None for part in parts):
+        counts = [np.ones(len(part)) if part.counts is None else part.counts for part in parts]
+        log = replace(log, counts=joined(counts).astype(np.int64))
+    if any("event" in part.texts for part in parts):
+        none = [TextColumn.of([""], np.zeros(len(part))) for part in parts]
+        names, codes = merge_ids(
+            [part.texts.get("event", no) for part, no in zip(parts, none, strict=True)]
+        )
+        log = with_kinds(log, TextColumn(names.names, codes))
+    return log
+
+
+def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
     """One table from the parts of a source."""
     origin = parts[0].origin
     filled = [part for part in parts if len(part)]
     if not filled:
         what = "events" if options.implicit else "ratings"
         raise LreapError(f"{source} holds no {what}. Check the step that wrote it.")
-    values = joined([part.ratings() for part in filled])
-    check_count(source, "rating", len(values))
+    check_count(source, "rating", sum(map(len, filled)))
+    starred = any(part.values is not None for part in filled)
+    values = joined([part.ratings() for part in filled]) if starred else None
     users, rows = merge_ids([part.texts["user"] for part in filled])
     items, columns = merge_ids([part.texts["item"] for part in filled])
     check_count(source, "user", len(users))
@@ -151,8 +166,8 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> Dataset:
     if 0 < len(timed) < len(filled):
         warnings += (f"{source}: only some of the files have times, so none are used.",)
     times = joined(timed) if len(timed) == len(filled) else None
-    events = Events.joined([part.events() for part in filled]) if options.implicit else None
-    ratings = from_positions(users, items, rows, columns, values, times, options.scale, events)
+    ratings = EventLog(users, items, rows, columns, values, times, declared_scale=options.scale)
+    ratings = in_order(_as_events(ratings, filled) if options.implicit else ratings)
     if any(part.origin.columns != filled[0].origin.columns for part in filled):
         warnings += (f"{source}: the files differ in their columns. Inspect each one alone.",)
     warnings += (*id_diagnostics(source, "user", users), *id_diagnostics(source, "item", items))

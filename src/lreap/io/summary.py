@@ -7,8 +7,7 @@ import numpy as np
 
 from lreap.arrays import Indices
 from lreap.data.catalogue import Catalogue, Column
-from lreap.data.dataset import Dataset
-from lreap.data.events import Events
+from lreap.data.log import EventLog, opens_pair
 from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary
 from lreap.io.catalogue import count_matched
@@ -19,7 +18,7 @@ log = logging.getLogger(__name__)
 _MOST_LEVELS = 21
 
 
-def summarise(ratings: Dataset) -> dict[str, Any]:
+def summarise(ratings: EventLog) -> dict[str, Any]:
     """How the ratings were read and what they hold, in values that JSON can carry."""
     origin = ratings.origin or Origin("", "")
     stars = ratings.values[ratings.starred]
@@ -53,7 +52,7 @@ def summarise(ratings: Dataset) -> dict[str, Any]:
         "first_time": None if times is None else _date(times.min()),
         "last_time": None if times is None else _date(times.max()),
         "warnings": warnings,
-        **(_event_facts(ratings.events, len(stars)) if ratings.events else {}),
+        **(_event_facts(ratings, len(stars)) if ratings.implicit else {}),
     }
 
 
@@ -90,10 +89,12 @@ def _column_facts(column: Column | None) -> dict[str, int]:
     return {"distinct": len(distinct), "empty": sum(not cell for cell in values)}
 
 
-def _event_facts(events: Events, starred: int) -> dict[str, Any]:
+def _event_facts(events: EventLog, starred: int) -> dict[str, Any]:
     """`kinds` counts the pairs that have an event of each kind."""
-    kinds = {name: int((events.kinds >> bit & 1).sum()) for bit, name in enumerate(events.names)}
-    return {"events": int(events.counts.sum()), "starred": starred, "kinds": kinds}
+    pairs, codes = np.cumsum(opens_pair(events)), events.column("codes")
+    named = list(enumerate(events.kinds.names))[1:]
+    kinds = {name: len(np.unique(pairs[codes == code])) for code, name in named}
+    return {"events": int(events.column("counts").sum()), "starred": starred, "kinds": kinds}
 
 
 def _spread(positions: Indices) -> dict[str, float]:

@@ -54,3 +54,15 @@ def feature_scores_at(
         if item != UNKNOWN:
             out[n] = gains[item] * row_dot(features, item, profiles[rows[n]])
     return out
+
+
+@kernel
+def feature_scores(profiles: Floats, features: Rows, items: Indices) -> Floats:
+    """Each profile's product with the features of its row of items. An UNKNOWN item gets 0."""
+    out = np.zeros(items.shape, np.float32)
+    for row in range(len(items)):
+        profile = profiles[row]
+        for place in range(items.shape[1]):
+            if items[row, place] != UNKNOWN:
+                out[row, place] = row_dot(features, items[row, place], profile)
+    return out

@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lreap.arrays import UNKNOWN, Floats, Indices, Offsets
-from lreap.kernels.compile import inline, kernel, ordered_kernel
-from lreap.kernels.links import Rows, add_row
-from lreap.kernels.rows import AHEAD, dot, longest_row, prefetch_row
+from lreap.kernels.compile import inline, kernel
+from lreap.kernels.rows import longest_row
 from lreap.kernels.simd import (
     LANES,
     load,
@@ -160,62 +159,3 @@ def follow_links(
             for k in range(len(line)):
                 line[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
     return sums
-
-
-@ordered_kernel
-def add_parts(
-    products: Floats,
-    items: Indices,
-    gains: Floats,
-    baseline: Floats,
-    head: Indices,
-    linked: Floats,
-    rows: Indices,
-    histories: Rows,
-    tail: Rows,
-    scores: Floats,
-) -> None:
-    """Fill `scores` with gains · products + baseline + `linked` at the `head` + histories @ tail.
-
-    `products` are for the `rows`, and are either the `scores` themselves or only for some `items`,
-    with the gains in them. Each line is finished while it is in the cache.
-    """
-    indptr, indices, values = histories
-    for n in range(len(rows)):
-        line, row = scores[n], rows[n]
-        if len(items):
-            for item in range(len(line)):
-                line[item] = baseline[item]
-            for place in range(len(items)):
-                line[np.uint32(items[place])] += products[n, place]
-        else:
-            for item in range(len(line)):
-                line[item] = gains[item] * line[item] + baseline[item]
-        for slot in range(len(head)):
-            line[np.uint32(head[slot])] += linked[row, slot]
-        for entry in range(indptr[row], indptr[row + 1]):
-            add_row(tail, indices[entry], values[entry], line)
-
-
-@kernel
-def interest_of_pairs(
-    rows: Indices,
-    indices: Indices,
-    users: Floats,
-    items: Floats,
-    gains: Floats,
-    baseline: Floats,
-    slots: Indices,
-    linked: Floats,
-) -> Floats:
-    """What `add_parts` gives some pairs, but for the tail. An UNKNOWN item gets 0."""
-    width = users.shape[1]
-    out = np.zeros(len(rows), np.float32)
-    for n in range(len(rows)):
-        row, item = np.int64(rows[n]), np.int64(indices[n])
-        prefetch_row(items, indices[min(n + AHEAD, len(rows) - 1)] * width)
-        if item != UNKNOWN:
-            out[n] = gains[item] * dot(users, row * width, items, item * width) + baseline[item]
-            if slots[item] != UNKNOWN:
-                out[n] += linked[row, slots[item]]
-    return out

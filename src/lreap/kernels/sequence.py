@@ -1,15 +1,10 @@
-"""The loops of lists that heed time: what is taken near what, and the mix of the signals."""
-
-from typing import TypeAlias
+"""The loops over events in their order: what is taken near what, and how recent each is."""
 
 import numpy as np
 
-from lreap.arrays import Floats, Indices, Offsets
-from lreap.kernels.compile import inline, ordered_kernel
+from lreap.arrays import Doubles, Floats, Indices, Offsets
+from lreap.kernels.compile import ordered_kernel
 from lreap.kernels.top_k import kth_lowest
-
-# A CSR matrix with two values an entry: one for items that come after, and one for those before.
-Links: TypeAlias = tuple[Offsets, Indices, Floats]
 
 
 @ordered_kernel
@@ -22,6 +17,7 @@ def near_items(
     items: Indices,
     moments: Offsets,
     ties: Indices,
+    shares: Floats,
     closeness: Floats,
     scales: Floats,
     reach: int,
@@ -31,8 +27,9 @@ def near_items(
 
     The log is sorted by user and time, and `places` are each item's events in it. `moments` is
     twice an event's place, as a mean over the `ties` events of its user at that time. A pair adds
-    `closeness[twice its distance]` times the other item's scale. The result is CSR: the rows'
-    lengths, the items, and two sums for each, of its coming after and of its coming before.
+    `closeness[twice its distance]` times both events' `shares` and the other item's scale. The
+    result is CSR: the rows' lengths, the items, and two sums for each, of its coming after and of
+    its coming before.
     """
     sums = np.zeros((len(scales), 2), np.float32)
     met, totals = np.empty(len(scales), np.int32), np.empty(len(scales), np.int64)
@@ -46,12 +43,13 @@ def near_items(
                 gap, other = moments[near] - moments[place], items[near]
                 # Two events of one time are as far apart as a random order would put them.
                 distance = abs(gap) if gap else 2 * (ties[place] + 1) // 3
-                if near == place or users[near] != users[place] or distance >= len(closeness):
+                if other == item or users[near] != users[place] or distance >= len(closeness):
                     continue
                 if sums[other, 0] + sums[other, 1] == 0:
                     met[count] = other
                     count += 1
                 half = closeness[distance] * scales[other] / np.float32(2)
+                half *= shares[place] * shares[near]
                 sums[other, int(gap < 0)] += half
                 sums[other, int(gap <= 0)] += half
         for n in range(count):
@@ -68,44 +66,25 @@ def near_items(
     return lengths, kept[:size], weights[:size]
 
 
-@inline
-def _follow(row: int, pulls: Links, links: Links, line: Floats, clears: bool) -> None:
-    """Add a row's pulls times their links' weights to `line`, or set those places to 0."""
-    for entry in range(pulls[0][row], pulls[0][row + 1]):
-        item, after, before = pulls[1][entry], pulls[2][entry, 0], pulls[2][entry, 1]
-        if after or before:
-            for link in range(np.uint64(links[0][item]), np.uint64(links[0][item + 1])):
-                other = np.uint32(links[1][link])
-                pull = after * links[2][link, 0] + before * links[2][link, 1]
-                line[other] = np.float32(0) if clears else line[other] + pull
-
-
 @ordered_kernel
-def add_transitions(rows: Indices, pulls: Links, links: Links, scores: Floats) -> None:
-    """Add to each line of `scores` what follows from one of the `rows` of `pulls`."""
-    for at in range(len(rows)):
-        _follow(rows[at], pulls, links, scores[at], False)
+def recency(indptr: Offsets, order: Offsets, times: Doubles, decays: Floats) -> Floats:
+    """e^(-later entries / decay), shaped (decays, entries). Entries of one time share the mean.
 
-
-@ordered_kernel
-def transitions_of_pairs(rows: Indices, items: Indices, pulls: Links, links: Links) -> Floats:
-    """What `add_transitions` adds, for some pairs. It is quickest with a row's pairs together."""
-    line, scores = np.zeros(len(links[0]), np.float32), np.empty(len(rows), np.float32)
-    for n in range(len(rows)):
-        if n == 0 or rows[n] != rows[n - 1]:
-            if n:
-                _follow(rows[n - 1], pulls, links, line, True)
-            _follow(rows[n], pulls, links, line, False)
-        scores[n] = line[items[n]]  # the spare last place is UNKNOWN's
-    return scores
-
-
-@ordered_kernel
-def lift_scores(
-    scores: Floats, gains: Floats, cases: Indices, lifts: Floats, bases: Floats
-) -> None:
-    """Turn each line of `scores` into lift · gain · score + base, by its case's lifts and bases."""
-    for row in range(len(scores)):
-        line, gain, lift, base = scores[row], gains[row], lifts[cases[row]], bases[cases[row]]
-        for item in range(len(line)):
-            line[item] = lift[item] * gain * line[item] + base[item]
+    `order` sorts the entries by row and time.
+    """
+    weights = np.zeros((len(decays), len(order)), np.float32)
+    for at in range(len(decays)):
+        kept = np.exp(-1 / np.float64(decays[at]))
+        for row in range(len(indptr) - 1):
+            end, weight = indptr[row + 1], 1.0
+            # The bound keeps the far past out of the slow subnormal numbers.
+            while end > indptr[row] and weight > 1e-9:
+                start, total = end, 0.0
+                while start > indptr[row] and times[order[start - 1]] == times[order[end - 1]]:
+                    start -= 1
+                    total += weight
+                    weight *= kept
+                for place in range(start, end):
+                    weights[at, order[place]] = total / (end - start)
+                end = start
+    return weights

@@ -15,7 +15,7 @@ _LOWEST = float(np.finfo(np.float32).min)
 def top_k(scores: Floats, allowed: Mask, seen_indptr: Offsets, seen: Indices, k: int) -> Indices:
     """Each row's `k` allowed, unseen items of highest score, best first.
 
-    Ties go to the earlier item, and a row that runs out ends in UNKNOWN. `scores` is spoiled.
+    Ties go to the earlier item, and a row that runs out ends in UNKNOWN.
     """
     keys = _best_keys(scores, scores.view(np.int32), allowed, seen_indptr, seen, k)
     keys.sort()  # NumPy's vector sort is several times as quick as a heap
@@ -85,9 +85,11 @@ def _best_keys(
     groups = (max(2 * k, int(np.sqrt(k * n_items))) // BLOCK + 1) * BLOCK
     maxima, searched = np.empty(groups, np.float32), np.empty(groups, np.int64)
     found = np.empty(n_items + 1, np.int64)
+    hidden = np.empty(len(seen), np.float32)
     for row in range(len(scores)):
         line = scores[row]
         for entry in range(seen_indptr[row], seen_indptr[row + 1]):
+            hidden[entry] = line[np.uint32(seen[entry])]
             line[np.uint32(seen[entry])] = -np.inf
         for group in range(groups):
             maxima[group] = -np.inf
@@ -111,6 +113,8 @@ def _best_keys(
             kept += found[at] <= last
         for at in range(k):
             best[row, at] = found[at] if at < kept else _NO_KEY
+        for entry in range(seen_indptr[row], seen_indptr[row + 1]):
+            line[np.uint32(seen[entry])] = hidden[entry]
     return best
 
 

@@ -1,1 +1,1 @@
-"""The stages of a list: score, retrieve, filter, diversify."""
+"""The stages of a list: candidates from sources, their features, the ranker, then rules."""

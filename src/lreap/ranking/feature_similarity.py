@@ -3,17 +3,17 @@
 import numpy as np
 
 from lreap.arrays import Doubles
-from lreap.ranking.ranker import Ranker
+from lreap.ranking.model import Model
 
 # Features' cosines run higher than those of ratings, which say more.
 FEATURES_WEIGHT = 0.6
 
 
-def with_shared_features(scores: Doubles, item: int, ranker: Ranker) -> Doubles:
+def with_shared_features(scores: Doubles, item: int, model: Model) -> Doubles:
     """An item's similarity to each, raised by shared features as far as either is little known."""
-    if not (features := ranker.features):
+    if not (features := model.features):
         return scores
-    content = ranker.interest and ranker.interest.content
+    content = model.ranker and model.ranker.sources.get("content")
     # A column that validation penalised is noise, and a feature that most items have says little.
     trust = (
         content.penalties.min() / content.penalties if content else np.ones(len(features.encoders))
@@ -24,7 +24,7 @@ def with_shared_features(scores: Doubles, item: int, ranker: Ranker) -> Doubles:
     own = matrix.slice_rows(item, item + 1).csr().toarray()[0]
     norms = np.sqrt(matrix.csr(matrix.values**2) @ weights)
     cosines = matrix.csr() @ (own * weights) / np.maximum(norms * norms[item], 1e-12)
-    counts = ranker.matrix.column_counts
+    counts = model.counts
     doubts = 1 / (1 + np.minimum(counts, counts[item]))
     raised: Doubles = scores + FEATURES_WEIGHT * doubts * cosines * (1 - np.abs(scores))
     return raised

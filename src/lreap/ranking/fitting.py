@@ -1,26 +1,25 @@
-"""Fitting the parts of a `Ranker`, from nothing or from an earlier one."""
+"""Fitting the parts of a `Model`, from nothing or from an earlier one."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from lreap.arrays import Indices
+from lreap.data.log import EventLog
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import Holdout
-from lreap.data.tails import without_robots
+from lreap.data.views import repeat_share, to_matrix
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
-from lreap.ranking.affinity import Affinity
 from lreap.ranking.calibration import calibrate
-from lreap.ranking.horizons.fitting import fit_horizons, horizons_memory, refit_horizons
-from lreap.ranking.interest.content_fitting import first_guess, with_content
-from lreap.ranking.interest.fitting import fit_interest, interest_memory, refit_interest
-from lreap.ranking.item_similarity import RATERS_SHARE
-from lreap.ranking.pruning import with_pruning
+from lreap.ranking.item_similarity import ItemSimilarity
+from lreap.ranking.model import FEWEST_REPEATS, Model
 from lreap.ranking.ranker import Ranker
-from lreap.ranking.taste import Taste, TrainingSet
-from lreap.ranking.timeless import dislikes_in
+from lreap.ranking.ranker_fitting import fit_ranker, ranker_memory
+from lreap.ranking.rating_model import RatingModel, TrainingSet
+from lreap.ranking.settings import ListSettings
 from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import run_steps, train
@@ -28,110 +27,135 @@ from lreap.training.memory import require_memory
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Progress, Run
 
-_HOLDOUT_STREAM, _FEATURES_STREAM, _PRUNING_STREAM, _AFFINITY_STREAM = 7000, 7014, 7016, 7017
+log = logging.getLogger(__name__)
+
+_HOLDOUT_STREAM, _FEATURES_STREAM = 7000, 7014
+_REPORTED_FEATURES = 5
 
 
-def fit_ranker(
+def fit_model(
     algorithm: Algorithm,
-    matrix: RatingMatrix,
+    events: EventLog,
     run: Run,
-    with_interest: bool,
+    with_ranker: bool,
     loop: Callable[[Algorithm, RatingMatrix, Run], Scorer],
-    features: ItemFeatures | None = None,
-    graded: bool = False,
-) -> tuple[Algorithm, Ranker]:
-    """The algorithm with its settings filled in, and the parts. `loop` trains the taste.
-
-    If events are `graded` and none has stars, taste learns from their strengths.
-    """
-    training, taste, interest = TrainingSet.of(algorithm, matrix, graded), None, None
-    if with_interest := with_interest and not algorithm.implicit:
-        require_memory(
-            interest_memory(matrix) + horizons_memory(matrix), "Fitting the interest model"
-        )
+) -> tuple[Algorithm, Model]:
+    """The algorithm with its settings filled in, and the parts. `loop` trains the algorithm."""
+    matrix = _matrix(events)
+    training = TrainingSet.of(algorithm, matrix, events.kinds.graded)
+    with_ranker = with_ranker and not algorithm.implicit
+    if with_ranker:
+        require_memory(ranker_memory(matrix), "Fitting the ranker")
+    rating_model = None
     if len(training.matrix):
         algorithm = algorithm.resolved(training.matrix, run)
-        taste = _calibrated(training, loop(algorithm, training.matrix, run), run)
-    elif algorithm.needs_stars or not with_interest:
+        rating_model = _calibrated(training, loop(algorithm, training.matrix, run), run)
+    elif algorithm.needs_stars or not with_ranker:
         raise LreapError(
             f"There are no ratings among these events, and {algorithm.name} alone learns nothing "
             "without them. Use the default model with its interest model, or als or ease."
         )
-    if with_interest:
-        human = without_robots(matrix)
-        interest = fit_interest(human, _holdout(human, run), run, run.progress, features)
-    taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
-    ranker = Ranker(matrix, taste, interest, None, dislikes_in(matrix), features, RATERS_SHARE)
-    return algorithm, _completed(ranker, run)
+    model = _completed(algorithm, events, matrix, rating_model, with_ranker, run)
+    _describe(model, events)
+    return algorithm, model
 
 
-def update_ranker(
+def update_model(
     algorithm: Algorithm,
-    old: Ranker,
-    matrix: RatingMatrix,
+    old: Model,
+    events: EventLog,
     old_ids: tuple[Indices, Indices],
     run: Run,
     progress: Progress | None,
-    features: ItemFeatures | None = None,
-) -> tuple[Algorithm, Ranker]:
-    """Like `fit_ranker`, from `old`. `old_ids` are the users' and the items' positions in it."""
-    graded = old.taste is not None and old.taste.training.graded
-    (old_users, old_items), taste = old_ids, None
-    training = TrainingSet.of(algorithm, matrix, graded)
-    if old.interest:
-        require_memory(interest_memory(matrix) + horizons_memory(matrix), "The update")
+) -> tuple[Algorithm, Model]:
+    """Like `fit_model`, from `old`. `old_ids` are the users' and the items' positions in it."""
+    matrix, earlier = _matrix(events), old.rating_model
+    training = TrainingSet.of(algorithm, matrix, earlier is not None and earlier.training.graded)
+    if old.ranker:
+        require_memory(ranker_memory(matrix), "The update")
+    rating_model = None
     if len(training.matrix):
         algorithm = algorithm.resolved(training.matrix, run)
-        if old.taste and isinstance(algorithm, Updates):
+        if earlier and isinstance(algorithm, Updates):
             require_memory(algorithm.memory(training.matrix), "The update")
-            rows = old.taste.training.user_rows[old_users[training.users]]
-            columns = old.taste.training.item_columns[old_items[training.items]]
-            trainer = algorithm.warm_trainer(old.taste.scorer, training.matrix, rows, columns, run)
+            rows = earlier.training.user_rows[old_ids[0][training.users]]
+            columns = earlier.training.item_columns[old_ids[1][training.items]]
+            trainer = algorithm.warm_trainer(earlier.scorer, training.matrix, rows, columns, run)
             scorer = run_steps(trainer, "update", progress)
         else:
             scorer = train(algorithm, training.matrix, run, progress)
-        taste = _calibrated(training, scorer, run)
-    elif not old.interest:
+        rating_model = _calibrated(training, scorer, run)
+    elif not old.ranker:
         raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
-    human = without_robots(matrix)
-    interest = old.interest and refit_interest(old.interest, old_items, human, run, features)
-    taste = taste and taste.with_features(features, matrix, run.random(_FEATURES_STREAM))
-    ranker = replace(old, matrix=matrix, taste=taste, interest=interest, features=features)
-    return algorithm, _completed(ranker, run)
+    with_ranker = old.ranker is not None
+    return algorithm, _completed(
+        algorithm, events, matrix, rating_model, with_ranker, run, old.ranker
+    )
 
 
-def _completed(ranker: Ranker, run: Run) -> Ranker:
-    """With the parts that build on interest. Horizons keep any weights that they have."""
-    if not ranker.interest:
-        return ranker
-    human = replace(ranker, matrix=without_robots(ranker.matrix)).timeless
-    if ranker.matrix.times is not None:
-        old = ranker.horizons
-        horizons = refit_horizons(old, human, run) if old else fit_horizons(human, run)
-        ranker = replace(ranker, horizons=horizons)
-    ranker = replace(ranker, affinity=Affinity.fit(human.matrix, run.random(_AFFINITY_STREAM)))
-    return with_pruning(ranker, run.random(_PRUNING_STREAM))
-
-
-def with_features(ranker: Ranker, features: ItemFeatures, run: Run | None) -> Ranker:
-    """The same parts, with other features. Without a `run` it is quick, as nothing is validated."""
-    matrix, interest = without_robots(ranker.matrix), ranker.interest
-    if interest and run:
-        earlier = interest.content.counts if interest.content else None
-        interest = with_content(interest, interest.content, features, matrix, run, earlier)
-    elif interest:
-        interest = replace(interest, content=first_guess(interest, features, matrix))
+def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run | None) -> Model:
+    """The model, with a catalogue that has new columns. Without a `run`, the ranker is not learnt."""
+    matrix = to_matrix(events)
+    if run:
+        return _completed(algorithm, events, matrix, old.rating_model, bool(old.ranker), run)
+    features = ItemFeatures.learn(events.catalogue, events.items)
     random = np.random.default_rng(_FEATURES_STREAM)
-    taste = ranker.taste and ranker.taste.with_features(features, ranker.matrix, random)
-    return replace(ranker, taste=taste, interest=interest, features=features)
+    return replace(
+        old,
+        rating_model=old.rating_model and old.rating_model.with_features(features, matrix, random),
+        ranker=old.ranker and features and old.ranker.with_first_features(features),
+        features=features,
+    )
 
 
-def _calibrated(training: TrainingSet, scorer: Scorer, run: Run) -> Taste:
+def _matrix(events: EventLog) -> RatingMatrix:
+    matrix = to_matrix(events)
+    if not (matrix.values > 0).any():
+        raise LreapError(
+            "None of these events shows interest in an item: each was only shown, is a dislike, or "
+            "was taken back. Add what people took, or give a kind a weight with --event-weight."
+        )
+    return matrix
+
+
+def _completed(
+    algorithm: Algorithm,
+    events: EventLog,
+    matrix: RatingMatrix,
+    rating_model: RatingModel | None,
+    with_ranker: bool,
+    run: Run,
+    old: Ranker | None = None,
+) -> Model:
+    """The model, with all that is learnt after the algorithm."""
+    features = ItemFeatures.learn(events.catalogue, events.items)
+    share, ranker = repeat_share(matrix), None
+    if rating_model:
+        rating_model = rating_model.with_features(features, matrix, run.random(_FEATURES_STREAM))
+    if with_ranker:
+        settings = ListSettings.of(algorithm)
+        ranker = fit_ranker(events, matrix, features, share >= FEWEST_REPEATS, settings, run, old)
+    taken = matrix.positive().plain()
+    similarity = ItemSimilarity(taken, rating_model)
+    return Model(
+        rating_model, ranker, features, similarity, taken.column_counts, matrix.newest, share
+    )
+
+
+def _describe(model: Model, events: EventLog) -> None:
+    if events.implicit:
+        again = "hold items again" if model.repeats else "hold no item that the user has had"
+        log.info("%.0f%% of the events are repeats, so lists %s.", 100 * model.repeat_share, again)
+    network = model.ranker and model.ranker.networks.get(model.default_horizon)
+    if network:
+        order = np.argsort(-network.importance, kind="stable")[:_REPORTED_FEATURES]
+        shares = (f"{network.features[at]} {network.importance[at]:.0%}" for at in order)
+        log.info("The features that matter most to the ranker: %s.", ", ".join(shares))
+
+
+def _calibrated(training: TrainingSet, scorer: Scorer, run: Run) -> RatingModel:
     matrix = training.matrix
     if matrix.starred is not None and not matrix.starred.all():
-        return Taste(training, scorer, None)
-    return Taste(training, scorer, calibrate(scorer, matrix, _holdout(matrix, run), run))
-
-
-def _holdout(matrix: RatingMatrix, run: Run) -> Holdout:
-    return Holdout.draw(matrix, run.random(_HOLDOUT_STREAM))
+        return RatingModel(training, scorer, None)
+    holdout = Holdout.draw(matrix.plain(), run.random(_HOLDOUT_STREAM))
+    return RatingModel(training, scorer, calibrate(scorer, matrix.plain(), holdout, run))

@@ -1,13 +1,14 @@
 """How alike items are: tried by the same people, and liked by the same people."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.models.svd import balanced, leading_vectors, principal_axes
-from lreap.ranking.taste import Taste
+from lreap.ranking.rating_model import RatingModel
 
 WIDTH = 32
 # The number of ratings at which an item's vector is half believed.
@@ -20,7 +21,7 @@ RATERS_SHARE = 0.85
 DAMPED, DAMPING = 16, 0.5
 
 
-def similarity_vectors(matrix: RatingMatrix, taste: Taste | None) -> Floats:
+def similarity_vectors(matrix: RatingMatrix, taste: RatingModel | None) -> Floats:
     """A row for each item. The product of two is a cosine, shrunk if either has few ratings."""
     width = min(WIDTH, max(min(matrix.shape) // 4, 2))
     weights = balanced(matrix, matrix.values)
@@ -79,3 +80,32 @@ class SharedRaters:
 def _belief(counts: Array) -> Floats:
     belief: Floats = np.sqrt(counts / (counts + HALF_BELIEF), dtype=np.float32)
     return belief
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSimilarity:
+    matrix: RatingMatrix
+    rating_model: RatingModel | None
+
+    def vectors(self, n_items: int) -> Floats:
+        """A row for each item, whose products say how alike two items are."""
+        vectors = self._vectors
+        more = n_items - len(vectors)
+        return np.pad(vectors, [(0, more), (0, 0)]) if more else vectors
+
+    def to(self, item: int, n_items: int) -> Doubles:
+        """How alike each item and this one are, from -1 to 1."""
+        vectors = self.vectors(n_items)
+        scores: Doubles = (vectors @ vectors[item]).astype(np.float64)
+        return scores + RATERS_SHARE * (self._shared_raters.cosines(item, n_items) - scores)
+
+    def arrays(self) -> dict[str, Array]:
+        return {}
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return similarity_vectors(self.matrix, self.rating_model)
+
+    @cached_property
+    def _shared_raters(self) -> SharedRaters:
+        return SharedRaters.of(self.matrix)

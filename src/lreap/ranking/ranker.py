@@ -1,176 +1,182 @@
-"""The fitted parts that lists are made from."""
+"""The sources and the networks over them: how likely someone is to take each candidate."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats, Indices, Mask
-from lreap.data.dataset import Dataset, to_matrix
+from lreap.arrays import Array, Floats, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
-from lreap.ranking.affinity import Affinity
-from lreap.ranking.calibration import Calibration
-from lreap.ranking.horizons.model import NEXT_NOW, Horizons
-from lreap.ranking.interest.model import Interest
-from lreap.ranking.item_similarity import SharedRaters, similarity_vectors
-from lreap.ranking.query import EVER, NEXT, SOON, Scores
-from lreap.ranking.taste import Taste, TrainingSet
-from lreap.ranking.timeless import STARS, Timeless
+from lreap.models.content.ridge import USUAL_PENALTY
+from lreap.ranking.candidates import OWN, Candidates, Retrieval
+from lreap.ranking.features import FEATURES, feature_names, feature_table
+from lreap.ranking.network import Network
+from lreap.ranking.people import People
+from lreap.ranking.query import EVER, NEXT, SOON, Query
+from lreap.ranking.sources.base import Source
+from lreap.ranking.sources.content import ContentSource
+from lreap.ranking.sources.registry import SOURCES
+from lreap.ranking.sources.trend import PopularitySource, TrendSource
 from lreap.storage import StoredArrays, nested
-from lreap.training.algorithm import Algorithm
 
-# How much someone would like an item says little of whether it is the very next that they take.
-MOST_NEXT_LOVE = 0.02
+# Besides the horizons: the next item after a history that stopped long ago, of which today's trend
+# says nothing, and items that have no events.
+RESUMED, NEW_ITEMS = "resumed", "new-items"
+TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS)
+# The share of the log that has come since a history stopped, from which it is long ago.
+LONG_AGO = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """`matrix` holds every interaction. At least one of `taste` and `interest` is there.
+    """A task that has no network goes by the sources' mean.
 
-    `horizons` need interest and times. With `dislikes`, a low rating pushes similar items away.
-    `raters_share` is how much of `similarity_to` comes from shared raters. If `scanned` is not 0,
-    lists may draw their candidates with an interest model that scans only so many items.
+    The sources know the first `width` items, and a log that ends at `newest`. The networks were
+    learnt when it had `learnt_at` events. `new_share` of the events go to items that had none.
     """
 
-    matrix: RatingMatrix
-    taste: Taste | None
-    interest: Interest | None
-    horizons: Horizons | None = None
-    dislikes: Doubles | None = None
-    features: ItemFeatures | None = None
-    raters_share: float = 0.0
-    scanned: int = 0
-    affinity: Affinity | None = None
-
-    @cached_property
-    def default_love(self) -> float:
-        if self.taste and self.taste.calibration and self.interest:
-            return self.taste.calibration.love
-        return 0.0 if self.interest else 1.0
-
-    def default_love_at(self, horizon: str) -> float:
-        if horizon == NEXT and self.horizons and NEXT_NOW in self.horizons.weights:
-            return min(self.default_love, MOST_NEXT_LOVE)
-        return self.default_love
+    sources: Mapping[str, Source]
+    networks: Mapping[str, Network]
+    width: int
+    newest: float
+    dislikes: bool
+    depth: int
+    learnt_at: int = 0
+    new_share: float = 0.0
 
     @property
-    def default_horizon(self) -> str:
-        return SOON if self.horizons else EVER
+    def timed(self) -> bool:
+        return TrendSource.name in self.sources
 
-    def interests(self, histories: RatingMatrix, horizon: str, pruned: bool = False) -> Scores:
-        """How likely people with these histories are to take each item, within the horizon."""
-        timeless = self._pruned if pruned else self.timeless
-        if self.horizons and horizon != EVER:
-            return self.horizons.of(histories, horizon, timeless)
-        return timeless.of(timeless.felt(histories))
+    @property
+    def popularity(self) -> PopularitySource:
+        """The source that knows most of what everybody takes."""
+        source = self.sources.get(TrendSource.name) or self.sources[PopularitySource.name]
+        assert isinstance(source, PopularitySource)
+        return source
 
-    def with_events(self, items: Indices, times: Doubles, strengths: Floats) -> "Ranker":
-        """A ranker whose trend has moved on by some events, of strengths on 1..5. No refit."""
-        if not (self.horizons and len(items)):
+    def sources_for(self, horizon: str) -> Mapping[str, Source]:
+        """With times, `ever` is about what someone has not tried, whenever they try it."""
+        if horizon != EVER or not self.timed:
+            return self.sources
+        return {name: each for name, each in self.sources.items() if not each.timed and name != OWN}
+
+    def features_for(self, task: str) -> list[str]:
+        sources = {ContentSource.name} if task == NEW_ITEMS else set(self.sources_for(task))
+        if task == RESUMED:
+            sources.discard(TrendSource.name)
+        return feature_names(sources, task)
+
+    def retrieval(self, query: Query, horizon: str, every_item: Mask) -> Retrieval:
+        people = People(query, self.width, self.newest, self.dislikes)
+        return Retrieval(people, self.sources_for(horizon), every_item)
+
+    def logits(self, candidates: Candidates, horizon: str) -> Floats:
+        """About the log of each candidate's share of what its person will take."""
+        people = candidates.people
+        task = horizon if self.timed else EVER
+        if task == NEXT and (stale := self._is_stale(people)).any():
+            logits = self._corrected(candidates, RESUMED)
+            if not stale.all():
+                logits = np.where(stale[:, None], logits, self._corrected(candidates, NEXT))
+        else:
+            logits = self._corrected(candidates, task)
+        if (
+            ContentSource.name in self.sources
+            and (is_new := self._is_new.take(candidates.items)).any()
+        ):
+            logits = np.where(is_new, self._of_new_items(candidates), logits)
+        return logits
+
+    def _corrected(self, candidates: Candidates, task: str) -> Floats:
+        baseline = candidates.baseline
+        if not (network := self.networks.get(task)):
+            return baseline
+        corrections = network.scores(feature_table(network.features, candidates))
+        # No list that it learnt from was for someone who likes nothing.
+        return np.asarray(baseline + corrections * candidates.people.likes_something[:, None])
+
+    def _of_new_items(self, candidates: Candidates) -> Floats:
+        logits = candidates.content_baseline
+        if network := self.networks.get(NEW_ITEMS):
+            logits = logits + network.scores(feature_table(network.features, candidates))
+        return np.asarray(logits + self._new_level)
+
+    @cached_property
+    def _is_new(self) -> Mask:
+        return np.append(self.popularity.trend.counts == 0, False)
+
+    @cached_property
+    def _new_level(self) -> np.float32:
+        """The log of a new item's share of the events, against that of a trial's new items."""
+        counts = self.popularity.trend.counts
+        trial = np.count_nonzero(counts) / 5
+        return np.float32(np.log(max(self.new_share, 1e-4) * min(trial / self._is_new.sum(), 1)))
+
+    def _is_stale(self, people: People) -> Mask:
+        return np.asarray(self.popularity.trend.age_at(people.query.latest) > LONG_AGO)
+
+    def with_events(self, later: RatingMatrix) -> "Ranker":
+        """With a trend that has moved on by all that has come since the fit. No refit."""
+        trend = self.sources.get(TrendSource.name)
+        if not isinstance(trend, TrendSource):
             return self
-        trend = self.horizons.trend.with_events(items, times, strengths)
-        moved = replace(self, horizons=replace(self.horizons, trend=trend))
-        # Nothing that is cached here depends on the trend.
-        vars(moved).update(vars(self) | vars(moved))
-        return moved
+        return replace(self, sources={**self.sources, trend.name: trend.with_events(later)})
 
-    @cached_property
-    def timeless(self) -> Timeless:
-        assert self.interest
-        return Timeless(self.interest, self.matrix, self.dislikes)
+    def with_items(self, n_items: int, features: ItemFeatures | None) -> "Ranker":
+        sources = {name: each.with_items(n_items, features) for name, each in self.sources.items()}
+        return replace(self, sources=sources)
 
-    @cached_property
-    def _pruned(self) -> Timeless:
-        whole = self.timeless
-        return whole.with_interest(whole.interest.pruned(self.scanned))
-
-    @cached_property
-    def every_item(self) -> Mask:
-        return np.ones(self.matrix.n_columns, np.bool_)
-
-    @cached_property
-    def is_new(self) -> Mask:
-        """The items that nobody has rated."""
-        return self.matrix.column_counts < 1
-
-    @cached_property
-    def item_similarity(self) -> Floats:
-        """A row for each item, whose products say how alike two items are."""
-        return similarity_vectors(self.matrix, self.taste)
-
-    @cached_property
-    def shared_raters(self) -> SharedRaters:
-        return SharedRaters.of(self.matrix)
-
-    def similarity_to(self, item: int) -> Doubles:
-        """How alike each item and this one are, from -1 to 1."""
-        vectors = self.item_similarity
-        scores: Doubles = (vectors @ vectors[item]).astype(np.float64)
-        if self.raters_share:
-            scores += self.raters_share * (self.shared_raters.cosines(item, len(scores)) - scores)
-        return scores
-
-    def widened(self, n_items: int, features: ItemFeatures | None) -> "Ranker":
-        """With more items, which nobody has rated, and the same features with changed rows."""
-        wider = replace(
-            self,
-            matrix=self.matrix.widened(n_items),
-            taste=self.taste and self.taste.widened(n_items, features),
-            interest=self.interest and self.interest.widened(n_items, features),
-            horizons=self.horizons and self.horizons.resized(n_items),
-            features=features,
-            affinity=self.affinity and self.affinity.widened(n_items),
-        )
-        if (vectors := vars(self).get("item_similarity")) is not None:
-            vars(wider)["item_similarity"] = np.pad(vectors, [(0, n_items - len(vectors)), (0, 0)])
-        if "shared_raters" in vars(self):
-            vars(wider)["shared_raters"] = self.shared_raters
-        return wider
+    def with_first_features(self, features: ItemFeatures) -> "Ranker":
+        """For a model that had no catalogue. It is quick, since no network is learnt."""
+        penalties = np.full(len(features.encoders), USUAL_PENALTY)
+        content = ContentSource.of(features, penalties, self.sources["popularity"].trend.counts)
+        return replace(self, sources={**self.sources, content.name: content})
 
     def arrays(self) -> dict[str, Array]:
-        taste = self.taste
-        parts = {
-            "scorer": taste and taste.scorer,
-            "calibration": taste and taste.calibration,
-            "taste": taste,
-            "interest": self.interest,
-            "horizons": self.horizons,
-            "features": self.features,
-            "affinity": self.affinity,
-        }
-        arrays: dict[str, Array] = {} if self.dislikes is None else {"dislikes": self.dislikes}
-        arrays["raters_share"] = np.array([self.raters_share])
-        if self.scanned:
-            arrays["scanned"] = np.array([self.scanned], np.uint32)
-        for name, part in parts.items():
-            arrays |= nested(name, part.arrays() if part else {})
+        facts = self.width, self.newest, self.dislikes, self.depth, self.learnt_at, self.new_share
+        arrays = {"facts": np.array(facts, np.float64)}
+        for name, source in self.sources.items():
+            arrays |= nested(f"sources/{name}", source.arrays())
+        for task, network in self.networks.items():
+            arrays |= nested(f"networks/{task}", network.arrays())
         return arrays
 
     @classmethod
-    def load(cls, stored: StoredArrays, algorithm: Algorithm, data: Dataset) -> "Ranker":
-        matrix, taste, interest, features = to_matrix(data), None, None, None
-        training = TrainingSet.load(stored.under("taste"), algorithm, matrix)
-        if data.catalogue and "features/columns" in stored:
-            features = ItemFeatures.load(stored.under("features"), data.catalogue, matrix.n_columns)
-        if "interest/items" in stored or not len(training.matrix):
-            interest = Interest.load(stored.under("interest"), matrix.n_columns, features)
-        if len(training.matrix):
-            if None in algorithm.settings().values():
-                raise ModelFileError("a setting has no value")
-            calibrated = "calibration/values" in stored or interest
-            taste = Taste(
-                training,
-                algorithm.load_scorer(stored.under("scorer"), training.matrix),
-                Calibration.load(stored.under("calibration")) if calibrated else None,
-            ).with_stored_content(stored.under("taste"), features)
-        timed = interest and "horizons/forecast" in stored
-        horizons = Horizons.load(stored.under("horizons"), matrix.n_columns) if timed else None
-        dislikes = stored.take("dislikes", np.float64, len(STARS)) if "dislikes" in stored else None
-        share = stored.take("raters_share", np.float64, 1).item() if "raters_share" in stored else 0
-        scanned = stored.take("scanned", np.uint32, 1).item() if "scanned" in stored else 0
-        share, affinity = min(max(share, 0), 1), None
-        if "affinity/items" in stored:
-            affinity = Affinity.load(stored.under("affinity"), matrix.n_columns)
-        return cls(matrix, taste, interest, horizons, dislikes, features, share, scanned, affinity)
+    def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> "Ranker":
+        width, newest, dislikes, depth, learnt_at, share = stored.take(
+            "facts", np.float64, 6
+        ).tolist()
+        sources = {
+            kind.name: kind.load(stored.under(f"sources/{kind.name}"), int(width), features)
+            for kind in SOURCES
+            if stored.has_folder(f"sources/{kind.name}")
+        }
+        networks = {
+            task: Network.load(stored.under(f"networks/{task}"))
+            for task in TASKS
+            if stored.has_folder(f"networks/{task}")
+        }
+        ranker = cls(
+            sources, networks, int(width), newest, bool(dislikes), int(depth), int(learnt_at), share
+        )
+        ranker._check(n_items)
+        return ranker
+
+    def _check(self, n_items: int) -> None:
+        counted = [each for each in self.sources.values() if isinstance(each, PopularitySource)]
+        if not (
+            self.sources.keys() >= {"als", "ease", PopularitySource.name}
+            and all(len(each.trend.counts) == n_items for each in counted)
+            and 0 < self.width <= n_items
+            and 0 < self.depth <= 10_000
+            and 0 <= self.new_share <= 1
+        ):
+            raise ModelFileError("its sources do not match its items")
+        for task, network in self.networks.items():
+            present = self.sources_for(EVER if task == NEW_ITEMS else task).keys()
+            if not all(present >= set(FEATURES[name].sources) for name in network.features):
+                raise ModelFileError("its ranker needs a source that it lacks")

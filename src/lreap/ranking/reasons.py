@@ -1,32 +1,30 @@
-"""Why an item is in a list: the largest part of its score, and the user's item behind that."""
+"""Why an item is in a list. A reason names an item of the history only if the score falls without it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Floats, Indices
-from lreap.data.matrix import RatingMatrix
-from lreap.models.implicit.trending import Trending
-from lreap.ranking.horizons.model import UserHorizons
-from lreap.ranking.query import Controls, QueryBatch, Scores
-from lreap.ranking.ranker import Ranker
-from lreap.ranking.timeless import NEUTRAL
-from lreap.training.algorithm import Algorithm
+from lreap.arrays import UNKNOWN, Array, Doubles, Indices, Offsets
+from lreap.data.views import NEUTRAL
+from lreap.kernels.candidates import entries_of
+from lreap.ranking.candidates import OWN, Candidates
+from lreap.ranking.model import Model
+from lreap.ranking.query import Controls, Query
+from lreap.ranking.scoring import ListScores, RankerScores, list_scores
+from lreap.ranking.sources.transitions import TransitionSource
+from lreap.ranking.sources.trend import TrendSource
 
-# From here up, stars are a liking.
-LIKED = 3.5
-_BLOCK_CELLS = 2**22
+# In a longer history, only this many entries are tried for each item: those that do most alone.
+SUSPECTS, SHORT_HISTORY = 3, 24
+_BLOCK_CELLS = 2**21
 
 
-class Reason(Enum):
-    """A sentence, with room for the name of the user's item."""
-
-    LIKED = "Because you liked {}"
-    TRIED = "Because you tried {}"
-    FOLLOWS = "Often follows {}"
+class Cause(Enum):
+    HISTORY = "an item of the history"
+    SEQUENCE = "an item that it often follows"
+    HABIT = "the item itself"
     TRENDING = "Trending now"
     POPULAR = "Popular with others"
     TASTE = "Suits your taste"
@@ -34,111 +32,140 @@ class Reason(Enum):
     NEW = "New in the catalogue"
 
 
-_OF_OTHERS = (Reason.TRENDING, Reason.POPULAR, Reason.WELL_RATED)
+class Reason(NamedTuple):
+    """`entry` is the place in the history of the item behind it, or `UNKNOWN`."""
+
+    cause: Cause
+    entry: int = UNKNOWN
 
 
-class _Part(NamedTuple):
-    """What one signal adds to each listed item's score, and the entry that gives most of it."""
-
-    sizes: Array
-    entries: Array
-
-
-def list_reasons(
-    algorithm: Algorithm, ranker: Ranker, person: QueryBatch, controls: Controls, items: Indices
-) -> list[tuple[Reason, int]]:
-    """For each item of one person's list, its reason and their item behind it, or `UNKNOWN`."""
-    reasons = _largest_parts(algorithm, ranker, person, controls, items)
-    # An item that nobody has taken is not trending, popular or well rated.
-    untried = ranker.matrix.column_counts[items] == 0
-    return [
-        (Reason.NEW if new and reason in _OF_OTHERS else reason, cause)
-        for (reason, cause), new in zip(reasons, untried, strict=True)
-    ]
+def effects(
+    model: Model, person: Query, controls: Controls, items: Indices, entries: Array
+) -> Doubles:
+    """How far each item's score falls without each entry of one history. Shaped (entries, items)."""
+    whole = _scores(model, replace(person, users=None), controls).of(items[None])
+    falls = np.empty((len(entries), len(items)))
+    size = max(_BLOCK_CELLS // max(person.histories.n_columns, 8 * len(person.histories)), 1)
+    for first in range(0, len(entries), size):
+        without = person.without_each(entries[first : first + size])
+        scores = _scores(model, without, controls).of(np.tile(items, (len(without), 1)))
+        falls[first : first + size] = whole - scores
+    return falls
 
 
-def _largest_parts(
-    algorithm: Algorithm, ranker: Ranker, person: QueryBatch, controls: Controls, items: Indices
-) -> list[tuple[Reason, int]]:
-    history, taste = person.histories, ranker.taste
-    if ranker.interest and not (taste and controls.love == 1):
-        scores = ranker.interests(history, controls.horizon)
-        general = Reason.TRENDING if isinstance(scores, UserHorizons) else Reason.POPULAR
-        parts = _parts(ranker, history, scores, items)
-    elif taste and algorithm.implicit:
-        general = Reason.TRENDING if isinstance(algorithm, Trending) else Reason.POPULAR
-        effects, nobodys = _alone(history, lambda some: taste.of(QueryBatch(some)), items)
-        # Such a model has no part that is the same for all, unless it has no other.
-        effects[effects == nobodys] = 0
-        parts = [_general(items, 0), _part(history, np.ones(len(items)), effects)]
-    else:
-        return [(Reason.TASTE if len(history) else Reason.WELL_RATED, UNKNOWN)] * len(items)
+def suspects(
+    model: Model, person: Query, controls: Controls, items: Indices, count: int
+) -> Offsets:
+    """The entries of one history that may move the items' scores most: `count` for each item."""
+    history = person.histories
+    if len(history) <= max(count, SHORT_HISTORY):
+        return np.arange(len(history))
+    strongest = np.argsort(-_alone(model, person, controls, items), axis=0, kind="stable")[:count]
+    own = entries_of(history.indptr, history.indices, items[None]).ravel()
+    latest = [] if history.times is None else np.argsort(history.times, kind="stable")[-SUSPECTS:]
+    return np.unique(
+        np.concatenate([strongest.ravel(), own[own != UNKNOWN], latest]).astype(np.int64)
+    )
+
+
+def list_reasons(model: Model, person: Query, controls: Controls, items: Indices) -> list[Reason]:
+    """For each item of one person's list."""
+    history, scores = person.histories, _scores(model, person, controls)
+    ranked = isinstance(scores, RankerScores)
+    if not ranked and model.rating_model and model.rating_model.training.stars_only:
+        reason = Reason(Cause.TASTE if len(history) else Cause.WELL_RATED)
+        return [
+            reason if len(history) or model.counts[item] else Reason(Cause.NEW) for item in items
+        ]
+    entries = suspects(model, person, controls, items, SUSPECTS)
+    welcome = np.where(
+        True if history.starred is None else history.starred,
+        history.values >= NEUTRAL,
+        history.values > 0,
+    )
+    entries = entries[welcome[entries]]
+    falls = np.vstack([np.zeros(len(items)), effects(model, person, controls, items, entries)])
+    causes = np.append(UNKNOWN, entries)[falls.argmax(axis=0)]
+    general = _general(model, controls, items)
+    personal = [Cause.HISTORY] * len(items)
+    if isinstance(scores, RankerScores):
+        personal = _leading(Candidates.given(scores.retrieval, items[None]), general)
+    elif len(history) == 1:
+        # Without its only item a history gets the default scores, which are on another scale.
+        causes[:] = entries[0] if len(entries) and model.rating_model.is_personal else UNKNOWN
+    own = entries_of(history.indptr, history.indices, items[None])[0]
     reasons = []
-    for place, largest in enumerate(np.argmax([part.sizes for part in parts], axis=0)):
-        entry = parts[largest].entries[place]
-        if entry == UNKNOWN:
-            reasons.append((general, UNKNOWN))
-            continue
-        starred = history.starred is None or history.starred[entry]
-        own = Reason.LIKED if starred and history.values[entry] >= LIKED else Reason.TRIED
-        reasons.append((own if largest == 1 else Reason.FOLLOWS, int(history.indices[entry])))
+    for entry, own_entry, cause, shared in zip(
+        causes.tolist(), own.tolist(), personal, general, strict=False
+    ):
+        if own_entry in entries and falls[1 + entries.searchsorted(own_entry), len(reasons)] > 0:
+            reasons.append(Reason(Cause.HABIT, own_entry))
+        elif entry == UNKNOWN or cause == shared:
+            reasons.append(Reason(shared))
+        else:
+            reasons.append(Reason(cause, entry))
     return reasons
 
 
-def _parts(ranker: Ranker, history: RatingMatrix, scores: Scores, items: Indices) -> list[_Part]:
-    """What everybody gets, what interest adds for this history, and what its sequence does."""
-    timed = scores if isinstance(scores, UserHorizons) else None
-    timeless = timed.timeless if timed else ranker.timeless
-    interest, rows = timeless.interest.of, np.zeros_like(items)
-    seen = timed.histories if timed else ranker.timeless.felt(history)
-    effects, nobodys = _alone(seen, interest, items)
-    effects -= nobodys
-    own, total = interest(seen).of_pairs(rows, items) - nobodys, scores.of_pairs(rows, items)
-    if not timed:
-        return [_general(items, total - own), _part(history, own, effects)]
-    factors, transitions = timed.factors(rows, items), timed.model.transitions
-    own, follows = own * factors, transitions.pair_scores(timed.pulls, rows, items) * factors
-    apart, pairs = (_apart(history).indptr, *timed.pulls[1:]), _all_pairs(len(history), items)
-    steps = transitions.pair_scores(apart, *pairs).reshape(effects.shape)
-    personal = [_part(history, own, effects), _part(history, follows, steps)]
-    # The two count together against what everybody gets.
-    general = total - own - follows
-    return [_general(items, general - np.maximum(np.minimum(own, follows), 0)), *personal]
+def _scores(model: Model, query: Query, controls: Controls) -> ListScores:
+    return list_scores(model, query, controls.love, controls.horizon)
 
 
-def _alone(
-    history: RatingMatrix, score: Callable[[RatingMatrix], Scores], items: Indices
-) -> tuple[Floats, Array]:
-    """The items' scores given each entry alone, shaped (entries, items), and given none."""
-    apart, size = _apart(history), max(_BLOCK_CELLS // history.n_columns, 1)
-    effects = np.empty((len(history), len(items)), np.float32)
+def _alone(model: Model, person: Query, controls: Controls, items: Indices) -> Doubles:
+    """What each entry gives each item, as a history by itself. Shaped (entries, items)."""
+    history = person.histories
+    apart = Query(
+        replace(
+            history.plain(),
+            indptr=np.arange(len(history) + 1),
+            starred=history.starred,
+            times=history.times,
+        )
+    )
+    size, parts = max(_BLOCK_CELLS // history.n_columns, 1), []
     for first in range(0, len(history), size):
-        some = apart.slice_rows(first, min(first + size, len(history)))
-        scores = score(some).of_pairs(*_all_pairs(some.n_rows, items))
-        effects[first : first + size] = scores.reshape(some.n_rows, len(items))
-    # An empty history would get the default list's own mix, so this one's entries weigh nothing.
-    weightless = replace(history, values=np.zeros_like(history.values))
-    return effects, score(weightless).of_pairs(np.zeros_like(items), items)
+        some = apart.between(first, first + size)
+        scores, tiled = _scores(model, some, controls), np.tile(items, (len(some), 1))
+        if isinstance(scores, RankerScores):
+            by_source = scores.retrieval.scores
+            names = [name for name, each in scores.retrieval.sources.items() if each.personal]
+            likes = scores.retrieval.people.likes_something[:, None]
+            parts.append([by_source[name].of(tiled) * likes for name in names])
+        else:
+            parts.append([scores.of(tiled)])
+    table = np.concatenate(parts, axis=1)
+    shares: Doubles = (table / (np.abs(table).max(axis=1, keepdims=True) + 1e-12)).sum(axis=0)
+    return shares
 
 
-def _all_pairs(n_rows: int, items: Indices) -> tuple[Indices, Indices]:
-    return np.arange(n_rows, dtype=np.int32).repeat(len(items)), np.tile(items, n_rows)
+def _general(model: Model, controls: Controls, items: Indices) -> list[Cause]:
+    """What can be said of each item, whoever asks."""
+    rising = np.full(
+        len(items), model.rating_model is not None and model.rating_model.follows_trend
+    )
+    known = model.counts[items] > 0
+    if model.ranker and TrendSource.name in model.ranker.sources_for(controls.horizon):
+        trend = model.ranker.popularity.trend
+        rising = trend.forecast(model.ranker.popularity.weights)[items] > trend.shares[0][items]
+        known = trend.counts[items] > 0
+    return [
+        Cause.NEW if not old else Cause.TRENDING if up else Cause.POPULAR
+        for old, up in zip(known, rising, strict=True)
+    ]
 
 
-def _apart(history: RatingMatrix) -> RatingMatrix:
-    """A row for each entry."""
-    return replace(history, indptr=np.arange(len(history) + 1))
-
-
-def _general(items: Indices, sizes: Array | float) -> _Part:
-    return _Part(np.zeros(len(items)) + sizes, np.full(len(items), UNKNOWN))
-
-
-def _part(history: RatingMatrix, sizes: Array, effects: Floats) -> _Part:
-    """Only an entry that raises the score, and is no dislike, can be its reason."""
-    welcome = history.values >= NEUTRAL
-    if history.starred is not None:
-        welcome |= ~history.starred
-    effects = np.vstack([np.zeros(len(sizes)), effects * welcome[:, None]])
-    entries = effects.argmax(axis=0) - 1
-    return _Part(np.where(entries == UNKNOWN, -np.inf, sizes), entries)
+def _leading(candidates: Candidates, general: list[Cause]) -> list[Cause]:
+    """For each item, the kind of source that gives most of its score."""
+    parts = dict.fromkeys((Cause.HISTORY, Cause.SEQUENCE, Cause.POPULAR), np.zeros(len(general)))
+    for name, source in candidates.sources.items():
+        if name != OWN and source.share:
+            cause = Cause.SEQUENCE if name == TransitionSource.name else Cause.HISTORY
+            cause = cause if source.personal else Cause.POPULAR
+            parts[cause] = np.maximum(
+                parts[cause], source.share * candidates.relative(name)[0, : len(general)]
+            )
+    leading = [list(parts)[at] for at in np.argmax(list(parts.values()), axis=0)]
+    return [
+        shared if cause == Cause.POPULAR else cause
+        for cause, shared in zip(leading, general, strict=True)
+    ]

@@ -1,78 +1,115 @@
-"""A list's scores: interest times taste."""
+"""A list's scores: the ranker's chance of taking an item, and by `love` the chance of liking it."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices, Mask
-from lreap.kernels.blend import LEAST_INTEREST, WORST_ODDS, best_blends, blend_scores
-from lreap.ranking.calibration import Calibration
-from lreap.ranking.query import EVER, Lists, QueryBatch, Scores
-from lreap.ranking.ranker import Ranker
-from lreap.ranking.taste import UserTastes
+from lreap.arrays import UNKNOWN, Doubles, Floats, Indices, Mask
+from lreap.data.views import repeatable
+from lreap.kernels.top_k import top_k
+from lreap.ranking.candidates import OWN, Candidates
+from lreap.ranking.model import Model
+from lreap.ranking.query import ALWAYS, AUTO, NEVER, ONLY, Controls, Lists, Query
+from lreap.ranking.rating_model import RatingModel
+from lreap.ranking.sources.base import rows_of
 
-# What a star of affinity counts as. Interest has some of taste in it already, and none of this.
-AFFINITY_WEIGHT = 1.5
-
-
-class WeightedSum(NamedTuple):
-    first: Scores
-    second: Scores
-    weight: float
-
-    def of_rows(self, rows: Indices) -> Floats:
-        return self.first.of_rows(rows) + np.float32(self.weight) * self.second.of_rows(rows)
-
-    def of_pairs(self, rows: Indices, items: Indices) -> Array:
-        return self.first.of_pairs(rows, items) + self.weight * self.second.of_pairs(rows, items)
+# Extra candidates, for items that a matrix product's rounding put on the wrong side of the cut.
+ROUNDING_MARGIN = 8
 
 
-class Blend:
-    """interest^(1 - love) · liking^love, where liking is at most 1."""
+class ListScores(ABC):
+    """What a batch of people make of the items. A score has the same bits in any batch."""
 
-    def __init__(
-        self,
-        interests: Scores,
-        tastes: UserTastes,
-        calibration: Calibration,
-        love: float,
-        affinities: Scores | None = None,
-    ) -> None:
-        self.interests, self.love = interests, love
-        self._offsets, self._slope = calibration.log_odds(tastes.raters)
-        self._tastes: Scores = tastes
-        if affinities:
-            star = AFFINITY_WEIGHT / (calibration.slope * calibration.trust)
-            self._tastes = WeightedSum(tastes, affinities, star)
+    @abstractmethod
+    def candidates(self, controls: Controls, n: int) -> Lists:
+        """Items that the controls allow, among which are each person's `n` best, in no order."""
 
-    def of_pairs(self, rows: Indices, items: Indices) -> Array:
-        parts = self.interests.of_pairs(rows, items), self._tastes.of_pairs(rows, items)
-        return blend_scores(rows, *parts, self._offsets, self._slope, self.love)
+    @abstractmethod
+    def of(self, items: Indices) -> Doubles:
+        """The scores of a row of distinct items for each person. An item may be `UNKNOWN`."""
 
-    def of_rows(self, rows: Indices) -> Floats:
-        offsets = self._offsets[rows, None].astype(np.float32)
-        log_odds = np.minimum(offsets - self._slope * self._tastes.of_rows(rows), WORST_ODDS)
-        interest = np.maximum(self.interests.of_rows(rows), LEAST_INTEREST)
-        scores: Array = interest ** (1 - self.love) * (1 + np.exp(log_odds)) ** -self.love
+
+def list_scores(model: Model, query: Query, love: float, horizon: str) -> ListScores:
+    if model.rating_model and (love == 1 or not model.ranker):
+        return ModelScores(model, model.rating_model, query)
+    return RankerScores(model, query, love, horizon)
+
+
+class ModelScores(ListScores):
+    """The chosen algorithm's own scores."""
+
+    def __init__(self, model: Model, rating_model: RatingModel, query: Query) -> None:
+        self.ratings = rating_model.of(query)
+        self._histories = query.histories
+        # A model of stars says how well an item is liked, and not whether it is taken again.
+        self._repeats = model.repeats and not rating_model.training.stars_only
+
+    def candidates(self, controls: Controls, n: int) -> Lists:
+        items = self.top(controls.allowed, n + ROUNDING_MARGIN, controls.repeats)
+        return Lists(items, self.of(items))
+
+    def of(self, items: Indices) -> Doubles:
+        scores = self.ratings.of_pairs(rows_of(items), items.ravel())
+        return scores.astype(np.float64).reshape(items.shape)
+
+    def top(self, allowed: Mask, k: int, repeats: str) -> Indices:
+        table, barred = self._table, self._histories.plain()
+        if repeats == ONLY:
+            own = barred.positive()
+            table = np.full_like(table, -np.inf)
+            table[own.rows(), own.indices] = self._table[own.rows(), own.indices]
+        if repeats in (ONLY, ALWAYS):
+            barred = barred.select(np.zeros(len(barred), np.bool_))
+        elif repeats == AUTO and self._repeats:
+            barred = barred.select(~repeatable(self._histories))
+        return top_k(table, allowed, barred.indptr, barred.indices, min(k, table.shape[1] + 1))
+
+    @cached_property
+    def _table(self) -> Floats:
+        rows = np.arange(self._histories.n_rows, dtype=np.int32)
+        return np.ascontiguousarray(self.ratings.of_rows(rows))
+
+
+class RankerScores(ListScores):
+    """taking^(1 - love) · liking^love."""
+
+    def __init__(self, model: Model, query: Query, love: float, horizon: str) -> None:
+        assert model.ranker
+        self.retrieval = model.ranker.retrieval(query, horizon, model.every_item)
+        self._ranker = model.ranker
+        self._horizon = horizon
+        self._love = love
+        self._seeks_liked = love > model.default_love
+        rating_model = model.rating_model
+        self._calibration = rating_model and rating_model.calibration
+        self._liking = None
+        if rating_model and self._calibration and love:
+            self._liking = ModelScores(model, rating_model, query)
+
+    def candidates(self, controls: Controls, n: int) -> Lists:
+        repeats, depth = controls.repeats, self._ranker.depth
+        if repeats == AUTO and OWN not in self.retrieval.sources:
+            repeats = NEVER
+        if self._liking and self._seeks_liked:
+            depth = round(depth * (1 + 4 * self._love))
+        offers = self.retrieval.offers(controls.allowed, depth, n, repeats)
+        if self._liking and self._seeks_liked and repeats != ONLY:
+            offers.append(self._liking.top(controls.allowed, max(depth, n), NEVER))
+        candidates = Candidates.of(self.retrieval, offers)
+        return Lists(candidates.items, self.scored(candidates))
+
+    def of(self, items: Indices) -> Doubles:
+        scores = self.scored(Candidates.given(self.retrieval, items))[:, : items.shape[1]]
+        return np.where(items == UNKNOWN, 0, scores)
+
+    def scored(self, candidates: Candidates) -> Doubles:
+        logits = self._ranker.logits(candidates, self._horizon).astype(np.float64)
+        if self._liking and self._calibration:
+            offsets, slope = self._calibration.log_odds(self._liking.ratings.raters)
+            against = offsets[:, None] - slope * self._liking.of(candidates.items)
+            logits = (1 - self._love) * logits - self._love * np.log1p(
+                np.exp(np.minimum(against, 80))
+            )
+        scores: Doubles = np.exp(np.minimum(logits, 80))
         return scores
-
-    def best_of(self, rows: Indices, candidates: Indices, n: int) -> tuple[Lists, Mask]:
-        """The rows' lists, and those that an item of less interest than the last might enter."""
-        pairs = rows.repeat(candidates.shape[1]), candidates.ravel()
-        interests, tastes = self.interests.of_pairs(*pairs), self._tastes.of_pairs(*pairs)
-        lists = Lists(np.empty((len(rows), n), np.int32), np.empty((len(rows), n)))
-        liking = self._offsets.take(rows), self._slope, self.love
-        return lists, best_blends(candidates, interests, tastes, *liking, *lists)
-
-
-def list_scores(
-    ranker: Ranker, people: QueryBatch, love: float, horizon: str = EVER, pruned: bool = False
-) -> Scores:
-    taste = ranker.taste
-    if taste and (love == 1 or not ranker.interest):
-        return taste.of(people)
-    interests = ranker.interests(people.histories, horizon, pruned)
-    if taste and taste.calibration:
-        affinities = ranker.affinity.of(people.histories) if ranker.affinity else None
-        return Blend(interests, taste.of(people), taste.calibration, love, affinities)
-    return interests

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lreap.data.catalogue import Catalogue
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 
 # Each can list its items, and so the oldest are dropped.
 _MOST_EDITIONS = 10
@@ -20,7 +20,7 @@ def editions_of(provenance: Mapping[str, Any]) -> list[dict[str, Any]]:
     return list(provenance.get("editions", ()))
 
 
-def with_edition(provenance: Mapping[str, Any], read: Catalogue, data: Dataset) -> dict[str, Any]:
+def with_edition(provenance: Mapping[str, Any], read: Catalogue, data: EventLog) -> dict[str, Any]:
     """The provenance of a model of `data` that has also read this catalogue."""
     earlier = editions_of(provenance)
     newest = None if data.times is None else float(data.times.max())

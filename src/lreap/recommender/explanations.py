@@ -1,4 +1,4 @@
-"""Why LREAP scores an item as it does, and what its local models stand for."""
+"""Why an item scores as it does, and what LREAP's local models stand for."""
 
 import numpy as np
 import pandas as pd
@@ -6,40 +6,58 @@ import pandas as pd
 from lreap.arrays import Array
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
-from lreap.ranking.query import QueryBatch
+from lreap.ranking import reasons
+from lreap.ranking.query import Query
+from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.tables import item_table
 from lreap.training.abilities import Explains, HasNeighbourhoods
 
 # The most users whose scores are averaged to find a neighbourhood's favourites.
 SAMPLED_USERS = 1_000
+# In a longer history, only this many entries are tried: those that do most alone.
+SUSPECTS = 100
 
 
-def can_explain(fitted: Fitted) -> bool:
-    taste = fitted.ranker.taste
-    return taste is not None and isinstance(taste.scorer, Explains)
+def has_neighbourhoods(fitted: Fitted) -> bool:
+    taste = fitted.model.rating_model
+    return taste is not None and isinstance(taste.scorer, HasNeighbourhoods)
 
 
-def explain(fitted: Fitted, person: QueryBatch, item: int, n: int) -> pd.DataFrame:
-    """The `n` ratings that move the item's score most, from the best reason for it down."""
-    taste = fitted.ranker.taste
-    if not (taste and isinstance(taste.scorer, Explains)):
-        raise _unable(fitted, "explain")
-    history = taste.training.like(person.histories)
-    effects = taste.scorer.contributions(history, taste.training.item_columns[item])
+def explain(
+    fitted: Fitted,
+    person: Query,
+    item: int,
+    n: int,
+    love: float | None = None,
+    horizon: str | None = None,
+) -> pd.DataFrame:
+    """The `n` items of a history that move an item's score most, from the best reason for it down."""
+    taste = fitted.model.rating_model
+    is_of_taste = love == 1 or (love is None and horizon is None and fitted.log.has_stars)
+    if is_of_taste and taste and isinstance(taste.scorer, Explains):
+        history = taste.training.like(person.histories)
+        effects: Array = taste.scorer.contributions(history, taste.training.item_columns[item])
+        items = taste.training.items[history.indices]
+    else:
+        controls = checked_controls(fitted, love=love, horizon=horizon)
+        asked = fitted.model, person, controls, np.array([item], np.int32)
+        entries = reasons.suspects(*asked, max(SUSPECTS, n))
+        effects = reasons.effects(*asked, entries)[:, 0]
+        items = person.histories.indices[entries]
     sizes = np.abs(effects)
     # The best reason in favour is never crowded out by reasons against.
     sizes[effects == effects.max(initial=np.finfo(np.float32).tiny)] = np.inf
     chosen = highest(sizes, n)
     chosen = chosen[highest(effects[chosen], n)]
-    items = taste.training.items[history.indices[chosen]]
-    ratings = _given_ratings(fitted, person.histories, items)
-    return item_table(fitted, item=items, rating=ratings, effect=effects[chosen].astype(np.float64))
+    ratings = _given_ratings(fitted, person.histories, items[chosen])
+    effects = effects[chosen].astype(np.float64)
+    return item_table(fitted, item=items[chosen], rating=ratings, effect=effects)
 
 
 def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
     """The items most at home in each neighbourhood, and those that its users like most."""
-    taste = fitted.ranker.taste
+    taste = fitted.model.rating_model
     if not (taste and isinstance(scorer := taste.scorer, HasNeighbourhoods)):
         raise _unable(fitted, "neighbourhoods")
     counts, n_users = taste.training.matrix.column_counts, taste.training.matrix.n_rows
@@ -59,8 +77,8 @@ def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
     return item_table(fitted, neighbourhood=number, kind=kind, rank=rank, item=item)
 
 
-def neighbourhood_weights(fitted: Fitted, person: QueryBatch) -> pd.DataFrame:
-    raters = fitted.ranker.taste and fitted.ranker.taste.of(person).raters
+def neighbourhood_weights(fitted: Fitted, person: Query) -> pd.DataFrame:
+    raters = fitted.model.rating_model and fitted.model.rating_model.of(person).raters
     if not (raters and isinstance(raters.scorer, HasNeighbourhoods)):
         raise _unable(fitted, "neighbourhoods")
     weights = raters.scorer.neighbourhood_weights(raters.positions)[0].astype(np.float64)
@@ -68,7 +86,7 @@ def neighbourhood_weights(fitted: Fitted, person: QueryBatch) -> pd.DataFrame:
 
 
 def _unable(fitted: Fitted, feature: str) -> LreapError:
-    if not fitted.ranker.taste:
+    if not fitted.model.rating_model:
         return LreapError(f"{feature} needs ratings, and this model learnt from events alone.")
     return LreapError(
         f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}. "
@@ -83,7 +101,7 @@ def highest(values: Array, n: int) -> Array:
 
 def _given_ratings(fitted: Fitted, history: RatingMatrix, items: Array) -> Array:
     """As they were given, without the noise of single precision. An event's strength is none."""
-    scale, entries = fitted.ratings.scale, history.indices.searchsorted(items)
+    scale, entries = fitted.log.scale, history.indices.searchsorted(items)
     digits = 5 - int(np.floor(np.log10(scale.high - scale.low or 1)))
     ratings = np.round(scale.from_stars(history.values[entries]), digits) + 0.0
     starred = True if history.starred is None else history.starred[entries]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Indices, Mask
-from lreap.data.dataset import Dataset
-from lreap.data.matrix import RatingMatrix
+from lreap.data.histories import Histories
+from lreap.data.log import EventLog
 from lreap.data.rules import RuleIndex
-from lreap.ranking.query import QueryBatch
-from lreap.ranking.ranker import Ranker
+from lreap.ranking.model import Model
+from lreap.ranking.query import Query
 from lreap.training.algorithm import Algorithm
 
 
@@ -24,20 +24,19 @@ class Fitted:
     """
 
     algorithm: Algorithm
-    ratings: Dataset
+    log: EventLog
     titles: Mapping[str, str]
-    ranker: Ranker
+    model: Model
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
-    def matrix(self) -> RatingMatrix:
-        """`ratings` as models see them."""
-        return self.ranker.matrix
+    @cached_property
+    def histories(self) -> Histories:
+        return Histories(self.log)
 
     @cached_property
     def item_titles(self) -> Array:
         """The title of the item at each position, or empty text."""
-        return np.array([self.titles.get(item, "") for item in self.ratings.items], dtype=object)
+        return np.array([self.titles.get(item, "") for item in self.log.items], dtype=object)
 
     @cached_property
     def hidden(self) -> frozenset[str]:
@@ -49,16 +48,16 @@ class Fitted:
     def visible(self) -> Mask:
         """Which items may be listed."""
         if not self.hidden:
-            return self.ranker.every_item
-        positions = self.ratings.items.positions(self.hidden)
-        visible = self.ranker.every_item.copy()
+            return self.model.every_item
+        positions = self.log.items.positions(self.hidden)
+        visible = self.model.every_item.copy()
         visible[positions[positions != UNKNOWN]] = False
         return visible
 
     @cached_property
     def rules(self) -> RuleIndex:
-        return RuleIndex(self.ratings.catalogue, self.ratings.items)
+        return RuleIndex(self.log.catalogue, self.log.items)
 
-    def batch(self, users: Indices) -> QueryBatch:
+    def query(self, users: Indices) -> Query:
         """Training users. One who is `UNKNOWN` has an empty history."""
-        return QueryBatch(self.matrix.take_rows(users), users)
+        return Query.of(self.histories.of(users), len(users), users)

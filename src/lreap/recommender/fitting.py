@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lreap.data.dataset import Dataset, to_matrix
+from lreap.data.log import EventLog
 from lreap.data.vocabulary import as_text
+from lreap.data.weights import with_fitted_weights, with_given_weights
 from lreap.io.catalogue import read_catalogue
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
-from lreap.models.content.features import ItemFeatures
-from lreap.ranking.event_weights import with_event_weights
-from lreap.ranking.fitting import fit_ranker
+from lreap.ranking.fitting import fit_model
 from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_catalogue
@@ -79,14 +78,12 @@ def fit(
     with thread_pool(threads, pool_of) as pool:
         run = Run(seed, pool, progress=progress)
         loop = partial(loop, progress=progress, checkpoint=checkpoint)
-        features = ItemFeatures.learn(data.catalogue, data.items)
-        data = with_event_weights(data, event_weights, run)
-        matrix, graded = to_matrix(data), data.events is not None and data.events.graded
-        algorithm, ranker = fit_ranker(algorithm, matrix, run, interest, loop, features, graded)
-    return Recommender(Fitted(algorithm, data, named, ranker, provenance))
+        data = with_fitted_weights(with_given_weights(data, event_weights))
+        algorithm, model = fit_model(algorithm, data, run, interest, loop)
+    return Recommender(Fitted(algorithm, data, named, model, provenance))
 
 
-def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: Dataset) -> dict[str, str]:
+def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: EventLog) -> dict[str, str]:
     """Titles by id. Those of unrated items are kept, since an update may bring the items in."""
     if titles is None:
         return {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lreap.data.catalogue import Catalogue
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.fitting import with_features
 from lreap.recommender.fitted import Fitted
@@ -24,22 +24,22 @@ def with_items(
     Items keep their positions. Without a `run` this is quick: only the changed rows are read, by
     the tags and words that the model knows. With one, it also learns any new columns.
     """
-    old = fitted.ratings
+    old = fitted.log
     data = with_catalogue(replace(old, items=old.items.extended(ids)), changes)
-    if features := fitted.ranker.features:
+    if features := fitted.model.features:
         assert data.catalogue
         fresh = np.arange(len(old.items), len(data.items), dtype=np.int32)
         fresh = np.union1d(fresh, data.items.positions(changes.items if changes else ()))
         features = features.changed(data.catalogue, data.items, fresh)
-    ranker = fitted.ranker.widened(len(data.items), features)
+    model = fitted.model.with_items(len(data.items), features)
     if changes and (run or not features):
         learnt = ItemFeatures.learn(data.catalogue, data.items)
         if learnt and not (features and {*learnt.names} <= {*features.names}):
-            ranker = with_features(ranker, learnt, run)
-    return replace(fitted, ratings=data, titles=retitled(fitted, changes), ranker=ranker)
+            model = with_features(fitted.algorithm, model, data, run)
+    return replace(fitted, log=data, titles=retitled(fitted, changes), model=model)
 
 
-def with_catalogue(data: Dataset, changes: Catalogue | None) -> Dataset:
+def with_catalogue(data: EventLog, changes: Catalogue | None) -> EventLog:
     """The data, with `changes` made to its catalogue, all of whose items it then has."""
     catalogue = data.catalogue
     if changes:

@@ -29,8 +29,12 @@ def _from_1(header: Header, arrays: Arrays) -> None:
         arrays |= nested("interest/neighbours", none.arrays())
 
 
+def _from_2(header: Header, arrays: Arrays) -> None:
+    raise NotImplementedError
+
+
 # The step at each number turns that format into the next, in place.
-MIGRATIONS: dict[int, Callable[[Header, Arrays], None]] = {1: _from_1}
+MIGRATIONS: dict[int, Callable[[Header, Arrays], None]] = {1: _from_1, 2: _from_2}
 FORMAT = max(MIGRATIONS) + 1
 
 

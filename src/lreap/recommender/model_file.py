@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from lreap.data.stored import dataset_arrays, load_dataset
+from lreap.data.stored import load_log, log_arrays
 from lreap.errors import ModelFileError
-from lreap.ranking.ranker import Ranker
+from lreap.ranking.model import Model
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.migrations import FORMAT, migrate
 from lreap.storage import PathLike, StoredArrays, as_json, reading_arrays, write_arrays
@@ -19,8 +19,8 @@ def write_model(fitted: Fitted, path: PathLike) -> None:
         "settings": fitted.algorithm.settings(),
         "provenance": dict(fitted.provenance),
     }
-    arrays = {"titles": as_json(dict(fitted.titles))} | dataset_arrays(fitted.ratings)
-    write_arrays(path, KIND, FORMAT, header, arrays | fitted.ranker.arrays())
+    arrays = {"titles": as_json(dict(fitted.titles))} | log_arrays(fitted.log)
+    write_arrays(path, KIND, FORMAT, header, arrays | fitted.model.arrays())
 
 
 def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> Fitted:
@@ -30,8 +30,8 @@ def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> F
         migrate(header, arrays)
         stored = StoredArrays(arrays)
         algorithm = algorithm_named(header["model"]).restored(header["settings"])
-        data, titles = load_dataset(stored), stored.take_json("titles")
+        data, titles = load_log(stored), stored.take_json("titles")
         if not all(isinstance(title, str) for title in titles.values()):
             raise ModelFileError("a title is not text")
-        ranker = Ranker.load(stored, algorithm, data)
-        return Fitted(algorithm, data, titles, ranker, dict(header["provenance"].items()))
+        model = Model.load(stored, algorithm, data)
+        return Fitted(algorithm, data, titles, model, dict(header["provenance"].items()))

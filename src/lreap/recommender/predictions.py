@@ -7,7 +7,8 @@ import pandas as pd
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.errors import LreapError
-from lreap.ranking.query import Controls
+from lreap.ranking.pipeline import BLOCK_CELLS
+from lreap.ranking.query import EVER, Controls
 from lreap.ranking.scoring import list_scores
 from lreap.recommender.explanations import highest
 from lreap.recommender.fitted import Fitted
@@ -25,10 +26,10 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
             f"There are {len(users):,} users and {len(items):,} items. Give an item for each "
             "user, or one user for all the items."
         )
-    positions = fitted.ratings.users.positions(users), fitted.ratings.items.positions(items)
+    positions = fitted.log.users.positions(users), fitted.log.items.positions(items)
     rows, columns = (side.copy() for side in np.broadcast_arrays(*positions))
-    taste, scale = fitted.ranker.taste, fitted.ratings.scale
-    if stars and not (taste and taste.calibration and fitted.ratings.has_stars):
+    taste, scale = fitted.model.rating_model, fitted.log.scale
+    if stars and not (taste and taste.calibration and fitted.log.has_stars):
         raise LreapError(
             "There is no expected rating, since this model learnt from events without stars. Ask "
             "for the plain scores, or fit the default model on a table that has ratings."
@@ -46,36 +47,52 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
     if not (stars and taste.calibration):
         return scores.astype(np.float64)
     distinct, owners = np.unique(rows, return_inverse=True)
-    raters = taste.of(fitted.batch(distinct)).raters
+    raters = taste.of(fitted.query(distinct)).raters
     return scale.from_stars(taste.calibration.stars(raters, owners, scores.astype(np.float64)))
 
 
 def _from_histories(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
-    """Taste with the help of features, or interest if there is no model of taste."""
-    scores, order = np.empty(len(users)), np.argsort(users, kind="stable")
-    for first in range(0, len(order), _PAIRS_AT_ONCE):
-        pairs = order[first : first + _PAIRS_AT_ONCE]
+    """Taste with the help of features, or the ranker's score if there is no model of taste."""
+    scores = np.empty(len(users))
+    order = np.argsort(users, kind="stable")
+    size = min(_PAIRS_AT_ONCE, 4 * _users_at_once(fitted))
+    for first in range(0, len(order), size):
+        pairs = order[first : first + size]
         distinct, rows = np.unique(users[pairs], return_inverse=True)
-        interests = list_scores(fitted.ranker, fitted.batch(distinct), 1)
-        scores[pairs] = interests.of_pairs(rows.astype(np.int32), items[pairs])
+        places = np.arange(len(pairs)) - rows.searchsorted(rows)
+        table = np.full((len(distinct), places.max() + 1), UNKNOWN, np.int32)
+        table[rows, places] = items[pairs]
+        scores[pairs] = list_scores(fitted.model, fitted.query(distinct), 1, EVER).of(table)[
+            rows, places
+        ]
     return scores
 
 
 def predict_matrix(fitted: Fitted, users: list[str]) -> Floats:
-    people = fitted.batch(fitted.ratings.users.positions(users))
-    scores = list_scores(fitted.ranker, people, 1).of_rows(np.arange(len(people), dtype=np.int32))
-    if fitted.algorithm.predicts_ratings:
-        return fitted.ratings.scale.from_stars(scores).astype(np.float32)
+    positions, model = fitted.log.users.positions(users), fitted.model
+    if model.rating_model:
+        rows = np.arange(len(positions), dtype=np.int32)
+        scores = model.rating_model.of(fitted.query(positions)).of_rows(rows)
+        if fitted.algorithm.predicts_ratings:
+            return fitted.log.scale.from_stars(scores).astype(np.float32)
+        return scores
+    items = np.arange(len(fitted.log.items), dtype=np.int32)[None]
+    scores = np.empty((len(positions), items.shape[1]), np.float32)
+    for row in range(len(positions)):
+        scores[row] = list_scores(model, fitted.query(positions[row : row + 1]), 1, EVER).of(items)
     return scores
+
+
+def _users_at_once(fitted: Fitted) -> int:
+    return max(BLOCK_CELLS // len(fitted.log.items), 16)
 
 
 def rank(fitted: Fitted, person: People, items: list[str], controls: Controls) -> pd.DataFrame:
     shown = [item for item in dict.fromkeys(items) if item not in fitted.hidden]
     names = np.array(shown, dtype=object)
-    columns = fitted.ratings.items.positions(names)
-    rows = np.zeros_like(columns)
-    by_pair = list_scores(fitted.ranker, person.batch, controls.love, controls.horizon).of_pairs
-    scores = by_pair(rows, columns)
+    columns = fitted.log.items.positions(names)
+    scorer = list_scores(fitted.model, person.query, controls.love, controls.horizon)
+    scores = scorer.of(columns[None])[0]
     if unknown := int((columns == UNKNOWN).sum()):
         log.warning("The model has never seen %d of the items to rank.", unknown)
     order = highest(scores, len(scores))

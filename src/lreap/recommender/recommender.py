@@ -11,9 +11,11 @@ import pandas as pd
 
 from lreap.arrays import Doubles, Floats
 from lreap.checks import whole_number
+from lreap.data.log import latest_of_pairs, opens_pair
+from lreap.data.views import standing
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.ranking.feature_similarity import with_shared_features
-from lreap.ranking.query import Controls, QueryBatch
+from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
@@ -27,6 +29,7 @@ from lreap.training.trainer import Progress
 log = logging.getLogger(__name__)
 
 Horizon = Literal["next", "soon", "ever"]
+Repeats = Literal["auto", "never", "only"]
 Unknown = Literal["error", "fallback"]
 Rules = str | Sequence[str] | None
 
@@ -45,7 +48,7 @@ class Recommender:
         self._fitted = fitted
 
     def __repr__(self) -> str:
-        return f"Recommender({self.algorithm.name}, {self._fitted.ratings!r})"
+        return f"Recommender({self.algorithm.name}, {self._fitted.log!r})"
 
     @property
     def algorithm(self) -> Algorithm:
@@ -55,12 +58,12 @@ class Recommender:
     @property
     def users(self) -> Vocabulary:
         """The ids of the training users, for `len`, `in` and iteration."""
-        return self._fitted.ratings.users
+        return self._fitted.log.users
 
     @property
     def items(self) -> Vocabulary:
         """The ids of all items, rated or not, in the order of `predict_matrix`'s columns."""
-        return self._fitted.ratings.items
+        return self._fitted.log.items
 
     @property
     def titles(self) -> Mapping[str, str]:
@@ -70,8 +73,8 @@ class Recommender:
     @property
     def event_weights(self) -> Mapping[str, float]:
         """What each kind of event is worth, where 1 is a top rating. Empty with no kinds."""
-        events = self._fitted.ratings.events
-        return {kind: events.weights.of(kind) for kind in events.names} if events else {}
+        kinds = self._fitted.log.kinds
+        return {kind: kinds.weight(kind) for kind in (*kinds.named, *kinds.weights) if kind}
 
     def predict(self, users: Any, items: Any, *, stars: bool = False) -> Doubles:
         """How much each user would like the item beside them, if they tried it.
@@ -101,6 +104,7 @@ class Recommender:
         reasons: bool = False,
         where: Rules = None,
         explore: float = 0.0,
+        repeats: Repeats = "auto",
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
@@ -114,6 +118,9 @@ class Recommender:
         all hold. `explore` is the share of each list that goes to items that nobody has rated,
         which an `explored` column marks.
 
+        `repeats` is for items that the user has had. `"auto"` lists one when they are likely to
+        take it again, `"never"` lists none, and `"only"` nothing else.
+
         `horizon` is what the list predicts: the `"next"` item, what they will take `"soon"`, or
         anything `"ever"`. The default is `"soon"` if the model has times. `reasons` adds a `reason`
         sentence, and `because`, the id of the user's item behind it, if any.
@@ -121,7 +128,7 @@ class Recommender:
         fitted = self._fitted
         controls = checked_controls(
             *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore),
+            *(horizon, reasons, where, explore, repeats),
         )
         people = requests.training_users(fitted, users, unknown)
         return list_table(fitted, people, controls, wants_fallback(unknown))
@@ -141,6 +148,7 @@ class Recommender:
         reasons: bool = False,
         where: Rules = None,
         explore: float = 0.0,
+        repeats: Repeats = "auto",
         unknown: Unknown = "error",
     ) -> pd.DataFrame:
         """Like `recommend`, for people whom the model has never seen. There is no training.
@@ -153,11 +161,11 @@ class Recommender:
         fitted = self._fitted
         controls = checked_controls(
             *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore),
+            *(horizon, reasons, where, explore, repeats),
         )
         people = requests.strangers(fitted, ratings)
         requests.note_skipped(people)
-        unrated = len(people.batch) - int(np.count_nonzero(people.batch.histories.row_counts))
+        unrated = len(people.query) - int(np.count_nonzero(people.query.histories.row_counts))
         if unrated and people.skipped:
             log.warning("%d user(s) rated no known item, and get the default list.", unrated)
         table = list_table(fitted, people, controls, wants_fallback(unknown) or unrated > 0)
@@ -178,6 +186,7 @@ class Recommender:
         reasons: bool = False,
         where: Rules = None,
         explore: float = 0.0,
+        repeats: Repeats = "auto",
         client: Any = None,
     ) -> Iterator[pd.DataFrame]:
         """Like `recommend`, for every training user, in frames that are made as they are read.
@@ -187,7 +196,7 @@ class Recommender:
         fitted, names = self._fitted, self.users.names
         controls = checked_controls(
             *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore),
+            *(horizon, reasons, where, explore, repeats),
         )
         size = max(_FRAME_ROWS // controls.n, 1)
         frame = partial(_range_table, fitted, controls, size)
@@ -207,22 +216,34 @@ class Recommender:
 
     def similar(self, item: Any, n: int = 10, *, where: Rules = None) -> pd.DataFrame:
         """The items most like this one, as columns `rank`, `item` and `score`, from -1 to 1."""
-        position, ranker = self._item(item), self._fitted.ranker
-        scores = with_shared_features(ranker.similarity_to(position), position, ranker)
+        position, model = self._item(item), self._fitted.model
+        scores = with_shared_features(
+            model.similarity.to(position, len(self.items)), position, model
+        )
         others = checked_controls(self._fitted, n, where=where).allowed.copy()
         others[position] = False
         best = np.flatnonzero(others)[explanations.highest(scores[others], n)]
         ranks = np.arange(1, len(best) + 1)
         return item_table(self._fitted, rank=ranks, item=best, score=scores[best])
 
-    def explain(self, user: Any, item: Any, n: int = 5) -> pd.DataFrame:
-        """The ratings that move an item's score most, for a user id or an {item: rating}.
+    def explain(
+        self,
+        user: Any,
+        item: Any,
+        n: int = 5,
+        *,
+        love: float | None = None,
+        horizon: Horizon | None = None,
+    ) -> pd.DataFrame:
+        """The items of a history that move an item's score most, for an id or an {item: rating}.
 
-        Columns are `item`, `rating` and `effect`: how far the score of `predict` would fall
-        without that rating. The highest effect comes first. LREAP only.
+        Columns are `item`, `rating` and `effect`: how far the item's score in a list would fall
+        without that item. The highest effect comes first. For LREAP on ratings it is the score of
+        `predict`, unless `love` or `horizon` says which list is meant.
         """
-        person = one_person(self._fitted, user).batch
-        return explanations.explain(self._fitted, person, self._item(item), whole_number("n", n, 1))
+        person = one_person(self._fitted, user).query
+        asked = self._item(item), whole_number("n", n, 1), love, horizon
+        return explanations.explain(self._fitted, person, *asked)
 
     def neighbourhoods(self, n: int = 5) -> pd.DataFrame:
         """Each local model's `n` typical and `n` favourite items. LREAP only.
@@ -234,14 +255,14 @@ class Recommender:
     def neighbourhood_weights(self, user: Any) -> pd.DataFrame:
         """Columns `neighbourhood` and `weight`, which sums to 1, for an id or an {item: rating}."""
         return explanations.neighbourhood_weights(
-            self._fitted, one_person(self._fitted, user).batch
+            self._fitted, one_person(self._fitted, user).query
         )
 
     def ratings_of(self, user: Any) -> pd.DataFrame:
         """A user's training ratings, highest first, as columns `item` and `rating`."""
-        (position,) = known_positions(self.users, [as_text(user)], "user")
-        ratings = self._fitted.ratings
-        entries = np.arange(*self._fitted.matrix.indptr[position : position + 2])
+        position = known_positions(self.users, [as_text(user)], "user")
+        ratings = standing(self._fitted.histories.of(position))
+        entries = latest_of_pairs(ratings.starred, np.flatnonzero(opens_pair(ratings)))
         entries = entries[explanations.highest(ratings.values[entries], len(entries))]
         return item_table(
             self._fitted, item=ratings.columns[entries], rating=ratings.values[entries]
@@ -277,12 +298,9 @@ class Recommender:
 
 def _range_table(fitted: Fitted, controls: Controls, size: int, first: int) -> pd.DataFrame:
     """The lists of `size` training users, from position `first`."""
-    names = fitted.ratings.users.names[first : first + size]
-    last = first + len(names)
-    batch = QueryBatch(
-        fitted.matrix.slice_rows(first, last), np.arange(first, last, dtype=np.int32)
-    )
-    return list_table(fitted, People(names, batch), controls, fallback=False)
+    names = fitted.log.users.names[first : first + size]
+    query = fitted.query(np.arange(first, first + len(names), dtype=np.int32))
+    return list_table(fitted, People(names, query), controls, fallback=False)
 
 
 def parts_of(model: Recommender) -> Fitted:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +12,13 @@ import pandas as pd
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
 from lreap.checks import one_of
-from lreap.data.dataset import Dataset
-from lreap.data.events import Events
+from lreap.data.log import EventLog, in_order, taken
 from lreap.data.matrix import RatingMatrix
 from lreap.data.scale import Scale
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError, UnknownIdError
 from lreap.limits import MAX_ID_CHARACTERS
-from lreap.ranking.query import QueryBatch
+from lreap.ranking.query import Query
 from lreap.recommender.fitted import Fitted
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class People(NamedTuple):
     """Whose lists are wanted, and how many of their ratings were `skipped` as of unknown items."""
 
     names: Array
-    batch: QueryBatch
+    query: Query
     skipped: int = 0
 
 
@@ -89,37 +89,52 @@ def wants_fallback(unknown: str) -> bool:
 
 def training_users(fitted: Fitted, users: Any, unknown: str = "error") -> People:
     """One id or many."""
-    names, known = id_list(users), fitted.ratings.users
+    names, known = id_list(users), fitted.log.users
     if wants_fallback(unknown):
         positions = known.positions(names)
     else:
         positions = known_positions(known, names, "user", _UNKNOWN_USER_REMEDY)
-    return People(np.array(names, dtype=object), fitted.batch(positions))
+    return People(np.array(names, dtype=object), fitted.query(positions))
 
 
 def strangers(fitted: Fitted, ratings: Any) -> People:
     """One person's {item: rating}, or anything that `read_ratings` takes."""
     if is_history(ratings):
         return _stranger(fitted, ratings)
-    known, table = fitted.ratings, _histories(ratings, fitted.ratings)
-    columns = known.items.positions(table.items)[table.columns]
-    stars, starred = _strengths(known, table.values, table.events)
-    times = table.times
-    if times is None:
-        times = _just_now(fitted, np.zeros(len(table)) if table.order is None else table.order)
-    kept = columns != UNKNOWN
-    histories = RatingMatrix.from_entries(
-        *(table.rows[kept], columns[kept], stars[kept], (len(table.users), len(known.items))),
-        times=None if times is None else times[kept],
-        starred=None if starred is None else starred[kept],
+    table = _histories(ratings, fitted.log)
+    events = under_model(fitted, table)
+    skipped = len(table) - table.duplicates - (len(events) - events.duplicates)
+    return People(table.users.names, Query.of(events, len(table.users)), skipped)
+
+
+def under_model(fitted: Fitted, log: EventLog) -> EventLog:
+    """The events of the model's items, under its items, scale and kinds."""
+    known = fitted.log
+    if known.has_stars and known.scale.low < known.scale.high:
+        check_scale(log.values, known.scale)
+    kinds = known.kinds.extended(log.kinds.named)
+    times = log.times
+    if times is None or known.times is None:
+        times = _just_now(fitted, np.zeros(len(log)) if log.order is None else log.order)
+    log = replace(
+        log,
+        items=known.items,
+        columns=known.items.positions(log.items)[log.columns],
+        # A model of events alone has no scale to read stars on.
+        ratings=log.ratings if known.has_stars else None,
+        times=times,
+        codes=None if log.codes is None else kinds.codes(log.kinds.names)[log.codes],
+        implicit=known.implicit or log.implicit,
+        kinds=kinds,
+        declared_scale=known.scale,
     )
-    return People(table.users.names, QueryBatch(histories), len(table) - len(histories))
+    return in_order(taken(log, log.columns != UNKNOWN))
 
 
 def _stranger(fitted: Fitted, ratings: Any) -> People:
-    """Straight from the dict, since a `Dataset` of it would cost as much as the list."""
-    known, names = fitted.ratings, list(ratings.keys())
-    columns, values = known.items.positions(names), _ratings(ratings, bool(known.events))
+    """Straight from the dict, since a `EventLog` of it would cost as much as the list."""
+    known, names = fitted.log, list(ratings.keys())
+    columns, values = known.items.positions(names), _ratings(ratings, known.implicit)
     order = columns.argsort(kind="stable")
     items, skipped = columns[order], 0
     # Unknown items come first. Of two spellings of an id, the later counts.
@@ -130,16 +145,16 @@ def _stranger(fitted: Fitted, ratings: Any) -> People:
     if len(repeated := (items[:-1] == items[1:]).nonzero()[0]):
         order = np.delete(order, repeated)
         items = columns[order]
-    stars, starred = _strengths(known, values, None)
+    stars, starred = _strengths(known, values)
     history = RatingMatrix(
         *(np.array([0, len(order)], np.int64), items, stars[order], len(known.items)),
         _just_now(fitted, order),
         None if starred is None else starred[order],
     )
-    return People(_NEW_USERS, QueryBatch(history), skipped)
+    return People(_NEW_USERS, Query(history), skipped)
 
 
-def _strengths(known: Dataset, values: Array, events: Events | None) -> tuple[Floats, Mask | None]:
+def _strengths(known: EventLog, values: Array) -> tuple[Floats, Mask | None]:
     """Ratings, or NaN for events, on 1..5, and which of them are stars if not all are."""
     scale, (lowest, highest) = known.scale, _extremes(values)
     if known.has_stars and scale.low <= lowest and highest <= scale.high:
@@ -150,9 +165,7 @@ def _strengths(known: Dataset, values: Array, events: Events | None) -> tuple[Fl
     stars, starred = scale.to_stars(values), ~np.isnan(values) & known.has_stars
     if starred.all():
         return stars, None
-    weights = known.events.weights if known.events else None
-    others = (events or Events.single(len(values))).strengths(weights)
-    return np.where(starred, stars, others), starred
+    return np.where(starred, stars, np.float32(5 * known.kinds.weight(""))), starred
 
 
 def _extremes(values: Array) -> tuple[float, float]:
@@ -164,25 +177,25 @@ def _extremes(values: Array) -> tuple[float, float]:
 
 def _just_now(fitted: Fitted, order: Array) -> Doubles | None:
     """Times after all that the model knows, in the given order, if it has any."""
-    return None if fitted.matrix.times is None else fitted.matrix.newest + 1e-3 * (order + 1)
+    return None if fitted.log.times is None else fitted.model.newest + 1e-3 * (order + 1)
 
 
-def as_dataset(source: Any, like: Dataset) -> Dataset:
+def as_log(source: Any, like: EventLog) -> EventLog:
     """More data for a model, which may be events if the model's own were."""
-    if isinstance(source, Dataset):
+    if isinstance(source, EventLog):
         return source
     from lreap.io.reading import read_ratings  # slow to import, and a list does without it
 
-    return read_ratings(source, implicit=like.events is not None)
+    return read_ratings(source, implicit=like.implicit)
 
 
-def _histories(source: Any, like: Dataset) -> Dataset:
-    """Like `as_dataset`, but a table with no user column is one person's."""
-    if isinstance(source, Dataset):
+def _histories(source: Any, like: EventLog) -> EventLog:
+    """Like `as_log`, but a table with no user column is one person's."""
+    if isinstance(source, EventLog):
         return source
     from lreap.io.reading import read_histories
 
-    return read_histories(source, like.items, implicit=like.events is not None)
+    return read_histories(source, like.items, implicit=like.implicit)
 
 
 def note_skipped(people: People) -> None:
@@ -194,8 +207,8 @@ def one_person(fitted: Fitted, person: Any) -> People:
     """A training user's id, or anyone's {item: rating}."""
     if not is_history(person):
         names = [as_text(person)]
-        position = known_positions(fitted.ratings.users, names, "user")
-        return People(np.array(names, dtype=object), fitted.batch(position))
+        position = known_positions(fitted.log.users, names, "user")
+        return People(np.array(names, dtype=object), fitted.query(position))
     people = strangers(fitted, person)
     note_skipped(people)
     return people

@@ -12,12 +12,13 @@ from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.frames import frame
 from lreap.recommender.requests import People
+from lreap.recommender.sentences import sentence
 
 
 def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
     """A frame of the columns, of which `item` holds positions. Titles follow, if there are any."""
     items = columns["item"]
-    columns["item"] = fitted.ratings.items.names.take(items)
+    columns["item"] = fitted.log.items.names.take(items)
     if fitted.titles:
         columns["title"] = fitted.item_titles.take(items)
     return frame(columns, len(items))
@@ -25,29 +26,32 @@ def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
 
 def list_table(fitted: Fitted, people: People, controls: Controls, fallback: bool) -> pd.DataFrame:
     """A list for each person. With `fallback`, a column marks those who have no history."""
-    query = Query(people.batch, controls)
-    lists = top_lists(fitted.ranker, query)
+    lists = top_lists(fitted.model, people.query, controls)
     listed = lists.items != UNKNOWN
     (rows, places), items = listed.nonzero(), lists.items[listed]
     users = people.names[0] if len(people.names) == 1 and len(rows) else people.names[rows]
     table = item_table(fitted, user=users, rank=places + 1, item=items, score=lists.scores[listed])
     if controls.reasons:
-        table["reason"], table["because"] = reason_columns(fitted, query, lists.items)
+        columns = reason_columns(fitted, people.query, controls, lists.items)
+        table["reason"], table["because"] = columns
     if controls.explore:
-        table["explored"] = fitted.ranker.is_new[items]
+        table["explored"] = fitted.model.is_new[items]
     if fallback:
-        table["fallback"] = people.batch.histories.row_counts[rows] == 0
+        table["fallback"] = people.query.histories.row_counts[rows] == 0
     return table
 
 
-def reason_columns(fitted: Fitted, query: Query, lists: Indices) -> tuple[Array, Array]:
+def reason_columns(
+    fitted: Fitted, query: Query, controls: Controls, lists: Indices
+) -> tuple[Array, Array]:
     """For each listed item, row by row: a sentence, and the id of the item behind it or `None`."""
-    names, sentences, causes = fitted.ratings.items.names, [], []
+    names, sentences, causes = fitted.log.items.names, [], []
     for row, items in enumerate(lists):
-        person, listed = query.people.between(row, row + 1), items[items != UNKNOWN]
-        reasons = list_reasons(fitted.algorithm, fitted.ranker, person, query.controls, listed)
-        for reason, cause in reasons:
-            name = None if cause == UNKNOWN else names[cause]
-            sentences.append(reason.value.format(name and (fitted.titles.get(name) or name)))
-            causes.append(name)
+        person = query.between(row, row + 1)
+        history = person.histories
+        for reason in list_reasons(fitted.model, person, controls, items[items != UNKNOWN]):
+            cause = None if reason.entry == UNKNOWN else names[history.indices[reason.entry]]
+            title = fitted.titles.get(cause) or cause if cause else ""
+            sentences.append(sentence(reason, history, fitted.log.kinds, title))
+            causes.append(cause)
     return np.array(sentences, object), np.array(causes, object)

@@ -8,14 +8,15 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN
 from lreap.data.catalogue import NO_CATALOGUE, Catalogue
-from lreap.data.dataset import Dataset, merged, select, to_matrix
+from lreap.data.log import EventLog, merged, select, taken
+from lreap.data.overlap import already_in
+from lreap.data.weights import with_fitted_weights
 from lreap.errors import LreapError
-from lreap.models.content.features import ItemFeatures
-from lreap.ranking.fitting import update_ranker
+from lreap.ranking.fitting import update_model
 from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import retitled, with_catalogue, with_items
-from lreap.recommender.requests import as_dataset, check_scale, id_list, known_positions
+from lreap.recommender.requests import as_log, check_scale, id_list, known_positions
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Progress, Run
 
@@ -33,48 +34,44 @@ def update(
 ) -> Fitted:
     """What `Recommender.update` does."""
     forget = id_list(forget)
-    changes = None if items is None else _read_changes(items, old.ratings)
+    changes = None if items is None else _read_changes(items, old.log)
     if changes:
-        old = replace(old, provenance=with_edition(old.provenance, changes, old.ratings))
+        old = replace(old, provenance=with_edition(old.provenance, changes, old.log))
     if changes and new is None and not forget:
         with thread_pool(threads) as pool:
             return with_items(old, changes, run=Run(seed, pool))
-    data = with_catalogue(_changed(old.ratings, new, forget), changes)
+    data = with_catalogue(_changed(old.log, new, forget), changes)
     return refitted(replace(old, titles=retitled(old, changes)), data, seed, threads, progress)
 
 
 def refitted(
-    old: Fitted, data: Dataset, seed: int, threads: int | None, progress: Progress | None
+    old: Fitted, data: EventLog, seed: int, threads: int | None, progress: Progress | None
 ) -> Fitted:
     """The model, moved on to data that is mostly what it was fitted on."""
-    data = with_catalogue(data.with_fixed_scale(), None)
-    if data.events and old.ratings.events:
-        data = replace(data, events=replace(data.events, weights=old.ratings.events.weights))
-    old_ids = old.ratings.users.positions(data.users), old.ratings.items.positions(data.items)
+    data = with_fitted_weights(with_catalogue(data.with_fixed_scale(), None))
+    old_ids = old.log.users.positions(data.users), old.log.items.positions(data.items)
     with thread_pool(threads) as pool:
-        features = ItemFeatures.learn(data.catalogue, data.items)
-        algorithm, ranker = update_ranker(
-            old.algorithm, old.ranker, to_matrix(data), old_ids, Run(seed, pool), progress, features
-        )
-    return replace(old, algorithm=algorithm, ratings=data, ranker=ranker)
+        run = Run(seed, pool)
+        algorithm, model = update_model(old.algorithm, old.model, data, old_ids, run, progress)
+    return replace(old, algorithm=algorithm, log=data, model=model)
 
 
-def _read_changes(items: Any, data: Dataset) -> Catalogue:
+def _read_changes(items: Any, data: EventLog) -> Catalogue:
     from lreap.io.catalogue import read_catalogue  # slow to import, and a list does without it
 
     return read_catalogue(items, data.items, known=data.catalogue or NO_CATALOGUE)
 
 
-def _changed(data: Dataset, new: Any, forget: list[str]) -> Dataset:
+def _changed(data: EventLog, new: Any, forget: list[str]) -> EventLog:
     if new is None and not forget:
         raise LreapError(
             "There is nothing to update. Give new ratings or items, or users to forget."
         )
     if new is not None:
-        more = as_dataset(new, data)
+        more = as_log(new, data)
         if data.declared_scale:
             check_scale(more.values, data.declared_scale)
-        data = merged(data, more)
+        data = merged(data, taken(more, ~already_in(more, data, by_fields=False)))
     if forget:
         users = data.users.positions(dict.fromkeys(forget))
         if new is None and (users == UNKNOWN).all():

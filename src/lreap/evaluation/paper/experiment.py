@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.errors import LreapError
 from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.jobs import Result, Runner
@@ -43,7 +43,7 @@ class Effect(NamedTuple):
 class Design:
     """What to run. `given` ascends, and there is one split for each seed."""
 
-    data: Mapping[str, Dataset]
+    data: Mapping[str, EventLog]
     models: Mapping[str, Algorithm]
     given: Sequence[int]
     seeds: Sequence[int]

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import Array, Floats, Indices
+from lreap.arrays import Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.kernels.features import add_feature_scores, dense_product, feature_scores_at
+from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.sparse_ridge import triple
 from lreap.storage import StoredArrays
 
 # The features that are solved for together. Its square is the cost of a person's profile.
 LARGEST_HEAD = 768
+USUAL_PENALTY = 8.0
+_ROUNDS = 4
 
 
 class Gram(NamedTuple):
@@ -79,6 +82,49 @@ class FeatureScores(NamedTuple):
 
     def of_pairs(self, rows: Indices, items: Indices) -> Floats:
         return feature_scores_at(self.profiles, rows, triple(self.features), self.gains, items)
+
+
+def by_feature(penalties: Doubles, features: ItemFeatures) -> Doubles:
+    """From a penalty for each encoder. The constant, whose owner is the last here, is all but free."""
+    spread: Doubles = np.append(penalties, 0.1)[features.owners]
+    return spread
+
+
+def column_penalties(features: ItemFeatures, vectors: Floats) -> Doubles:
+    """For each encoder, the penalty under which the items' vectors are likeliest (MacKay 1992).
+
+    A column of noise explains nothing of who takes an item, and so is shrunk away.
+    """
+    import os
+
+    items = np.flatnonzero(vectors.any(axis=1))
+    penalties = np.full(len(features.encoders), USUAL_PENALTY)
+    if len(items) < 50 or os.environ.get("FIXED"):
+        return penalties
+    # Directions alone, or a few popular items would decide.
+    targets = vectors[items] / np.linalg.norm(vectors[items], axis=1, keepdims=True) ** float(
+        os.environ.get("NORM", 1)
+    )
+    targets -= targets.mean(axis=0)
+    matrix = features.matrix.take_rows(items)
+    gram, sums = Gram.of(matrix), np.ascontiguousarray(targets.T @ matrix.csr())
+    owners, count = features.owners[1:], len(penalties)
+    for _ in range(_ROUNDS):
+        spread = by_feature(penalties, features)
+        ridge = gram.ridge(spread)
+        weights = ridge.solve(sums)
+        variances = ridge.reciprocals.copy()
+        variances[ridge.head] = ridge.inverse.diagonal()
+        degrees = np.maximum(1 - spread * variances, 0)
+        squares = np.square(targets - matrix.csr() @ weights.T).sum(dtype=np.float64)
+        noise = squares / max(len(items) - degrees.sum(), len(items) / 4)
+        sizes = np.bincount(owners, np.square(weights).sum(axis=0)[1:], count)
+        penalties = np.clip(
+            noise * np.bincount(owners, degrees[1:], count) / (sizes + 1e-12), 1, 1e4
+        )
+    if os.environ.get("TRACE"):
+        print(dict(zip(features.names, penalties.round(1))))
+    return penalties * float(os.environ.get("PM", 1))
 
 
 def fading(counts: Array, half: float) -> Floats:

@@ -1,4 +1,4 @@
-"""Which items are taken shortly after which, and how recent each entry of a history is."""
+"""Which items are taken shortly after which."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,9 +7,8 @@ import numpy as np
 
 from lreap.arrays import Array, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix, indptr_of
-from lreap.data.windows import times_of
 from lreap.errors import ModelFileError
-from lreap.kernels.sequence import Links, add_transitions, near_items, transitions_of_pairs
+from lreap.kernels.sequence import near_items
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
 
@@ -21,37 +20,28 @@ _CLOSENESS = np.exp(-(np.arange(6 * REACH) / 2 - 1) / DECAY).astype(np.float32)
 
 
 class Chronology(NamedTuple):
-    """A matrix's entries in the `order` of row and time.
+    """A matrix's events in the order of row and time, as their `entries`.
 
-    In that order, each is one of a run of `ties` entries of one time, which `starts` there.
+    Each is one of a run of `ties` events of one row and time, which `starts` there.
     """
 
-    order: Offsets
+    entries: Offsets
     starts: Offsets
     ties: Offsets
 
     @classmethod
     def of(cls, matrix: RatingMatrix) -> "Chronology":
-        rows, times = matrix.rows(), times_of(matrix)
-        order = np.lexsort((times, rows))
-        times, breaks = times[order], np.zeros(len(matrix) + 1, np.bool_)
+        events = matrix.pair_events()
+        entries = events.entries()
+        times = np.zeros(len(entries)) if events.times is None else events.times
+        order = np.lexsort((times, matrix.rows()[entries]))
+        times = times[order]
+        breaks = np.zeros(len(entries) + 1, np.bool_)
         breaks[1:-1] = times[1:] != times[:-1]
-        breaks[matrix.indptr] = True
+        breaks[events.indptr[matrix.indptr]] = True
         bounds = breaks.nonzero()[0]
         ties = bounds[1:] - bounds[:-1]
-        return cls(order, bounds[:-1].repeat(ties), ties.repeat(ties))
-
-
-def recency(histories: RatingMatrix, decays: Floats) -> Floats:
-    """e^(-later entries / decay), shaped (decays, entries). Entries of one time share the mean."""
-    order, starts, ties = Chronology.of(histories)
-    later = histories.indptr[1:].repeat(histories.row_counts) - starts - ties
-    rates, sizes = -1 / decays[:, None], ties.astype(np.float32)
-    # A bound keeps the far past out of the slow subnormal numbers.
-    nearest = np.exp(np.maximum(rates * later.astype(np.float32), -30))
-    weights = np.empty_like(nearest)
-    weights[:, order] = nearest * np.expm1(rates * sizes) / (np.expm1(rates) * sizes)
-    return weights
+        return cls(entries[order], bounds[:-1].repeat(ties), ties.repeat(ties))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +58,17 @@ class Transitions:
 
     @classmethod
     def fit(cls, matrix: RatingMatrix, threads: Threads) -> "Transitions":
-        order, starts, ties = Chronology.of(matrix)
-        items, counts = matrix.indices[order], matrix.column_counts
-        item_indptr = indptr_of(counts)
+        entries, starts, ties = Chronology.of(matrix)
+        items = matrix.indices[entries]
+        counts = matrix.column_counts
+        item_indptr = indptr_of(np.bincount(items, minlength=matrix.n_columns))
+        # However often a user goes between two items, that is one user's word.
+        shares = (matrix.pair_events().counts ** -0.5).astype(np.float32)[entries]
         blocks = threads.distribute(
             near_items,
             spans(item_indptr, max(16_384, matrix.n_columns)),
             *(item_indptr, np.argsort(items, kind="stable")),
-            *(matrix.rows(), items, 2 * starts + ties, ties.astype(np.int32)),
+            *(matrix.rows()[entries], items, 2 * starts + ties, ties.astype(np.int32), shares),
             *(_CLOSENESS, ((counts + 1) ** -0.25).astype(np.float32), REACH, MOST_LINKS),
         )
         lengths, linked, weights = map(np.concatenate, zip(*blocks, strict=True))
@@ -85,18 +78,6 @@ class Transitions:
         np.maximum.at(strongest, sources, weights[:, 0] + weights[:, 1])
         weights /= np.float32(max(float(np.average(strongest, weights=counts)), 1e-3))
         return cls(indptr_of(lengths), linked, weights)
-
-    def add_scores(self, pulls: Links, rows: Indices, scores: Floats) -> None:
-        """Add the rows' scores for every item. `pulls` are histories, with two weights an entry."""
-        add_transitions(rows, pulls, (self.indptr, self.items, self.weights), scores)
-
-    def pair_scores(self, pulls: Links, rows: Indices, items: Indices) -> Floats:
-        return transitions_of_pairs(rows, items, pulls, (self.indptr, self.items, self.weights))
-
-    def resized(self, n_items: int) -> "Transitions":
-        """With further items, which have no links."""
-        indptr = np.pad(self.indptr, (0, n_items + 1 - len(self.indptr)), "edge")
-        return Transitions(indptr, self.items, self.weights)
 
     def arrays(self) -> dict[str, Array]:
         return {"indptr": self.indptr, "items": self.items, "weights": self.weights}

@@ -1,7 +1,10 @@
-"""How much each item has been taken lately, and a forecast from that of how much it will be.
+"""How many users have taken each item lately, and a forecast from that of how many will.
 
 Time is measured in events: an event's age is the share of the log that came after it. So any unit
 of time will do, a quiet week forgets nothing, and a clock that is years ahead moves nothing.
+
+A user counts once for an item, and one user is no trend: an item's latest user is left out of its
+decayed counts until another follows.
 """
 
 from dataclasses import dataclass, replace
@@ -9,17 +12,18 @@ from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats, Indices
-from lreap.data.matrix import RatingMatrix
-from lreap.data.windows import times_of
+from lreap.arrays import Array, Doubles, Indices, Mask
+from lreap.data.matrix import RatingMatrix, times_of
 from lreap.errors import ModelFileError
 from lreap.storage import StoredArrays
 
-# As shares of the log. The first count never fades.
+# As shares of the log. The first count never decays.
 HALF_LIVES = np.array([np.inf, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 1024])
-# What `Trend.traits` says of an item, besides its faded counts.
+# In events. Over fewer, a couple of users would make a hit.
+SHORTEST_HALF_LIFE = 200
+# What `Trend.traits` says of an item, besides its decayed counts.
 TRAITS = ("log count", "quality", "log age")
-# An item's mean rating is pulled towards everyone's by this many imagined ratings.
+# An item's mean rating is pulled towards everyone's by this many pseudo-counts.
 PRIOR_RATINGS = 5
 # The age that a brand-new item is taken to have. With less, its first event would make it a hit.
 LEAST_AGE = 0.03
@@ -31,65 +35,78 @@ MARKS = 1024
 class Trend:
     """A log, summed up for each item.
 
-    `faded` is shaped (half-lives, items), and counts an event by the square of its stars over
-    `unit`, so that one of them is 1 on average. `ages` are those of the items' first events.
+    `decayed` is shaped (half-lives, items), and counts an event by the square of its stars over
+    `unit`, so that one of them is 1 on average. `ages` are those of the items' first events, and
+    `usual` is how many items an ordinary user has.
     """
 
-    faded: Doubles
+    decayed: Doubles
     counts: Doubles
     quality: Doubles
     ages: Doubles
     marks: Doubles
     unit: float
+    usual: float
 
     @classmethod
     def of(cls, matrix: RatingMatrix) -> "Trend":
-        items, size, times = matrix.indices, matrix.n_columns, times_of(matrix)
-        moments, moment_of, ties = np.unique(times, return_inverse=True, return_counts=True)
-        passed = np.cumsum(ties)
-        moment_ages = 1 - (passed - ties / 2) / len(matrix)
-        worth = np.square(matrix.values, dtype=np.float64)
+        size = matrix.n_columns
+        order = np.argsort(times_of(matrix), kind="stable")
+        items, times = matrix.indices[order], times_of(matrix)[order]
+        worth = np.square(matrix.values[order], dtype=np.float64)
         unit = float(worth.mean())
-        faded = [
-            np.bincount(items, worth * (0.5 ** (moment_ages / half_life))[moment_of], size) / unit
-            for half_life in HALF_LIVES
-        ]
-        ages = np.zeros(size)
-        np.maximum.at(ages, items, moment_ages[moment_of])
+        followed = _followed(items, size)
+        ages = _later(times, followed) / max(followed.sum(), 1)
+        decayed = _decayed(items, worth * followed / unit, ages, len(matrix), size)
+        decayed[0] = np.bincount(items, worth / unit, size)
+        firsts = np.zeros(size)
+        np.maximum.at(firsts, items, ages)
         counts = matrix.column_counts.astype(np.float64)
-        surplus = np.bincount(items, matrix.values - matrix.values.mean(dtype=np.float64), size)
-        marks = moments[np.searchsorted(passed, np.arange(1, MARKS + 1) * len(matrix) / MARKS)]
-        return cls(np.array(faded), counts, surplus / (counts + PRIOR_RATINGS), ages, marks, unit)
+        surplus = np.bincount(
+            items, matrix.values[order] - np.mean(matrix.values, dtype=float), size
+        )
+        marks = times[np.ceil(np.arange(1, MARKS + 1) * len(times) / MARKS).astype(int) - 1]
+        usual = float(np.median(matrix.row_counts[matrix.row_counts > 0]))
+        return cls(decayed, counts, surplus / (counts + PRIOR_RATINGS), firsts, marks, unit, usual)
 
     def age_at(self, times: Array) -> Doubles:
         """The share of the log that is later than each time."""
-        return 1 - np.searchsorted(self.marks, times, side="right") / MARKS
+        return 1 - self.marks.searchsorted(times, side="right") / MARKS
 
-    def with_events(self, items: Indices, times: Doubles, stars: Floats) -> "Trend":
-        """The trend after some more events. Those past the log's end follow it in their order."""
-        size, total = len(self.counts), self.counts.sum()
-        later = np.sort(times[times >= self.marks[-1]])
-        elapsed = len(later) / total
-        ages = self.age_at(times) + (len(later) - np.searchsorted(later, times, "right")) / total
-        worth = np.square(stars, dtype=np.float64) / self.unit
-        faded = self.faded * 0.5 ** (elapsed / HALF_LIVES[:, None])
-        faded += [np.bincount(items, worth * 0.5 ** (ages / life), size) for life in HALF_LIVES]
-        firsts = np.where(self.counts > 0, self.ages + elapsed, 0)
-        np.maximum.at(firsts, items, ages)
-        counts = self.counts + np.bincount(items, minlength=size)
-        return replace(self, faded=faded, counts=counts, ages=firsts)
+    def with_events(self, later: RatingMatrix) -> "Trend":
+        """The trend after all that has come since it was made, with a row for each user.
+
+        Whatever a user sends weighs no more in all than an ordinary user's history.
+        """
+        later = later.positive()
+        trend = self.resized(max(later.n_columns, len(self.counts)))
+        size, total = len(trend.counts), self.counts.sum()
+        order = np.lexsort((later.values, later.indices, times_of(later)))
+        items, times = later.indices[order], times_of(later)[order]
+        weights = np.minimum(self.usual / later.row_counts[later.rows()[order]], 1)
+        weights *= _followed(items, size)
+        ticks = weights * (times >= self.marks[-1])
+        elapsed = ticks.sum() / total
+        ages = self.age_at(times) + _later(times, ticks) / total
+        worth = weights * np.square(later.values[order], dtype=np.float64) / self.unit
+        decayed = trend.decayed * 0.5 ** (elapsed / _half_lives(total)[:, None])
+        decayed += _decayed(items, worth, ages, total, size)
+        firsts = np.where(trend.counts > 0, trend.ages + elapsed, 0)
+        np.maximum.at(firsts, items, ages * (weights > 0))
+        counts = trend.counts + np.bincount(items, weights, size)
+        return replace(trend, decayed=decayed, counts=counts, ages=firsts)
 
     def resized(self, n_items: int) -> "Trend":
         """With further items, which have no events."""
         more = 0, n_items - len(self.counts)
         counts, quality, ages = np.pad([self.counts, self.quality, self.ages], [(0, 0), more])
-        faded = np.pad(self.faded, [(0, 0), more])
-        return replace(self, faded=faded, counts=counts, quality=quality, ages=ages)
+        decayed = np.pad(self.decayed, [(0, 0), more])
+        return replace(self, decayed=decayed, counts=counts, quality=quality, ages=ages)
 
     @cached_property
     def shares(self) -> Doubles:
-        """Each item's share of the faded counts, shaped (half-lives, items)."""
-        shares: Doubles = self.faded / np.maximum(self.faded.sum(axis=1, keepdims=True), 1e-300)
+        """Each item's share of the decayed counts, shaped (half-lives, items)."""
+        shares: Doubles = self.decayed / np.maximum(self.decayed.sum(axis=1, keepdims=True), 1e-300)
         return shares
 
     @cached_property
@@ -110,18 +127,45 @@ class Trend:
 
     def arrays(self) -> dict[str, Array]:
         by_item = {"counts": self.counts, "quality": self.quality, "ages": self.ages}
-        return {"faded": self.faded, "marks": self.marks, "unit": np.array([self.unit]), **by_item}
+        units = np.array([self.unit, self.usual])
+        return {"decayed": self.decayed, "marks": self.marks, "units": units, **by_item}
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "Trend":
-        faded = stored.take("faded", np.float64, len(HALF_LIVES), n_items)
+        decayed = stored.take("decayed", np.float64, len(HALF_LIVES), n_items)
         counts, quality, ages = (
             stored.take(name, np.float64, n_items) for name in ("counts", "quality", "ages")
         )
-        marks, unit = stored.take("marks", np.float64, MARKS), stored.take("unit", np.float64, 1)
-        if min(faded.min(), counts.min(), ages.min()) < 0 or min(unit[0], counts.sum()) <= 0:
+        marks = stored.take("marks", np.float64, MARKS)
+        units = stored.take("units", np.float64, 2).tolist()
+        if min(decayed.min(), counts.min(), ages.min()) < 0 or min(*units, counts.sum()) <= 0:
             raise ModelFileError("its trend has a count or an age that is out of range")
-        return cls(faded, counts, quality, ages, marks, unit.item())
+        return cls(decayed, counts, quality, ages, marks, *units)
+
+
+def _followed(items: Indices, size: int) -> Mask:
+    """Of events in the order of time, those that are not their item's last."""
+    lasts = np.zeros(size, np.int64)
+    np.maximum.at(lasts, items, np.arange(len(items)))
+    return np.asarray(lasts[items] != np.arange(len(items)))
+
+
+def _later(times: Doubles, weights: Array) -> Doubles:
+    """The weight of the events after each of some ascending times. Those of one time count half."""
+    opens = np.diff(times, prepend=-np.inf) > 0
+    moments = np.cumsum(opens) - 1
+    ties = np.bincount(moments, weights)
+    later: Doubles = np.maximum(ties.sum() - np.cumsum(ties) + ties / 2, 0)[moments]
+    return later
+
+
+def _half_lives(total: float) -> Doubles:
+    return np.maximum(HALF_LIVES, SHORTEST_HALF_LIFE / total)
+
+
+def _decayed(items: Indices, worth: Doubles, ages: Doubles, total: float, size: int) -> Doubles:
+    decays = (np.exp2(np.maximum(-ages / life, -60)) for life in _half_lives(total))
+    return np.array([np.bincount(items, worth * decay, size) for decay in decays], np.float64)
 
 
 def weighted_sum(weights: Array, rows: Array) -> Array:

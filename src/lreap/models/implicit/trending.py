@@ -1,16 +1,16 @@
 """What will be taken most in the coming days, learnt from how the last windows went."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats
-from lreap.data.matrix import RatingMatrix
-from lreap.data.windows import Window, last_windows, times_of
+from lreap.data.matrix import RatingMatrix, times_of
+from lreap.data.splitters import last_cuts
 from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend, bounded_exp
-from lreap.storage import StoredArrays
+from lreap.storage import StoredArrays, nested
 from lreap.training.minimum import penalised_minimum
 from lreap.training.trainer import Run
 
@@ -51,9 +51,12 @@ def fit_forecaster(matrix: RatingMatrix) -> Forecaster | None:
     if _counts_places(matrix):
         return Forecaster(TIMELESS, False)
     outcomes, users = [], 0
-    for back, window in enumerate(last_windows(matrix, WINDOWS)):
-        outcomes.append(_outcome(window, WINDOW_DISCOUNT**back))
-        users += int((window.known.row_counts > window.past.row_counts).sum())
+    known = replace(matrix, starred=None, events=None)
+    for back, cut in enumerate(last_cuts(times_of(matrix), WINDOWS)):
+        earlier = times_of(known) <= cut
+        coming, known = known.select(~earlier), known.select(earlier)
+        outcomes.append(_outcome(known, coming, WINDOW_DISCOUNT**back))
+        users += int(np.count_nonzero(coming.row_counts))
     if outcomes and users < FEWEST_USERS:
         return Forecaster(USUAL, True)
     # An import that went item by item comes back to no item but those at the cuts.
@@ -92,8 +95,8 @@ def _counts_places(matrix: RatingMatrix) -> bool:
     return bool((firsts == 1).sum() > 0.7 * np.count_nonzero(matrix.row_counts) > 1)
 
 
-def _outcome(window: Window, weight: float) -> _Outcome:
-    trend, coming = Trend.of(window.past), window.coming
+def _outcome(past: RatingMatrix, coming: RatingMatrix, weight: float) -> _Outcome:
+    trend = Trend.of(past)
     rows, worth, known = coming.rows(), liked_worth(coming.values), trend.counts > 0
     worth *= weight / np.bincount(rows, worth)[rows]
     demand = np.bincount(coming.indices, worth, coming.n_columns)
@@ -107,9 +110,15 @@ def liked_worth(stars: Floats) -> Doubles:
 
 @dataclass(frozen=True, eq=False)
 class Demand(ItemModel):
-    """Each item's share of the coming events, whoever asks."""
+    """Each item's share of the coming events, whoever asks, and the forecast that gave it."""
 
     shares: Floats
+    trend: Trend
+    weights: Doubles
+
+    def with_events(self, later: RatingMatrix) -> "Demand":
+        shares = self.trend.with_events(later).forecast(self.weights)
+        return replace(self, shares=shares.astype(np.float32))
 
     def scores(self, histories: RatingMatrix) -> Floats:
         return np.tile(self.shares, (histories.n_rows, 1))
@@ -118,7 +127,8 @@ class Demand(ItemModel):
         return self.shares
 
     def arrays(self) -> dict[str, Array]:
-        return {"shares": self.shares}
+        trend = nested("trend", self.trend.arrays())
+        return {"shares": self.shares, "weights": self.weights, **trend}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +142,12 @@ class Trending(ImplicitAlgorithm):
 
     def learn(self, matrix: RatingMatrix, run: Run) -> Demand:
         weights = forecaster.weights if (forecaster := fit_forecaster(matrix)) else TIMELESS
-        return Demand(Trend.of(matrix).forecast(weights).astype(np.float32))
+        trend = Trend.of(matrix)
+        return Demand(trend.forecast(weights).astype(np.float32), trend, weights)
 
     def restore(self, stored: StoredArrays, n_items: int) -> Demand:
-        return Demand(stored.take("shares", np.float32, n_items))
+        return Demand(
+            stored.take("shares", np.float32, n_items),
+            Trend.load(stored.under("trend"), n_items),
+            stored.take("weights", np.float64, len(USUAL)),
+        )

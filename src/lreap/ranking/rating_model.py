@@ -1,6 +1,7 @@
 """The chosen model's part in a list: how much someone would like an item, if they tried it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from lreap.data.tails import modelled_items
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import FeatureScores
 from lreap.models.content.taste import ContentTaste
+from lreap.models.implicit.base import HistoryScorer
+from lreap.models.implicit.trending import Demand
 from lreap.ranking.calibration import Calibration, Raters
-from lreap.ranking.query import QueryBatch
+from lreap.ranking.query import Query
 from lreap.storage import StoredArrays
 from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
@@ -43,7 +46,7 @@ class TrainingSet:
         """If events are `graded` and none has stars, their strengths stand in for stars."""
         starless = everything.starred is not None and not everything.starred.any()
         graded = graded and starless and not (algorithm.implicit or algorithm.needs_stars)
-        matrix = _rated(everything, not algorithm.implicit, graded)
+        matrix = _rated(everything, not algorithm.implicit, graded).positive()
         sparing = isinstance(algorithm, Updates)
         items = modelled_items(matrix) if sparing else matrix.column_counts > 0
         return cls._of_items(algorithm, matrix, items, graded)
@@ -52,7 +55,7 @@ class TrainingSet:
     def load(
         cls, stored: StoredArrays, algorithm: Algorithm, everything: RatingMatrix
     ) -> "TrainingSet":
-        matrix = _rated(everything, not algorithm.implicit, "graded" in stored)
+        matrix = _rated(everything, not algorithm.implicit, "graded" in stored).positive()
         items = matrix.column_counts > 0
         if "items" in stored:
             items &= stored.take("items", np.bool_, matrix.n_columns)
@@ -67,9 +70,10 @@ class TrainingSet:
         matrix = replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
         return cls(matrix, *places, not algorithm.implicit, graded, algorithm.predicts_ratings)
 
-    @property
+    @cached_property
     def has_every_item(self) -> bool:
-        return self.matrix.n_columns == len(self.item_columns) - 1
+        """Whether each item is in the column of its own position."""
+        return bool((self.item_columns[:-1] == np.arange(len(self.item_columns) - 1)).all())
 
     @property
     def users(self) -> Array:
@@ -96,7 +100,7 @@ class TrainingSet:
 
 
 @dataclass(frozen=True, eq=False)
-class Taste:
+class RatingModel:
     """A trained model. It has a `calibration` if what it learnt from has stars or grades.
 
     With `content`, features move the scores of rare items.
@@ -107,22 +111,22 @@ class Taste:
     calibration: Calibration | None
     content: ContentTaste | None = None
 
-    def of(self, people: QueryBatch) -> "UserTastes":
+    def of(self, people: Query) -> "RatingScores":
         histories = self.training.like(people.histories)
         if people.users is None:
             raters = Raters.folded_in(self.scorer, histories)
         else:
             raters = Raters(self.scorer, self.training.user_rows[people.users], histories)
         if not (self.content and self.calibration):
-            return UserTastes(self.training, raters)
+            return RatingScores(self.training, raters)
         stars_a_score = self.calibration.slope * self.calibration.trust
         star = 1 if self.training.scores_are_stars else 1 / stars_a_score
         featured = self.content.of(self.training.rated(people.histories), star)
-        return UserTastes(self.training, raters, featured)
+        return RatingScores(self.training, raters, featured)
 
     def with_features(
         self, features: ItemFeatures | None, everything: RatingMatrix, random: np.random.Generator
-    ) -> "Taste":
+    ) -> "RatingModel":
         if not (features and self.calibration):
             return replace(self, content=None)
         content = ContentTaste.fit(features, self.training.rated(everything), random)
@@ -137,11 +141,36 @@ class Taste:
         content.merits[0] += np.average(rated.values - stars, weights=weights)
         return replace(self, content=content)
 
-    def widened(self, n_items: int, features: ItemFeatures | None) -> "Taste":
+    def with_items(self, n_items: int, features: ItemFeatures | None) -> "RatingModel":
         columns = self.training.item_columns
         columns = np.pad(columns, (0, n_items + 1 - len(columns)), constant_values=UNKNOWN)
         content = self.content.widened(features) if self.content and features else None
         return replace(self, training=replace(self.training, item_columns=columns), content=content)
+
+    @property
+    def follows_trend(self) -> bool:
+        return isinstance(getattr(self.scorer, "model", None), Demand)
+
+    @property
+    def is_personal(self) -> bool:
+        return isinstance(self.scorer, HistoryScorer) and not self.follows_trend
+
+    def with_events(self, later: RatingMatrix) -> "RatingModel":
+        """The `trending` model follows live events. Any other stays as it is."""
+        scorer = self.scorer
+        if not (isinstance(scorer, HistoryScorer) and isinstance(scorer.model, Demand)):
+            return self
+        # Items that the fit never met take the columns after its own.
+        columns = self.training.item_columns.copy()
+        new = np.unique(later.indices[columns[later.indices] == UNKNOWN])
+        width = len(scorer.default) + len(new)
+        columns[new] = np.arange(len(scorer.default), width)
+        demand = scorer.model.with_events(
+            replace(later, indices=columns[later.indices], n_columns=width)
+        )
+        matrix = replace(self.training.matrix, n_columns=width)
+        training = replace(self.training, matrix=matrix, item_columns=columns)
+        return replace(self, training=training, scorer=HistoryScorer(demand, demand.shares, matrix))
 
     def arrays(self) -> dict[str, Array]:
         """All but the scorer's and the calibration's."""
@@ -152,13 +181,15 @@ class Taste:
             arrays |= self.content.arrays()
         return arrays
 
-    def with_stored_content(self, stored: StoredArrays, features: ItemFeatures | None) -> "Taste":
+    def with_stored_content(
+        self, stored: StoredArrays, features: ItemFeatures | None
+    ) -> "RatingModel":
         if not (features and "merits" in stored):
             return self
         return replace(self, content=ContentTaste.load(stored, features))
 
 
-class UserTastes(NamedTuple):
+class RatingScores(NamedTuple):
     """Some users' scores. An item that training never saw starts from an unknown one's."""
 
     training: TrainingSet
@@ -193,7 +224,7 @@ def _rated(matrix: RatingMatrix, stars_only: bool, graded: bool) -> RatingMatrix
 def _starred(matrix: RatingMatrix) -> RatingMatrix:
     if matrix.starred is None and matrix.times is None:
         return matrix
-    plain = RatingMatrix(matrix.indptr, matrix.indices, matrix.values, matrix.n_columns)
+    plain = matrix.plain()
     return plain if matrix.starred is None else plain.select(matrix.starred)
 
 

@@ -1,1 +1,0 @@
-"""Lists for the very next item and for the coming days, from interest, sequence and trend."""

@@ -1,1 +1,0 @@
-"""What people are likely to try, learnt from who rated what."""

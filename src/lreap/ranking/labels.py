@@ -1,0 +1,182 @@
+"""Queries for the ranker to learn from, and their labels: what those people went on to take.
+
+A source that has seen a label scores it too well. So each fold sets its labels apart from the
+events that its sources may learn from.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lreap.arrays import Array, Doubles, Indices, Mask, Offsets
+from lreap.data.histories import Histories
+from lreap.data.kinds import Meaning
+from lreap.data.log import EventLog, opens_pair, taken
+from lreap.data.matrix import RatingMatrix
+from lreap.data.splitters import HIDE_EVERY, WINDOW_SHARE, cut_times, random_places
+from lreap.data.views import meanings, stands, to_matrix
+from lreap.models.implicit.trending import liked_worth
+from lreap.ranking.query import EVER, NEXT, SOON, Query
+
+# A window is cut into this many slices, and the trend moves on with each.
+SLICES = 4
+# More lists of the same users would say little that is new.
+LISTS_A_USER = 12
+# The most events to hold in one batch of histories.
+_BATCH_EVENTS = 2**18
+
+
+class Batch(NamedTuple):
+    """A query, whose rows are of these `users`, and for some horizons a row of labels each."""
+
+    query: Query
+    users: Array
+    labels: dict[str, RatingMatrix]
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """Draws labels from a log. With `repeats`, an item that someone has had can be their label."""
+
+    log: EventLog
+    repeats: bool
+    random: np.random.Generator
+
+    @cached_property
+    def wanted(self) -> Mask:
+        """The events that can be labels."""
+        return stands(self.log) & (meanings(self.log) == Meaning.TAKEN)
+
+    def hidden(self, count: int) -> Mask:
+        """A random fifth of the items of up to `count` users, with all their events.
+
+        Where nothing else can show repeats, an item that was taken often is hidden event by event.
+        """
+        log = self.log
+        opens = opens_pair(log)
+        if self.repeats and log.times is None:
+            opens[1:] |= log.column("codes")[1:] == log.column("codes")[:-1]
+        rows = log.rows[opens]
+        sizes = np.bincount(rows, minlength=len(log.users))
+        chosen = np.zeros(len(sizes), np.bool_)
+        chosen[self.random.permutation(np.flatnonzero(sizes > 1))[:count]] = True
+        hide = random_places(rows, self.random) < np.maximum(sizes // HIDE_EVERY, 1)[rows]
+        return np.asarray((hide & chosen[rows])[np.cumsum(opens) - 1])
+
+    def finding(self, hidden: Mask, count: int) -> Iterator[Batch]:
+        """Users with their other events. If they are under `count`, also with just a few of those."""
+        users = self.random.permutation(np.unique(self.log.rows[hidden & self.wanted]))[:count]
+        again = self.random.permutation(users)[: max(count - len(users), 0)]
+        shares = np.append(np.ones(len(users)), self.random.random(len(again)) ** 2)
+        users = np.append(users, again)
+        for part, events, rows in self._events(users):
+            kept = self.random.random(len(events)) < shares[part][rows]
+            query = self._query(events, rows, ~hidden[events] & kept, len(users[part]))
+            labels = self._labels(events, rows, hidden[events], query)
+            yield Batch(query, users[part], {EVER: _shared(labels)})
+
+    def slices(self, back: int) -> list[tuple[float, float, float]]:
+        """For a window, counted from the last: each slice's start and end, and where `soon` ends."""
+        first = 1 - WINDOW_SHARE * (back + 1)
+        times = self._times[self.wanted]
+        cuts = cut_times(times, first + WINDOW_SHARE * np.arange(SLICES + 1) / SLICES)
+        cuts = np.append(cuts[:-1], np.inf) if back == 0 else cuts
+        if len(cuts) < 2:
+            cuts = np.append(cut_times(times, [first]), np.inf)[: 2 * (back == 0)]
+        horizons = np.quantile(
+            times, np.minimum(first + WINDOW_SHARE * (1 + np.arange(SLICES) / SLICES), 1)
+        )
+        return [(a, b, max(b, c)) for a, b, c in zip(cuts, cuts[1:], horizons, strict=False)]
+
+    def following(self, start: float, end: float, horizon: float, count: int) -> Iterator[Batch]:
+        """Histories that stop at the start of a slice or within it, and what came after them."""
+        anchors, now = self._anchors(start, end, horizon, count)
+        log, times = self.log, self._times
+        users = log.rows[anchors]
+        for part, events, rows in self._events(users):
+            own = anchors[part]
+            gaps = times[events] - times[own][rows]
+            is_next = gaps == 0
+            before = gaps < 0
+            if not self.repeats:
+                # Of the events at the next one's own time, a random share came first.
+                is_next = log.columns[events] == log.columns[own][rows]
+                share = self.random.random(len(own)) * (now[part] == times[own])
+                before |= (gaps == 0) & ~is_next & (self.random.random(len(rows)) < share[rows])
+            if log.sessions is not None:
+                is_next |= self._in_new_session(own, events, rows, before)
+            query = replace(self._query(events, rows, before, len(own)), now=now[part])
+            very_next = self._labels(events, rows, is_next & ~before, query)
+            coming = self._labels(events, rows, ~before & (times[events] <= horizon), query)
+            labels = {NEXT: _shared(very_next, self.log.kinds.graded), SOON: _shared(coming)}
+            yield Batch(query, users[part], labels)
+
+    @property
+    def _times(self) -> Doubles:
+        return self.log.column("times")
+
+    @cached_property
+    def _steps(self) -> tuple[Offsets, Doubles]:
+        """The events that follow another of their user's, and the time of that other."""
+        events = np.flatnonzero(self.wanted)
+        # Ties are shuffled, so that any of them may come first.
+        events = self.random.permutation(events)
+        events = events[np.lexsort((self._times[events], self.log.rows[events]))]
+        rows, times = self.log.rows[events], self._times[events]
+        follows = rows[1:] == rows[:-1]
+        if self.repeats:
+            # The events of one time are a basket, which is found whole.
+            follows &= times[1:] > times[:-1]
+        return events[1:][follows], times[:-1][follows]
+
+    def _anchors(self, start: float, end: float, horizon: float, count: int) -> tuple[Array, Array]:
+        """The first event after each history, and when its list is asked for."""
+        events, previous = self._steps
+        in_reach = self._times[events] <= horizon
+        returns = np.flatnonzero(in_reach & (previous <= start) & (self._times[events] > start))
+        visits = np.flatnonzero(in_reach & (previous > start) & (previous <= end))
+        users = self.log.rows[events[visits]]
+        # Users are drawn about evenly, however busy some are.
+        draws = self.random.random(len(visits)) * np.bincount(users)[users]
+        visits = visits[np.argsort(draws, kind="stable")][: LISTS_A_USER * len(np.unique(users))]
+        returns = self.random.permutation(returns)[: max(count - len(visits), count * 2 // 3)]
+        steps = np.append(returns, visits[: count - len(returns)])
+        return events[steps], np.maximum(previous[steps], start)
+
+    def _in_new_session(self, anchors: Array, events: Offsets, rows: Indices, before: Mask) -> Mask:
+        """The events of each anchor's session, if the anchor is the first of it."""
+        sessions = self.log.column("sessions")
+        shared = (sessions[events] == sessions[anchors][rows]) & (sessions[events] >= 0)
+        begun = np.bincount(rows, shared & before, len(anchors)) > 0
+        return np.asarray(shared & ~begun[rows])
+
+    def _events(self, users: Array) -> Iterator[tuple[slice, Offsets, Indices]]:
+        """For some of the users at a time: their events, and each one's row among them."""
+        histories = self._histories
+        sizes = np.cumsum(np.diff(histories.indptr)[users])
+        first = 0
+        while first < len(users):
+            done = sizes[first - 1] if first else 0
+            last = max(int(np.searchsorted(sizes, done + _BATCH_EVENTS)), first + 1)
+            yield slice(first, last), *histories.events_of(users[first:last])
+            first = last
+
+    @cached_property
+    def _histories(self) -> Histories:
+        return Histories(self.log)
+
+    def _query(self, events: Offsets, rows: Indices, keep: Mask, n_rows: int) -> Query:
+        return Query.of(taken(self.log, events[keep], rows=rows[keep]), n_rows)
+
+    def _labels(self, events: Offsets, rows: Indices, keep: Mask, query: Query) -> RatingMatrix:
+        keep = keep & self.wanted[events]
+        return to_matrix(taken(self.log, events[keep], rows=rows[keep]), len(query)).plain()
+
+
+def _shared(labels: RatingMatrix, graded: bool = True) -> RatingMatrix:
+    """Valued by how well they were liked, if `graded`."""
+    worth = liked_worth(labels.values) if graded else np.ones(len(labels))
+    return labels.with_values(worth.astype(np.float32))

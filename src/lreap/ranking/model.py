@@ -1,0 +1,138 @@
+"""The fitted parts that lists are made from. It holds no user's history."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lreap.arrays import Array, Mask, Offsets
+from lreap.data.log import EventLog
+from lreap.data.matrix import RatingMatrix
+from lreap.data.views import to_matrix
+from lreap.errors import ModelFileError
+from lreap.models.content.features import ItemFeatures
+from lreap.ranking.calibration import Calibration
+from lreap.ranking.item_similarity import ItemSimilarity
+from lreap.ranking.query import EVER, NEXT, SOON
+from lreap.ranking.ranker import Ranker
+from lreap.ranking.rating_model import RatingModel, TrainingSet
+from lreap.storage import StoredArrays, nested
+from lreap.training.algorithm import Algorithm
+
+# How much someone would like an item says little of whether it is the very next that they take.
+MOST_NEXT_LOVE = 0.02
+# Under this share of the events, repeats are slips of the log and no habit.
+FEWEST_REPEATS = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """At least one of `rating_model`, which is the chosen algorithm's, and `ranker` is there.
+
+    `counts` are each item's users, `newest` is the time of the last event, and `repeat_share` is
+    the share of the events that take an item again.
+    """
+
+    rating_model: RatingModel | None
+    ranker: Ranker | None
+    features: ItemFeatures | None
+    similarity: ItemSimilarity
+    counts: Offsets
+    newest: float
+    repeat_share: float
+
+    @cached_property
+    def default_love(self) -> float:
+        if self.rating_model and self.rating_model.calibration and self.ranker:
+            return self.rating_model.calibration.love
+        return 0.0 if self.ranker else 1.0
+
+    def default_love_at(self, horizon: str) -> float:
+        if horizon == NEXT and self.timed:
+            return min(self.default_love, MOST_NEXT_LOVE)
+        return self.default_love
+
+    @property
+    def timed(self) -> bool:
+        """Whether the horizons differ."""
+        return self.ranker is not None and self.ranker.timed
+
+    @property
+    def default_horizon(self) -> str:
+        return SOON if self.timed else EVER
+
+    @property
+    def repeats(self) -> bool:
+        """Whether people come back to items."""
+        return self.repeat_share >= FEWEST_REPEATS
+
+    @cached_property
+    def every_item(self) -> Mask:
+        return np.ones(len(self.counts), np.bool_)
+
+    @cached_property
+    def is_new(self) -> Mask:
+        """The items that nobody has taken."""
+        return self.counts < 1
+
+    def with_events(self, later: RatingMatrix) -> "Model":
+        """With a trend that has moved on by all that has come since the fit, a row for each user.
+
+        Call it on the model as it was fitted, so that the result cannot depend on batching.
+        """
+        if not len(later):
+            return self
+        return replace(
+            self,
+            rating_model=self.rating_model and self.rating_model.with_events(later),
+            ranker=self.ranker and self.ranker.with_events(later),
+        )
+
+    def with_items(self, n_items: int, features: ItemFeatures | None) -> "Model":
+        """With more items, which nobody has taken, and the same features with changed rows."""
+        return replace(
+            self,
+            rating_model=self.rating_model and self.rating_model.with_items(n_items, features),
+            ranker=self.ranker and self.ranker.with_items(n_items, features),
+            features=features,
+            counts=np.pad(self.counts, (0, n_items - len(self.counts))),
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        rating_model = self.rating_model
+        parts = {
+            "scorer": rating_model and rating_model.scorer,
+            "calibration": rating_model and rating_model.calibration,
+            "taste": rating_model,
+            "ranker": self.ranker,
+            "features": self.features,
+            "similarity": self.similarity,
+        }
+        arrays = {"counts": self.counts, "facts": np.array([self.newest, self.repeat_share])}
+        for name, part in parts.items():
+            arrays |= nested(name, part.arrays() if part else {})
+        return arrays
+
+    @classmethod
+    def load(cls, stored: StoredArrays, algorithm: Algorithm, log: EventLog) -> "Model":
+        n_items = len(log.items)
+        features = rating_model = ranker = None
+        if log.catalogue and "features/columns" in stored:
+            features = ItemFeatures.load(stored.under("features"), log.catalogue, n_items)
+        if stored.has_folder("ranker"):
+            ranker = Ranker.load(stored.under("ranker"), n_items, features)
+        matrix = to_matrix(log)
+        if stored.has_folder("taste") or not ranker:
+            training = TrainingSet.load(stored.under("taste"), algorithm, matrix)
+            calibrated = "calibration/values" in stored or ranker
+            rating_model = RatingModel(
+                training,
+                algorithm.load_scorer(stored.under("scorer"), training.matrix),
+                Calibration.load(stored.under("calibration")) if calibrated else None,
+            ).with_stored_content(stored.under("taste"), features)
+        counts = stored.take("counts", np.int64, n_items)
+        newest, repeat_share = stored.take("facts", np.float64, 2).tolist()
+        if counts.min() < 0:
+            raise ModelFileError("an item has a count below zero")
+        similarity = ItemSimilarity(matrix.positive().plain(), rating_model)
+        return cls(rating_model, ranker, features, similarity, counts, newest, repeat_share)

@@ -1,0 +1,246 @@
+"""Fitting the sources, and learning the ranker on folds of the log that they have not seen."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Mask
+from lreap.data.log import EventLog, taken
+from lreap.data.matrix import RatingMatrix
+from lreap.data.tails import without_robots
+from lreap.data.views import to_matrix
+from lreap.kernels.candidates import entries_of
+from lreap.models.content.features import ItemFeatures
+from lreap.models.implicit.trending import fit_forecaster
+from lreap.ranking.candidates import OWN, Candidates
+from lreap.ranking.features import columns_of, feature_table
+from lreap.ranking.labels import SLICES, Batch, Labeller
+from lreap.ranking.learning import Examples, learn
+from lreap.ranking.people import has_dislikes
+from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query
+from lreap.ranking.ranker import NEW_ITEMS, RESUMED, Ranker
+from lreap.ranking.settings import ListSettings
+from lreap.ranking.sources.base import Source, Training
+from lreap.ranking.sources.content import ContentSource
+from lreap.ranking.sources.registry import SOURCES
+from lreap.ranking.sources.trend import TrendSource
+from lreap.training.trainer import Run
+
+# A small log gives few lists in a window, and so up to this many are used.
+MOST_WINDOWS = 3
+# One list for so many events, within these bounds.
+EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS = 20, 8_000, 40_000
+# For `ever`, whose lists have many labels each, and for each trial of new items.
+EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 3_000, 500, 5
+# The most scores to hold at once.
+_BLOCK_CELLS = 2**21
+_STREAM = 7003
+
+
+def fit_ranker(
+    log: EventLog,
+    matrix: RatingMatrix,
+    features: ItemFeatures | None,
+    repeats: bool,
+    settings: ListSettings,
+    run: Run,
+    old: Ranker | None = None,
+) -> Ranker:
+    """Fit the sources to all of the log. The networks are `old`'s, if those still suit it."""
+    human = without_robots(matrix.positive())
+    ordered = human.times is not None and human.times.min() < human.newest
+    forecaster = fit_forecaster(human) if ordered else None
+    span = float(np.ptp(log.column("times"))) if ordered else 1.0
+    earlier = dict(old.sources) if old else {}
+    training = Training(human, settings, run, forecaster, span, repeats, features, {}, earlier)
+    _report(run, "Fitting sources", 0, 1)
+    sources = _fitted(training, SOURCES)
+    _report(run, "Fitting sources", 1, 1)
+    ranker = Ranker(
+        sources, {}, matrix.n_columns, matrix.newest, has_dislikes(matrix), settings.candidates
+    )
+    if old and old.sources.keys() == sources.keys() and len(log) < 2 * old.learnt_at:
+        return replace(
+            ranker, networks=old.networks, learnt_at=old.learnt_at, new_share=old.new_share
+        )
+    folds = _Folds(ranker, log, replace(training, earlier=sources))
+    return folds.learnt()
+
+
+def ranker_memory(matrix: RatingMatrix) -> int:
+    """About how many bytes `fit_ranker` takes, beyond the log and the matrix."""
+    vectors = 4 * 128 * (8 * matrix.n_columns + 4 * matrix.n_rows)
+    return vectors + 40 * min(25 * len(matrix), 300 * matrix.n_columns) + 150 * len(matrix)
+
+
+def _fitted(training: Training, kinds: Iterable[type[Source]]) -> dict[str, Source]:
+    training = replace(training, sources={})
+    for kind in kinds:
+        if source := kind.fit(training):
+            training.sources[kind.name] = source
+    return training.sources
+
+
+def _report(run: Run, stage: str, done: int, total: int) -> None:
+    if run.progress:
+        run.progress(stage, done, total)
+
+
+class _Folds:
+    """Gathers examples for each task, from sources that were fitted without their labels."""
+
+    def __init__(self, ranker: Ranker, log: EventLog, training: Training) -> None:
+        self._ranker = ranker
+        self._training = training
+        self._random = training.run.random(_STREAM)
+        self._labeller = Labeller(log, training.repeats, self._random)
+        self._examples: dict[str, list[Examples]] = defaultdict(list)
+        self._new_share = 0.0
+        usual = int(np.clip(len(log) // EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS))
+        asked = training.settings.ranker_lists
+        self._count = usual if asked is None else asked
+
+    def learnt(self) -> Ranker:
+        ranker, run = self._ranker, self._training.run
+        stages = [self._hold_out]
+        if ranker.timed:
+            stages.append(self._windows)
+        if ContentSource.name in ranker.sources:
+            stages.append(self._new_items)
+        for done, stage in enumerate(stages if self._count else ()):
+            _report(run, "Making lists to learn from", done, len(stages))
+            stage()
+        _report(run, "Making lists to learn from", len(stages), len(stages))
+        import os
+
+        if os.environ.get("DUMP"):
+            self.dump = {k: Examples.joined(v) for k, v in self._examples.items()}
+            globals()["LAST"] = self
+        networks = {}
+        tasks = list(self._examples)
+        for done, task in enumerate(tasks):
+            _report(run, "Learning the ranker", done, len(tasks))
+            examples = Examples.joined(self._examples.pop(task))
+            network = learn(
+                ranker.features_for(task), examples, self._training.settings, self._random
+            )
+            if network:
+                networks[task] = network
+        _report(run, "Learning the ranker", len(tasks), len(tasks))
+        learnt_at = len(self._labeller.log)
+        return replace(ranker, networks=networks, learnt_at=learnt_at, new_share=self._new_share)
+
+    def _hold_out(self) -> None:
+        count = min(self._count, EVER_LISTS)
+        hidden = self._labeller.hidden(count)
+        ranker = self._without(hidden, self._ranker.sources_for(EVER))
+        if ranker:
+            self._note_new_items(ranker, hidden)
+            self._add(ranker, self._labeller.finding(hidden, count), EVER, {EVER: EVER})
+
+    def _windows(self) -> None:
+        log, left = self._labeller.log, self._count
+        times = log.column("times")
+        tasks = {SOON: SOON, NEXT: NEXT, RESUMED: NEXT}
+        for back in range(MOST_WINDOWS):
+            slices = self._labeller.slices(back)
+            ranker = self._without(times > slices[0][0], self._ranker.sources) if slices else None
+            if not ranker or left < self._count / 4:
+                return
+            if back == 0:
+                self._note_new_items(ranker, times > slices[0][0])
+            for at, (start, end, horizon) in enumerate(slices):
+                if at:
+                    trend = TrendSource.fit(
+                        replace(self._training, matrix=self._matrix(times > start))
+                    )
+                    ranker = replace(ranker, sources={**ranker.sources, TrendSource.name: trend})
+                count = self._count // SLICES // (1 if len(log) > 200_000 else MOST_WINDOWS)
+                left -= self._add(
+                    ranker, self._labeller.following(start, end, horizon, count), SOON, tasks
+                )
+
+    def _new_items(self) -> None:
+        """Items are made new by hiding them from the histories and from the regression."""
+        matrix, ranker = self._training.matrix, self._ranker
+        content = ranker.sources[ContentSource.name]
+        assert isinstance(content, ContentSource)
+        totals = np.bincount(matrix.indices, matrix.values, matrix.n_columns)
+        folds = self._random.permutation(matrix.n_columns) % NEW_ITEM_FOLDS
+        for fold in range(NEW_ITEM_FOLDS):
+            new = (folds == fold) & (totals > 0)
+            if not (totals * ~new).any():
+                continue
+            cold = ContentSource.of(content.features, content.penalties, totals * ~new)
+            trial = replace(ranker, sources={**ranker.sources, cold.name: cold})
+            batches = self._labeller.finding(
+                new[self._labeller.log.columns], min(self._count, NEW_ITEM_LISTS)
+            )
+            self._add(trial, batches, EVER, {NEW_ITEMS: EVER}, new)
+
+    def _matrix(self, hidden: Mask) -> RatingMatrix:
+        return without_robots(to_matrix(taken(self._labeller.log, ~hidden)).positive())
+
+    def _without(self, hidden: Mask, names: Iterable[str]) -> Ranker | None:
+        """The named sources, fitted again without some events."""
+        matrix = self._matrix(hidden)
+        if not (len(matrix) and hidden.any()):
+            return None
+        kinds = [kind for kind in SOURCES if kind.name in names]
+        return replace(self._ranker, sources=_fitted(replace(self._training, matrix=matrix), kinds))
+
+    def _note_new_items(self, ranker: Ranker, hidden: Mask) -> None:
+        items = self._labeller.log.columns[hidden & self._labeller.wanted]
+        self._new_share = float(
+            (ranker.popularity.trend.counts[items] == 0).sum() / max(len(items), 1)
+        )
+
+    def _add(
+        self,
+        ranker: Ranker,
+        batches: Iterable[Batch],
+        horizon: str,
+        tasks: Mapping[str, str],
+        new: Mask | None = None,
+    ) -> int:
+        """Add examples for each task, which maps to its labels. Returns how many lists there were."""
+        every_item = np.ones(ranker.width, np.bool_)
+        names = sorted({name for task in tasks for name in self._ranker.features_for(task)})
+        size, count = int(np.clip(_BLOCK_CELLS // ranker.width, 16, 256)), 0
+        for query, users, labels in batches:
+            count += len(users)
+            for first in range(0, len(users), size):
+                last = min(first + size, len(users))
+                candidates = _candidates(
+                    ranker, query.between(first, last), horizon, every_item, new
+                )
+                table = feature_table(names, candidates)
+                baseline = candidates.baseline if new is None else candidates.content_baseline
+                listed = (candidates.items != UNKNOWN) & candidates.people.likes_something[:, None]
+                if new is None:
+                    listed &= ranker.popularity.trend.counts[candidates.items] > 0
+                for task, kind in tasks.items():
+                    wanted = labels[kind].slice_rows(first, last)
+                    entries = entries_of(wanted.indptr, wanted.indices, candidates.items)
+                    worth = np.append(wanted.values, np.float32(0))[entries] * listed
+                    own = table[np.isin(columns_of(names), self._ranker.features_for(task))]
+                    self._examples[task].append(
+                        Examples.sampled(
+                            own, baseline, worth, listed, users[first:last], self._random
+                        )
+                    )
+        return count
+
+
+def _candidates(
+    ranker: Ranker, query: Query, horizon: str, every_item: Mask, new: Mask | None
+) -> Candidates:
+    retrieval = ranker.retrieval(query, horizon, every_item)
+    if new is not None:
+        return Candidates.of(
+            retrieval, [retrieval.scores[ContentSource.name].top(new, 4 * ranker.depth)]
+        )
+    repeats = AUTO if OWN in retrieval.sources else NEVER
+    return Candidates.of(retrieval, retrieval.offers(every_item, ranker.depth, 1, repeats))

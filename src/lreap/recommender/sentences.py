@@ -1,0 +1,69 @@
+"""Reasons, in words."""
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN
+from lreap.data.kinds import Kinds, is_purchase
+from lreap.data.matrix import RatingMatrix
+from lreap.data.views import LIKED
+from lreap.ranking.reasons import Cause, Reason
+
+_DAY = 86_400
+# What someone did, by a word in the kind's name.
+_VERBS = {
+    "view": "viewed",
+    "click": "clicked",
+    "play": "played",
+    "watch": "watched",
+    "listen": "played",
+    "read": "read",
+    "like": "liked",
+    "cart": "chose",
+}
+# From this many items a visit, events of no kind are taken to be purchases.
+_BASKET = 1.5
+
+
+def sentence(reason: Reason, history: RatingMatrix, kinds: Kinds, name: str) -> str:
+    """`name` is what the item behind the reason is called, if there is one."""
+    if reason.entry == UNKNOWN:
+        return reason.cause.value
+    if reason.cause == Cause.SEQUENCE and _verb(history, reason.entry, kinds) in ("tried", "liked"):
+        return f"Often follows {name}"
+    if reason.cause == Cause.SEQUENCE:
+        return f"Often follows {name}, which you {_verb(history, reason.entry, kinds)}"
+    if reason.cause == Cause.HABIT:
+        return _habit(history, reason.entry, kinds)
+    return f"Because you {_verb(history, reason.entry, kinds)} {name}"
+
+
+def _verb(history: RatingMatrix, entry: int, kinds: Kinds) -> str:
+    """By the entry's stars, or else its weightiest kind."""
+    if history.starred is None or history.starred[entry]:
+        return "liked" if history.values[entry] >= LIKED else "tried"
+    events = history.pair_events().of_entries(slice(entry, entry + 1))
+    if events.codes is None or events.weights is None:
+        return "tried"
+    code = events.codes[events.weights.argmax()]
+    kind = kinds.names[code] if code < len(kinds.names) else ""
+    if is_purchase(kind):
+        return "bought"
+    return next((verb for word, verb in _VERBS.items() if word in kind), "tried")
+
+
+def _habit(history: RatingMatrix, entry: int, kinds: Kinds) -> str:
+    verb = _verb(history, entry, kinds)
+    everything = history.pair_events()
+    if everything.times is None:
+        return f"You {verb} this before"
+    if verb == "tried" and len(everything.times) >= _BASKET * len(np.unique(everything.times)):
+        verb = "bought"
+    events = everything.of_entries(slice(entry, entry + 1))
+    assert events.times is not None
+    counted = slice(None) if events.weights is None else events.weights == events.weights.max()
+    visits = np.unique(events.times[counted])
+    days = round(np.ptp(visits) / max(len(visits) - 1, 1) / _DAY)
+    if not days:
+        return f"You {verb} this before"
+    often = "every day" if days == 1 else f"every {days:,} days"
+    return f"You {'buy' if verb == 'bought' else 'come back to'} this about {often}"
