@@ -50,8 +50,8 @@ class Labeller:
         """The events that can be labels."""
         return stands(self.log) & (meanings(self.log) == Meaning.TAKEN)
 
-    def hidden(self, count: int) -> Mask:
-        """A random fifth of the items of up to `count` users, with all their events.
+    def hold_outs(self, count: int) -> Iterator[Mask]:
+        """Random fifths of the items of up to `count` users, each with all its events.
 
         Where nothing else can show repeats, an item that was taken often is hidden event by event.
         """
@@ -63,18 +63,15 @@ class Labeller:
         sizes = np.bincount(rows, minlength=len(log.users))
         chosen = np.zeros(len(sizes), np.bool_)
         chosen[self.random.permutation(np.flatnonzero(sizes > 1))[:count]] = True
-        hide = random_places(rows, self.random) < np.maximum(sizes // HIDE_EVERY, 1)[rows]
-        return np.asarray((hide & chosen[rows])[np.cumsum(opens) - 1])
+        parts = random_places(rows, self.random) // np.maximum(sizes // HIDE_EVERY, 1)[rows]
+        for part in range(HIDE_EVERY):
+            yield ((parts == part) & chosen[rows])[np.cumsum(opens) - 1]
 
     def finding(self, hidden: Mask, count: int) -> Iterator[Batch]:
-        """Users with their other events. If they are under `count`, also with just a few of those."""
+        """Up to `count` users who have hidden events, with their other events."""
         users = self.random.permutation(np.unique(self.log.rows[hidden & self.wanted]))[:count]
-        again = self.random.permutation(users)[: max(count - len(users), 0)]
-        shares = np.append(np.ones(len(users)), self.random.random(len(again)) ** 2)
-        users = np.append(users, again)
         for part, events, rows in self._events(users):
-            kept = self.random.random(len(events)) < shares[part][rows]
-            query = self._query(events, rows, ~hidden[events] & kept, len(users[part]))
+            query = self._query(events, rows, ~hidden[events], len(users[part]))
             labels = self._labels(events, rows, hidden[events], query)
             yield Batch(query, users[part], {EVER: _shared(labels)})
 
@@ -93,7 +90,27 @@ class Labeller:
 
     def following(self, start: float, end: float, horizon: float, count: int) -> Iterator[Batch]:
         """Histories that stop at the start of a slice or within it, and what came after them."""
-        anchors, now = self._anchors(start, end, horizon, count)
+        return self._before(*self._anchors(start, end, horizon, count), horizon)
+
+    def last_steps(self, count: int) -> tuple[Mask, Iterator[Batch]]:
+        """About `count` events that end their users' histories, and a list for each."""
+        events, previous = self._steps
+        rows = self.log.rows[events]
+        sizes = np.bincount(rows, minlength=len(self.log.users))
+        back = np.cumsum(sizes)[rows] - np.arange(len(rows))
+        # A fifth of a history at most, so that the sources stay much as they will be.
+        reach = min(-(-count // max(np.count_nonzero(sizes), 1)), LISTS_A_USER)
+        last = back <= np.clip(sizes // HIDE_EVERY, 1, reach)[rows]
+        share = count / max(last.sum(), 1)
+        last &= (self.random.random(len(sizes)) < share)[rows]
+        pairs = np.cumsum(opens_pair(self.log))
+        hidden = np.isin(pairs, pairs[events[last]])
+        return hidden, self._before(events[last], previous[last], -np.inf, hidden)
+
+    def _before(
+        self, anchors: Array, now: Array, horizon: float, hidden: Mask | None = None
+    ) -> Iterator[Batch]:
+        """For each anchor, its user's history before it. Sources have not seen the `hidden` events."""
         log, times = self.log, self._times
         users = log.rows[anchors]
         for part, events, rows in self._events(users):
@@ -105,7 +122,10 @@ class Labeller:
                 # Of the events at the next one's own time, a random share came first.
                 is_next = log.columns[events] == log.columns[own][rows]
                 share = self.random.random(len(own)) * (now[part] == times[own])
-                before |= (gaps == 0) & ~is_next & (self.random.random(len(rows)) < share[rows])
+                first = self.random.random(len(rows)) < share[rows]
+                if hidden is not None:
+                    first |= ~hidden[events]
+                before |= (gaps == 0) & ~is_next & first
             if log.sessions is not None:
                 is_next |= self._in_new_session(own, events, rows, before)
             query = replace(self._query(events, rows, before, len(own)), now=now[part])

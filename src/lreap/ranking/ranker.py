@@ -117,7 +117,9 @@ class Ranker:
         return np.float32(np.log(max(self.new_share, 1e-4) * min(trial / self._is_new.sum(), 1)))
 
     def _is_stale(self, people: People) -> Mask:
-        return np.asarray(self.popularity.trend.age_at(people.query.latest) > LONG_AGO)
+        ages = self.popularity.trend.age_at(people.query.latest)
+        # Where people come back to items, they also come back after a long time.
+        return np.asarray((ages > LONG_AGO) & (OWN not in self.sources))
 
     def with_events(self, later: RatingMatrix) -> "Ranker":
         """With a trend that has moved on by all that has come since the fit. No refit."""

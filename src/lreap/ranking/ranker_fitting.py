@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.features import columns_of, feature_table
 from lreap.ranking.labels import SLICES, Batch, Labeller
 from lreap.ranking.learning import Examples, learn
+from lreap.ranking.network import Network
 from lreap.ranking.people import has_dislikes
 from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query
 from lreap.ranking.ranker import NEW_ITEMS, RESUMED, Ranker
@@ -30,10 +32,12 @@ from lreap.training.trainer import Run
 
 # A small log gives few lists in a window, and so up to this many are used.
 MOST_WINDOWS = 3
+# For `ever`, sources are fitted again to about this many events in all, and at least once.
+HOLD_OUT_EVENTS = 250_000
 # One list for so many events, within these bounds.
 EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS = 20, 8_000, 40_000
 # For `ever`, whose lists have many labels each, and for each trial of new items.
-EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 3_000, 500, 5
+EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 6_000, 500, 5
 # The most scores to hold at once.
 _BLOCK_CELLS = 2**21
 _STREAM = 7003
@@ -107,43 +111,43 @@ class _Folds:
         stages = [self._hold_out]
         if ranker.timed:
             stages.append(self._windows)
+        if ranker.timed and OWN not in ranker.sources:
+            stages.append(self._last_steps)
         if ContentSource.name in ranker.sources:
             stages.append(self._new_items)
         for done, stage in enumerate(stages if self._count else ()):
             _report(run, "Making lists to learn from", done, len(stages))
             stage()
         _report(run, "Making lists to learn from", len(stages), len(stages))
-        import os
-
-        if os.environ.get("DUMP"):
-            self.dump = {k: Examples.joined(v) for k, v in self._examples.items()}
-            globals()["LAST"] = self
         networks = {}
         tasks = list(self._examples)
         for done, task in enumerate(tasks):
             _report(run, "Learning the ranker", done, len(tasks))
-            examples = Examples.joined(self._examples.pop(task))
-            network = learn(
-                ranker.features_for(task), examples, self._training.settings, self._random
-            )
+            network = self._learn(task, Examples.joined(self._examples.pop(task)))
             if network:
                 networks[task] = network
         _report(run, "Learning the ranker", len(tasks), len(tasks))
         learnt_at = len(self._labeller.log)
         return replace(ranker, networks=networks, learnt_at=learnt_at, new_share=self._new_share)
 
+    def _learn(self, task: str, examples: Examples) -> Network | None:
+        features = self._ranker.features_for(task)
+        return learn(features, examples, self._training.settings, self._random)
+
     def _hold_out(self) -> None:
+        """A small log gives its lists in several rounds."""
         count = min(self._count, EVER_LISTS)
-        hidden = self._labeller.hidden(count)
-        ranker = self._without(hidden, self._ranker.sources_for(EVER))
-        if ranker:
-            self._note_new_items(ranker, hidden)
-            self._add(ranker, self._labeller.finding(hidden, count), EVER, {EVER: EVER})
+        rounds = max(HOLD_OUT_EVENTS // len(self._labeller.log), 1)
+        for hidden in islice(self._labeller.hold_outs(count), rounds):
+            ranker = self._without(hidden, self._ranker.sources_for(EVER))
+            if ranker:
+                self._note_new_items(ranker, hidden)
+                self._add(ranker, self._labeller.finding(hidden, count), EVER, {EVER: EVER})
 
     def _windows(self) -> None:
         log, left = self._labeller.log, self._count
         times = log.column("times")
-        tasks = {SOON: SOON, NEXT: NEXT, RESUMED: NEXT}
+        tasks = {SOON: SOON, NEXT: NEXT}
         for back in range(MOST_WINDOWS):
             slices = self._labeller.slices(back)
             ranker = self._without(times > slices[0][0], self._ranker.sources) if slices else None
@@ -161,6 +165,12 @@ class _Folds:
                 left -= self._add(
                     ranker, self._labeller.following(start, end, horizon, count), SOON, tasks
                 )
+
+    def _last_steps(self) -> None:
+        hidden, batches = self._labeller.last_steps(self._count)
+        ranker = self._without(hidden, self._ranker.sources.keys() - {TrendSource.name})
+        if ranker:
+            self._add(ranker, batches, NEXT, {RESUMED: NEXT})
 
     def _new_items(self) -> None:
         """Items are made new by hiding them from the histories and from the regression."""

@@ -42,7 +42,7 @@ class ALSSource(Source):
         start = solver.start(settings.als_rank or als.default_rank(matrix))
         penalty = noise * (settings.als_penalty or als.default_shrinkage(matrix))
         # Short histories get a high confidence, under which the factors settle more slowly.
-        factors = solver.fit(start, penalty, round(SWEEPS * (1 + als.shortness(matrix))))
+        factors = solver.fit(start, penalty, round(SWEEPS * (1 + 3 * als.shortness(matrix))))
         return cls(replace(factors, items=als.spread(factors.items, modelled)))
 
     def scores(self, people: People, others: dict[str, Any]) -> "FactorScores":
@@ -133,6 +133,14 @@ def als_recent_score(people: People, candidates: Candidates) -> Array:
     lengths = candidates.sources["als"].lengths.take(candidates.items, mode="clip")
     lengths = lengths * np.linalg.norm(scores.vectors, axis=1, keepdims=True)
     return np.array([soft_log(products, 0.02), products / (lengths + 1e-6)])
+
+
+@feature("als")
+def als_broad_score(people: People, candidates: Candidates) -> Array:
+    """By the strongest factors alone, which a short history shows best."""
+    scores = FactorScores.__new__(FactorScores); scores._source = candidates.sources["als"]
+    scores.vectors = candidates.scores["als"].vectors * (np.arange(scores._source.factors.items.shape[1]) < 6)
+    return soft_log(scores.of(candidates.items) / candidates.scale("als"))
 
 
 @feature("als")
