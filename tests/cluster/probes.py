@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import psutil
 
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.training.loop import train
 from lreap.training.shards import LocalShards
 from lreap.training.threads import thread_pool

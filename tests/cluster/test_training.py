@@ -8,7 +8,7 @@ import pytest
 
 import lreap
 from lreap.cluster.shards import DaskShards
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.evaluation.splits import given_n
 from lreap.recommender.recommender import parts_of
 from lreap.training.threads import Threads

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import lreap
 from lreap.arrays import UNKNOWN
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.recommender.recommender import parts_of
 from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
@@ -45,7 +45,7 @@ def test_folding_in_a_users_own_ratings_gives_that_users_list(model):
 
 def test_folding_in_no_ratings_gives_the_unknown_user(model):
     parts = parts_of(model)
-    nothing = parts.matrix.select(np.zeros(len(parts.matrix), bool)).take_rows(np.arange(2))
+    nothing = parts.query(np.full(2, UNKNOWN, np.int32)).histories
     folded = parts.model.rating_model.scorer.fold_in(nothing).score_users(
         np.array([0, UNKNOWN], np.int32)
     )

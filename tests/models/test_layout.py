@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.models import layout
 from lreap.models.layout import Layout

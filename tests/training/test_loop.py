@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lreap import LREAP, LreapError, ModelFileError
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.recommender.estimators import PaperLREAP
 from lreap.training.loop import train
 from lreap.training.shards import LocalShards

@@ -17,7 +17,7 @@ from lreap.data.log import from_columns
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.evaluation.splits import Split
-from lreap.ranking.rating_model import TrainingSet
+from lreap.ranking.training_set import TrainingSet
 from lreap.recommender.fitting import fit
 from lreap.recommender.recommender import Recommender, parts_of
 from lreap.recommender.settings_file import spelled

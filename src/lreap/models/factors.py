@@ -66,7 +66,10 @@ class FactorScorer(Scorer):
         return replace(self, users=self.solve_users(histories))
 
     def arrays(self) -> dict[str, Array]:
-        return {"users": self.users, "items": self.items, **self.extras}
+        return {"items": self.items, **self.extras}
+
+    def user_arrays(self) -> dict[str, Array]:
+        return {"factors": self.users}
 
     def item_vectors(self) -> Floats | None:
         # Less the unknown item's weights, which are what all items have in common.
@@ -93,15 +96,19 @@ class FactorAlgorithm(Algorithm):
     def memory(self, matrix: RatingMatrix) -> int:
         return 16 * len(matrix) + 16 * self.width * sum(matrix.shape)
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
-        return self.scorer(*stored_factors(stored, matrix, self.width))
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
+        return self.scorer(*stored_factors(stored, by_user, shape, self.width))
 
 
-def stored_factors(stored: StoredArrays, matrix: RatingMatrix, width: int) -> tuple[Floats, Floats]:
+def stored_factors(
+    stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int], width: int
+) -> tuple[Floats, Floats]:
     """The users' and the items' factors from a model file."""
     return (
-        stored.take("users", np.float32, matrix.n_rows + 1, width),
-        stored.take("items", np.float32, matrix.n_columns + 1, width),
+        by_user.take("factors", np.float32, shape[0] + 1, width),
+        stored.take("items", np.float32, shape[1] + 1, width),
     )
 
 

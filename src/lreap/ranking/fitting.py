@@ -18,8 +18,9 @@ from lreap.ranking.item_similarity import ItemSimilarity
 from lreap.ranking.model import FEWEST_REPEATS, Model
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.ranker_fitting import fit_ranker, ranker_memory
-from lreap.ranking.rating_model import RatingModel, TrainingSet
+from lreap.ranking.rating_model import RatingModel
 from lreap.ranking.settings import ListSettings
+from lreap.ranking.training_set import TrainingSet
 from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import run_steps, train
@@ -129,14 +130,28 @@ def _completed(
 ) -> Model:
     """The model, with all that is learnt after the algorithm."""
     features = ItemFeatures.learn(events.catalogue, events.items)
-    share, ranker = repeat_share(matrix), None
     if rating_model:
         rating_model = rating_model.with_features(features, matrix, run.random(_FEATURES_STREAM))
+    return with_lists(algorithm, events, matrix, rating_model, features, with_ranker, run, old)
+
+
+def with_lists(
+    algorithm: Algorithm,
+    events: EventLog,
+    matrix: RatingMatrix,
+    rating_model: RatingModel | None,
+    features: ItemFeatures | None,
+    with_ranker: bool,
+    run: Run,
+    old: Ranker | None = None,
+) -> Model:
+    """The model, with what only lists need. That changes nothing in the `rating_model`."""
+    share, ranker = repeat_share(matrix), None
     if with_ranker:
         settings = ListSettings.of(algorithm)
         ranker = fit_ranker(events, matrix, features, share >= FEWEST_REPEATS, settings, run, old)
     taken = matrix.positive().plain()
-    similarity = ItemSimilarity(taken, rating_model)
+    similarity = ItemSimilarity.fit(taken, rating_model, run.threads)
     return Model(
         rating_model, ranker, features, similarity, taken.column_counts, matrix.newest, share
     )
@@ -156,6 +171,6 @@ def _describe(model: Model, events: EventLog) -> None:
 def _calibrated(training: TrainingSet, scorer: Scorer, run: Run) -> RatingModel:
     matrix = training.matrix
     if matrix.starred is not None and not matrix.starred.all():
-        return RatingModel(training, scorer, None)
+        return RatingModel.trained(training, scorer, None)
     holdout = Holdout.draw(matrix.plain(), run.random(_HOLDOUT_STREAM))
-    return RatingModel(training, scorer, calibrate(scorer, matrix.plain(), holdout, run))
+    return RatingModel.trained(training, scorer, calibrate(scorer, matrix.plain(), holdout, run))

@@ -1,14 +1,18 @@
 """How alike items are: tried by the same people, and liked by the same people."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
 from lreap.data.matrix import RatingMatrix
+from lreap.errors import ModelFileError
+from lreap.kernels.neighbours import nearest_items
+from lreap.models.implicit.sparse_ridge import triple
 from lreap.models.svd import balanced, leading_vectors, principal_axes
 from lreap.ranking.rating_model import RatingModel
+from lreap.storage import StoredArrays
+from lreap.training.threads import Threads, spans
 
 WIDTH = 32
 # The number of ratings at which an item's vector is half believed.
@@ -19,17 +23,78 @@ TASTE_SHARE = 0.3
 RATERS_SHARE = 0.85
 # How many singular values are damped, and how far towards the last of them.
 DAMPED, DAMPING = 16, 0.5
+# An item keeps between so many neighbours, and all items together about so many.
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, ALL_NEIGHBOURS = 20, 100, 2_000_000
+# The most pairs of one user's items to count, over all users, and the more for each entry.
+MOST_PAIRS, PAIRS_AN_ENTRY = 400_000_000, 100
 
 
-def similarity_vectors(matrix: RatingMatrix, taste: RatingModel | None) -> Floats:
-    """A row for each item. The product of two is a cosine, shrunk if either has few ratings."""
+@dataclass(frozen=True, eq=False)
+class ItemSimilarity:
+    """A row for each item of the fit. A later item is like none.
+
+    The product of two `item_vectors` is a cosine, shrunk if either item has few ratings. Those
+    miss what ties just two items, such as a film and its sequel, which `neighbours` and their
+    `cosines` hold. A short row of those ends in `UNKNOWN`.
+    """
+
+    item_vectors: Floats
+    neighbours: Indices
+    cosines: Floats
+
+    @classmethod
+    def fit(
+        cls, matrix: RatingMatrix, rating_model: RatingModel | None, threads: Threads
+    ) -> "ItemSimilarity":
+        """From a `matrix` whose values are all above zero."""
+        return cls(_vectors(matrix, rating_model), *damped_neighbours(matrix, threads))
+
+    def vectors(self, n_items: int) -> Floats:
+        """A row for each item, whose products say how alike two items are."""
+        more = n_items - len(self.item_vectors)
+        return np.pad(self.item_vectors, [(0, more), (0, 0)]) if more else self.item_vectors
+
+    def to(self, item: int, n_items: int) -> Doubles:
+        """How alike each item and this one are, from -1 to 1."""
+        vectors, scores = self.item_vectors, np.zeros(n_items)
+        if item < len(vectors):
+            scores[: len(vectors)] = (1 - RATERS_SHARE) * np.einsum(
+                "ik,k->i", vectors, vectors[item]
+            )
+            known = self.neighbours[item] != UNKNOWN
+            scores[self.neighbours[item, known]] += RATERS_SHARE * self.cosines[item, known]
+        return np.clip(scores, -1, 1)
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "vectors": self.item_vectors,
+            "neighbours": self.neighbours,
+            "cosines": self.cosines,
+        }
+
+    @classmethod
+    def load(cls, stored: StoredArrays, n_items: int) -> "ItemSimilarity":
+        vectors = stored.take("vectors", np.float32, None, None)
+        neighbours = stored.take("neighbours", np.int32, len(vectors), None)
+        cosines = stored.take("cosines", np.float32, *neighbours.shape)
+        if len(vectors) > n_items or ((neighbours < UNKNOWN) | (neighbours >= len(vectors))).any():
+            raise ModelFileError("its similar items do not match its items")
+        if max(np.abs(each).max(initial=0) for each in (vectors, cosines)) > 1:
+            raise ModelFileError("its similarities are out of range")
+        return cls(vectors, neighbours, cosines)
+
+
+def _vectors(matrix: RatingMatrix, taste: RatingModel | None) -> Floats:
     width = min(WIDTH, max(min(matrix.shape) // 4, 2))
     weights = balanced(matrix, matrix.values)
     sizes, vectors = leading_vectors(weights, width, 4, np.random.default_rng(0))
     vectors = _unit(vectors * sizes)
     if taste and (own := taste.scorer.item_vectors()) is not None:
+        own = _unit(own)
+        if own.shape[1] > WIDTH:
+            own = _unit(own @ principal_axes(own)[1][:, :WIDTH])
         own = np.pad(own, [(0, 1), (0, 0)])[taste.training.item_columns[:-1]]
-        vectors = np.hstack([vectors * (1 - TASTE_SHARE) ** 0.5, _unit(own) * TASTE_SHARE**0.5])
+        vectors = np.hstack([vectors * (1 - TASTE_SHARE) ** 0.5, own * TASTE_SHARE**0.5])
     return vectors * _belief(matrix.column_counts)[:, None]
 
 
@@ -38,74 +103,48 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
-@dataclass(frozen=True, eq=False)
-class SharedRaters:
-    """The cosine of two items' columns, with the leading singular values damped.
+def damped_neighbours(matrix: RatingMatrix, threads: Threads) -> tuple[Indices, Floats]:
+    """Each item's nearest by the cosine of their columns, with the leading singular values damped.
 
-    Undamped, those make all that is popular alike. Vectors alone see little else, and so miss
-    what ties just two items, such as a film and its sequel.
+    Undamped, those make all that is popular alike.
     """
+    matrix = _thinned(matrix)
+    excess = _excess(matrix)
+    squares = np.bincount(matrix.indices, matrix.values**2, matrix.n_columns)
+    norms = np.sqrt(np.maximum(squares - (excess**2).sum(axis=1), 1e-3 * squares + 1e-12))
+    scales = (_belief(matrix.column_counts) / norms).astype(np.float32)
+    width = min(max(ALL_NEIGHBOURS // matrix.n_columns, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
+    items = np.full((matrix.n_columns, min(width, matrix.n_columns)), UNKNOWN, np.int32)
+    cosines = np.zeros(items.shape, np.float32)
+    by_item = matrix.transposed()
+    columns = triple(by_item), triple(matrix), excess, scales
+    threads.map(nearest_items, spans(by_item.indptr), *columns, items, cosines)
+    return items, np.minimum(cosines, 1)
 
-    matrix: RatingMatrix
-    # Taking away their products damps the Gram matrix. Shaped (items, `DAMPED`).
-    excess: Floats
-    scales: Doubles
 
-    @classmethod
-    def of(cls, matrix: RatingMatrix) -> "SharedRaters":
-        table, width = matrix.csr(), min(DAMPED, max(min(matrix.shape) // 4, 1))
-        vectors = leading_vectors(table, width, 3, np.random.default_rng(0))[1]
-        # From an orthonormal basis of users, so that the damped matrix stays a Gram matrix.
-        leading = table.T @ np.linalg.qr(table @ vectors).Q
-        powers, axes = principal_axes(leading)
-        powers = np.maximum(powers, np.float32(1e-12))
-        excess = leading @ axes * np.sqrt(1 - (powers[-1] / powers) ** DAMPING)
-        squares = np.bincount(matrix.indices, matrix.values**2, matrix.n_columns)
-        norms = np.sqrt(np.maximum(squares - (excess**2).sum(axis=1), 1e-3 * squares + 1e-12))
-        return cls(matrix, excess, _belief(matrix.column_counts) / norms)
+def _thinned(matrix: RatingMatrix) -> RatingMatrix:
+    """With the longest rows thinned at random, since the work grows with their squares."""
+    counts, most = matrix.row_counts, float(matrix.row_counts.max())
+    while (np.minimum(counts, most) ** 2).sum() > MOST_PAIRS + PAIRS_AN_ENTRY * len(matrix):
+        most *= 0.9
+    if most == counts.max():
+        return matrix
+    draws = np.random.default_rng(0).random(len(matrix), np.float32)
+    return matrix.select(draws * counts.repeat(counts) < most)
 
-    def cosines(self, item: int, n_items: int) -> Doubles:
-        """With each item. One that is newer than the matrix has no raters to share."""
-        matrix, cosines = self.matrix, np.zeros(n_items)
-        if item < matrix.n_columns:
-            entries = np.flatnonzero(matrix.indices == item)
-            raters = matrix.take_rows(np.searchsorted(matrix.indptr, entries, side="right") - 1)
-            products = raters.values * matrix.values[entries].repeat(raters.row_counts)
-            shared = np.bincount(raters.indices, products, matrix.n_columns)
-            damped = shared - np.einsum("ik,k->i", self.excess, self.excess[item])
-            cosines[: len(damped)] = np.clip(damped * self.scales * self.scales[item], -1, 1)
-        return cosines
+
+def _excess(matrix: RatingMatrix) -> Floats:
+    """A row for each item. Taking away their products damps the Gram matrix."""
+    table, width = matrix.csr(), min(DAMPED, max(min(matrix.shape) // 4, 1))
+    vectors = leading_vectors(table, width, 3, np.random.default_rng(0))[1]
+    # From an orthonormal basis of users, so that the damped matrix stays a Gram matrix.
+    leading = table.T @ np.linalg.qr(table @ vectors).Q
+    powers, axes = principal_axes(leading)
+    powers = np.maximum(powers, np.float32(1e-12))
+    excess = leading @ axes * np.sqrt(1 - (powers[-1] / powers) ** DAMPING)
+    return np.ascontiguousarray(excess, np.float32)
 
 
 def _belief(counts: Array) -> Floats:
     belief: Floats = np.sqrt(counts / (counts + HALF_BELIEF), dtype=np.float32)
     return belief
-
-
-@dataclass(frozen=True, eq=False)
-class ItemSimilarity:
-    matrix: RatingMatrix
-    rating_model: RatingModel | None
-
-    def vectors(self, n_items: int) -> Floats:
-        """A row for each item, whose products say how alike two items are."""
-        vectors = self._vectors
-        more = n_items - len(vectors)
-        return np.pad(vectors, [(0, more), (0, 0)]) if more else vectors
-
-    def to(self, item: int, n_items: int) -> Doubles:
-        """How alike each item and this one are, from -1 to 1."""
-        vectors = self.vectors(n_items)
-        scores: Doubles = (vectors @ vectors[item]).astype(np.float64)
-        return scores + RATERS_SHARE * (self._shared_raters.cosines(item, n_items) - scores)
-
-    def arrays(self) -> dict[str, Array]:
-        return {}
-
-    @cached_property
-    def _vectors(self) -> Floats:
-        return similarity_vectors(self.matrix, self.rating_model)
-
-    @cached_property
-    def _shared_raters(self) -> SharedRaters:
-        return SharedRaters.of(self.matrix)

@@ -6,16 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from lreap.arrays import Array, Mask, Offsets
-from lreap.data.log import EventLog
+from lreap.data.catalogue import Catalogue
 from lreap.data.matrix import RatingMatrix
-from lreap.data.views import to_matrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
-from lreap.ranking.calibration import Calibration
 from lreap.ranking.item_similarity import ItemSimilarity
 from lreap.ranking.query import EVER, NEXT, SOON
 from lreap.ranking.ranker import Ranker
-from lreap.ranking.rating_model import RatingModel, TrainingSet
+from lreap.ranking.rating_model import RatingModel
 from lreap.storage import StoredArrays, nested
 from lreap.training.algorithm import Algorithm
 
@@ -99,40 +97,41 @@ class Model:
         )
 
     def arrays(self) -> dict[str, Array]:
-        rating_model = self.rating_model
-        parts = {
-            "scorer": rating_model and rating_model.scorer,
-            "calibration": rating_model and rating_model.calibration,
-            "taste": rating_model,
-            "ranker": self.ranker,
-            "features": self.features,
-            "similarity": self.similarity,
-        }
+        parts = {"ranker": self.ranker, "features": self.features, "similarity": self.similarity}
         arrays = {"counts": self.counts, "facts": np.array([self.newest, self.repeat_share])}
+        if self.rating_model:
+            arrays |= self.rating_model.arrays()
         for name, part in parts.items():
             arrays |= nested(name, part.arrays() if part else {})
         return arrays
 
     @classmethod
-    def load(cls, stored: StoredArrays, algorithm: Algorithm, log: EventLog) -> "Model":
-        n_items = len(log.items)
-        features = rating_model = ranker = None
-        if log.catalogue and "features/columns" in stored:
-            features = ItemFeatures.load(stored.under("features"), log.catalogue, n_items)
+    def load(
+        cls,
+        stored: StoredArrays,
+        algorithm: Algorithm,
+        shape: tuple[int, int],
+        catalogue: Catalogue | None,
+    ) -> "Model":
+        """The model of a log that has `shape` users and items. It needs no events."""
+        n_items = shape[1]
+        features = stored_features(stored, catalogue, n_items)
+        rating_model = ranker = None
         if stored.has_folder("ranker"):
             ranker = Ranker.load(stored.under("ranker"), n_items, features)
-        matrix = to_matrix(log)
         if stored.has_folder("taste") or not ranker:
-            training = TrainingSet.load(stored.under("taste"), algorithm, matrix)
-            calibrated = "calibration/values" in stored or ranker
-            rating_model = RatingModel(
-                training,
-                algorithm.load_scorer(stored.under("scorer"), training.matrix),
-                Calibration.load(stored.under("calibration")) if calibrated else None,
-            ).with_stored_content(stored.under("taste"), features)
+            rating_model = RatingModel.load(stored, algorithm, shape, features)
         counts = stored.take("counts", np.int64, n_items)
         newest, repeat_share = stored.take("facts", np.float64, 2).tolist()
         if counts.min() < 0:
             raise ModelFileError("an item has a count below zero")
-        similarity = ItemSimilarity(matrix.positive().plain(), rating_model)
+        similarity = ItemSimilarity.load(stored.under("similarity"), n_items)
         return cls(rating_model, ranker, features, similarity, counts, newest, repeat_share)
+
+
+def stored_features(
+    stored: StoredArrays, catalogue: Catalogue | None, n_items: int
+) -> ItemFeatures | None:
+    if not (catalogue and "features/columns" in stored):
+        return None
+    return ItemFeatures.load(stored.under("features"), catalogue, n_items)

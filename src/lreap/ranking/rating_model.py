@@ -1,14 +1,12 @@
 """The chosen model's part in a list: how much someone would like an item, if they tried it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask
-from lreap.data.matrix import RatingMatrix, indptr_of
-from lreap.data.tails import modelled_items
+from lreap.arrays import UNKNOWN, Array, Floats, Indices
+from lreap.data.matrix import RatingMatrix
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import FeatureScores
 from lreap.models.content.taste import ContentTaste
@@ -16,87 +14,14 @@ from lreap.models.implicit.base import HistoryScorer
 from lreap.models.implicit.trending import Demand
 from lreap.ranking.calibration import Calibration, Raters
 from lreap.ranking.query import Query
-from lreap.storage import StoredArrays
-from lreap.training.abilities import Updates
+from lreap.ranking.training_set import Places, TrainingSet
+from lreap.storage import StoredArrays, nested
 from lreap.training.algorithm import Algorithm
-from lreap.training.scorer import Scorer
+from lreap.training.scorer import Scorer, no_histories
 
+# The folder of the model file with all that was learnt of single users.
+BY_USER = "by_user"
 _SAMPLED_USERS = 1_000
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """The `matrix` that a model learns from, which has no empty row or column.
-
-    `user_rows` and `item_columns` give each id's place in it, or `UNKNOWN`, and end with an entry
-    for an unknown id. Clicks and unrated items thus change nothing in a model of stars.
-    """
-
-    matrix: RatingMatrix
-    user_rows: Indices
-    item_columns: Indices
-    stars_only: bool
-    graded: bool
-    scores_are_stars: bool
-
-    @classmethod
-    def of(
-        cls, algorithm: Algorithm, everything: RatingMatrix, graded: bool = False
-    ) -> "TrainingSet":
-        """If events are `graded` and none has stars, their strengths stand in for stars."""
-        starless = everything.starred is not None and not everything.starred.any()
-        graded = graded and starless and not (algorithm.implicit or algorithm.needs_stars)
-        matrix = _rated(everything, not algorithm.implicit, graded).positive()
-        sparing = isinstance(algorithm, Updates)
-        items = modelled_items(matrix) if sparing else matrix.column_counts > 0
-        return cls._of_items(algorithm, matrix, items, graded)
-
-    @classmethod
-    def load(
-        cls, stored: StoredArrays, algorithm: Algorithm, everything: RatingMatrix
-    ) -> "TrainingSet":
-        matrix = _rated(everything, not algorithm.implicit, "graded" in stored).positive()
-        items = matrix.column_counts > 0
-        if "items" in stored:
-            items &= stored.take("items", np.bool_, matrix.n_columns)
-        return cls._of_items(algorithm, matrix, items, "graded" in stored)
-
-    @classmethod
-    def _of_items(
-        cls, algorithm: Algorithm, matrix: RatingMatrix, items: Mask, graded: bool
-    ) -> "TrainingSet":
-        matrix = matrix.of_columns(items)
-        places = _places(matrix.row_counts), _places(items)
-        matrix = replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
-        return cls(matrix, *places, not algorithm.implicit, graded, algorithm.predicts_ratings)
-
-    @cached_property
-    def has_every_item(self) -> bool:
-        """Whether each item is in the column of its own position."""
-        return bool((self.item_columns[:-1] == np.arange(len(self.item_columns) - 1)).all())
-
-    @property
-    def users(self) -> Array:
-        """The user in each row."""
-        return np.flatnonzero(self.user_rows != UNKNOWN)
-
-    @property
-    def items(self) -> Array:
-        """The item in each column."""
-        return np.flatnonzero(self.item_columns != UNKNOWN)
-
-    def rated(self, histories: RatingMatrix) -> RatingMatrix:
-        """The entries of the kind that the model learns from."""
-        return _rated(histories, self.stars_only, self.graded)
-
-    def like(self, histories: RatingMatrix) -> RatingMatrix:
-        """Histories as rows of `matrix` would hold them."""
-        histories = self.rated(histories)
-        if self.has_every_item:
-            return histories
-        known = histories.select(self.item_columns[histories.indices] != UNKNOWN)
-        columns = self.item_columns[known.indices]
-        return replace(known, indices=columns, n_columns=self.matrix.n_columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,17 +31,29 @@ class RatingModel:
     With `content`, features move the scores of rare items.
     """
 
-    training: TrainingSet
+    training: Places
     scorer: Scorer
     calibration: Calibration | None
     content: ContentTaste | None = None
 
+    @classmethod
+    def trained(
+        cls, training: TrainingSet, scorer: Scorer, calibration: Calibration | None
+    ) -> "RatingModel":
+        """The model, which keeps nothing of the training matrix but its places."""
+        if scorer.reads_histories:
+            scorer = scorer.fold_in(no_histories(training.matrix.n_columns))
+        return cls(training.without_matrix(), scorer, calibration)
+
+    def _raters(self, users: Array | None, everything: RatingMatrix) -> Raters:
+        """People with these histories, who are these `users` of the log if they are given."""
+        histories = self.training.like(everything)
+        if users is None or self.scorer.reads_histories:
+            return Raters.folded_in(self.scorer, histories)
+        return Raters(self.scorer, self.training.user_rows[users], histories)
+
     def of(self, people: Query) -> "RatingScores":
-        histories = self.training.like(people.histories)
-        if people.users is None:
-            raters = Raters.folded_in(self.scorer, histories)
-        else:
-            raters = Raters(self.scorer, self.training.user_rows[people.users], histories)
+        raters = self._raters(people.users, people.histories)
         if not (self.content and self.calibration):
             return RatingScores(self.training, raters)
         stars_a_score = self.calibration.slope * self.calibration.trust
@@ -131,13 +68,13 @@ class RatingModel:
             return replace(self, content=None)
         content = ContentTaste.fit(features, self.training.rated(everything), random)
         # The model takes an unknown item for an obscure one. A new item starts as an average one.
-        matrix = self.training.matrix
-        users = random.permutation(matrix.n_rows)[:_SAMPLED_USERS].astype(np.int32)
-        raters = Raters(self.scorer, users, rated := matrix.take_rows(users))
+        users = random.permutation(self.training.users)[:_SAMPLED_USERS]
+        raters = self._raters(users, everything.take_rows(users))
+        rated = raters.histories
         stars: Array = raters.scores(rated.rows(), np.full_like(rated.indices, UNKNOWN))
         if not self.training.scores_are_stars:
             stars = self.calibration.stars(raters, rated.rows(), stars)
-        weights = 1 / matrix.column_counts[rated.indices]
+        weights = 1 / self.training.column_counts[rated.indices]
         content.merits[0] += np.average(rated.values - stars, weights=weights)
         return replace(self, content=content)
 
@@ -168,31 +105,44 @@ class RatingModel:
         demand = scorer.model.with_events(
             replace(later, indices=columns[later.indices], n_columns=width)
         )
-        matrix = replace(self.training.matrix, n_columns=width)
-        training = replace(self.training, matrix=matrix, item_columns=columns)
-        return replace(self, training=training, scorer=HistoryScorer(demand, demand.shares, matrix))
+        counts = np.pad(self.training.column_counts, (0, len(new)), constant_values=1)
+        training = replace(self.training, column_counts=counts, item_columns=columns)
+        scorer = HistoryScorer(demand, demand.shares, no_histories(width))
+        return replace(self, training=training, scorer=scorer)
 
     def arrays(self) -> dict[str, Array]:
-        """All but the scorer's and the calibration's."""
-        arrays = {"items": self.training.item_columns[:-1] != UNKNOWN}
-        if self.training.graded:
-            arrays["graded"] = np.ones(1, np.bool_)
-        if self.content:
-            arrays |= self.content.arrays()
-        return arrays
+        return (
+            nested("scorer", self.scorer.arrays())
+            | nested("calibration", self.calibration.arrays() if self.calibration else {})
+            | nested("taste", self.training.arrays())
+            | nested("taste", self.content.arrays() if self.content else {})
+            | nested(BY_USER, self.training.user_arrays() | self.scorer.user_arrays())
+        )
 
-    def with_stored_content(
-        self, stored: StoredArrays, features: ItemFeatures | None
+    @classmethod
+    def load(
+        cls,
+        stored: StoredArrays,
+        algorithm: Algorithm,
+        shape: tuple[int, int],
+        features: ItemFeatures | None,
     ) -> "RatingModel":
-        if not (features and "merits" in stored):
-            return self
-        return replace(self, content=ContentTaste.load(stored, features))
+        """`shape` is that of the log: all of its users, and all of its items."""
+        taste, by_user = stored.under("taste"), stored.under(BY_USER)
+        places = Places.load(taste, by_user, algorithm, shape)
+        calibrated = stored.has_folder("calibration")
+        return cls(
+            places,
+            algorithm.load_scorer(stored.under("scorer"), by_user, places.shape),
+            Calibration.load(stored.under("calibration")) if calibrated else None,
+            ContentTaste.load(taste, features) if features and "merits" in taste else None,
+        )
 
 
 class RatingScores(NamedTuple):
     """Some users' scores. An item that training never saw starts from an unknown one's."""
 
-    training: TrainingSet
+    training: Places
     raters: Raters
     featured: FeatureScores | None = None
 
@@ -212,22 +162,3 @@ class RatingScores(NamedTuple):
         if self.featured:
             self.featured.add_to(scores, rows)
         return scores
-
-
-def _rated(matrix: RatingMatrix, stars_only: bool, graded: bool) -> RatingMatrix:
-    if graded:
-        grades = np.maximum(matrix.values, 1)
-        return RatingMatrix(matrix.indptr, matrix.indices, grades, matrix.n_columns)
-    return _starred(matrix) if stars_only else matrix
-
-
-def _starred(matrix: RatingMatrix) -> RatingMatrix:
-    if matrix.starred is None and matrix.times is None:
-        return matrix
-    plain = matrix.plain()
-    return plain if matrix.starred is None else plain.select(matrix.starred)
-
-
-def _places(counts: Array) -> Indices:
-    used = np.append(counts > 0, False)
-    return np.where(used, np.cumsum(used) - 1, UNKNOWN).astype(np.int32)

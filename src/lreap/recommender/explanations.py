@@ -60,7 +60,7 @@ def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
     taste = fitted.model.rating_model
     if not (taste and isinstance(scorer := taste.scorer, HasNeighbourhoods)):
         raise _unable(fitted, "neighbourhoods")
-    counts, n_users = taste.training.matrix.column_counts, taste.training.matrix.n_rows
+    counts, n_users = taste.training.column_counts, taste.training.shape[0]
     # Items with few ratings land anywhere, and tell a reader nothing.
     familiar = highest(counts, len(counts))
     familiar = familiar[fitted.visible[taste.training.items[familiar]]][: max(n, len(counts) // 4)]

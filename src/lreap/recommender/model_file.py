@@ -33,5 +33,5 @@ def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> F
         data, titles = load_log(stored), stored.take_json("titles")
         if not all(isinstance(title, str) for title in titles.values()):
             raise ModelFileError("a title is not text")
-        model = Model.load(stored, algorithm, data)
+        model = Model.load(stored, algorithm, (len(data.users), len(data.items)), data.catalogue)
         return Fitted(algorithm, data, titles, model, dict(header["provenance"].items()))

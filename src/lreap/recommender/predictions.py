@@ -39,7 +39,7 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
     places = taste.training.user_rows[rows], taste.training.item_columns[columns]
     scores: Array = (
         _from_histories(fitted, rows, columns)
-        if taste.content
+        if taste.content or taste.scorer.reads_histories
         else taste.scorer.score_pairs(*places)
     )
     if fitted.algorithm.predicts_ratings:
@@ -52,7 +52,7 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
 
 
 def _from_histories(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
-    """Taste with the help of features, or the ranker's score if there is no model of taste."""
+    """The scores that need the users' histories. With no model of taste, they are the ranker's."""
     scores = np.empty(len(users))
     order = np.argsort(users, kind="stable")
     size = min(_PAIRS_AT_ONCE, 4 * _users_at_once(fitted))

@@ -88,5 +88,7 @@ class Algorithm(ABC):
         """The state before the first step. Called on a resolved algorithm."""
 
     @abstractmethod
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
-        """Rebuild what `Scorer.arrays` gave, checking it against the training `matrix`."""
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
+        """Rebuild and check what `Scorer.arrays` and `user_arrays` gave for a matrix of `shape`."""

@@ -63,12 +63,14 @@ class BPMF(Algorithm):
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
         return _Sampler(self, matrix, run)
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
         count, size = self.samples, self.rank + 1
-        users, items = stored_factors(stored, matrix, count * self.rank + 1)
+        users, items = stored_factors(stored, by_user, shape, count * self.rank + 1)
         samples = _Samples(
             items,
-            stored.take("offsets", np.float32, count, matrix.n_columns + 1),
+            stored.take("offsets", np.float32, count, shape[1] + 1),
             stored.take("prior_means", np.float64, count, size),
             stored.take("prior_precisions", np.float64, count, size, size),
         )

@@ -57,12 +57,14 @@ class LCR(PairwiseAlgorithm):
             lambda items: self.scorer(anchors, items, matrix, run.threads),
         )
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
         anchors = Anchors.load(
-            stored.under("anchors"), matrix.n_columns, self.anchors, self.kernel, self.width
+            stored.under("anchors"), shape[1], self.anchors, self.kernel, self.width
         )
-        closeness = stored.take("closeness", np.float32, matrix.n_rows + 1, padded(self.anchors))
-        factors = stored_factors(stored, matrix, self.anchors * self.rank + 1)
+        closeness = by_user.take("closeness", np.float32, shape[0] + 1, padded(self.anchors))
+        factors = stored_factors(stored, by_user, shape, self.anchors * self.rank + 1)
         return LCRScorer.build(self, anchors, closeness, *factors)
 
 
@@ -90,8 +92,10 @@ class LCRScorer(MixtureScorer):
         return self.algorithm.scorer(self.anchors, self.items, histories, Threads())
 
     def arrays(self) -> dict[str, Array]:
-        own = {"users": self.users, "items": self.items, "closeness": self.user_closeness}
-        return own | nested("anchors", self.anchors.arrays())
+        return {"items": self.items} | nested("anchors", self.anchors.arrays())
+
+    def user_arrays(self) -> dict[str, Array]:
+        return {"factors": self.users, "closeness": self.user_closeness}
 
     def item_vectors(self) -> Floats | None:
         return self.item_table[:-1, : self.items.shape[1] - 1]

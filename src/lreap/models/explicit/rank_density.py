@@ -10,9 +10,10 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.rank_density import AS_IT_IS, IN_COMMON, LEVELS, agreements, expected_levels
 from lreap.kernels.simd import LANES
 from lreap.models.defaults import by_density, filled
-from lreap.storage import StoredArrays
+from lreap.models.implicit.sparse_ridge import load_sparse, sparse_arrays
+from lreap.storage import StoredArrays, nested
 from lreap.training.algorithm import Algorithm
-from lreap.training.scorer import Scorer
+from lreap.training.scorer import Scorer, no_histories
 from lreap.training.settings import setting
 from lreap.training.trainer import Run, Trainer
 
@@ -58,12 +59,15 @@ class RankDensity(Algorithm):
         return 64 * len(matrix)
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
-        return _NoTraining(self._scorer(matrix))
+        return _NoTraining(self.scorer(matrix))
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
-        return self._scorer(matrix)
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
+        raters = load_sparse(by_user.under("raters"), shape[1], shape[0])
+        return _VoteScorer(self, raters, no_histories(shape[1]))
 
-    def _scorer(self, matrix: RatingMatrix) -> Scorer:
+    def scorer(self, matrix: RatingMatrix) -> Scorer:
         return _VoteScorer(self, _places(matrix).transposed(), matrix)
 
 
@@ -101,6 +105,8 @@ def _history_vectors(ratings: Floats) -> tuple[Floats, Floats, Floats]:
 @dataclass(frozen=True, eq=False)
 class _VoteScorer(Scorer):
     """`raters` holds the training ratings' places, by item. `histories` are the users to score."""
+
+    reads_histories = True
 
     algorithm: RankDensity
     raters: RatingMatrix
@@ -150,6 +156,9 @@ class _VoteScorer(Scorer):
 
     def arrays(self) -> dict[str, Array]:
         return {}
+
+    def user_arrays(self) -> dict[str, Array]:
+        return nested("raters", sparse_arrays(self.raters))
 
 
 class _NoTraining(Trainer):

@@ -11,7 +11,7 @@ from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.storage import StoredArrays
 from lreap.training.algorithm import Algorithm
-from lreap.training.scorer import Scorer
+from lreap.training.scorer import Scorer, no_histories
 from lreap.training.trainer import Run, Trainer
 
 # The most scores to hold at once.
@@ -59,9 +59,11 @@ class ImplicitAlgorithm(Algorithm):
     def trainer(self, matrix: RatingMatrix, run: Run) -> Trainer:
         return _OneStep(partial(self.learn, matrix, run), matrix)
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> Scorer:
-        model = self.restore(stored, matrix.n_columns)
-        return HistoryScorer(model, model.default_scores(matrix), matrix)
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> Scorer:
+        default = stored.take("default", np.float32, shape[1])
+        return HistoryScorer(self.restore(stored, shape[1]), default, no_histories(shape[1]))
 
 
 def popularity(matrix: RatingMatrix) -> Floats:
@@ -73,6 +75,8 @@ def popularity(matrix: RatingMatrix) -> Floats:
 @dataclass(frozen=True, eq=False)
 class HistoryScorer(Scorer):
     """The users are the rows of `histories`. One with no history gets the `default` scores."""
+
+    reads_histories = True
 
     model: ItemModel
     default: Floats
@@ -102,7 +106,7 @@ class HistoryScorer(Scorer):
         return replace(self, histories=histories)
 
     def arrays(self) -> dict[str, Array]:
-        return self.model.arrays()
+        return self.model.arrays() | {"default": self.default}
 
 
 @dataclass

@@ -15,7 +15,6 @@ from lreap.models.lreap.trainer import LocalTrainer
 from lreap.storage import StoredArrays
 from lreap.training.loop import train
 from lreap.training.scorer import Scorer
-from lreap.training.threads import Threads
 from lreap.training.trainer import Run, Trainer
 
 # The most that a validation fit may have of these.
@@ -81,8 +80,10 @@ class LREAP(Settings):
         start = old.network.reindexed(old_users, old_items, mean_rating(matrix))
         return LocalTrainer(brief, matrix, run, start)
 
-    def load_scorer(self, stored: StoredArrays, matrix: RatingMatrix) -> LocalScorer:
-        return LocalScorer.build(self, Network.load(self, stored, matrix), matrix, Threads())
+    def load_scorer(
+        self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> LocalScorer:
+        return LocalScorer.load(self, stored, by_user, shape)
 
 
 @dataclass(frozen=True, kw_only=True)

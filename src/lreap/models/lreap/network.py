@@ -102,20 +102,24 @@ class Network:
         return (
             nested("anchors", self.anchors.arrays())
             | nested("context", vars(self.context))
-            | nested("users", self.users._asdict())
             | nested("items", self.items._asdict())
             | self.shared._asdict()
             | nested("head", self.head._asdict() if len(self.head.table) else {})
         )
 
+    def user_arrays(self) -> dict[str, Array]:
+        return nested("weights", self.users._asdict())
+
     @classmethod
-    def load(cls, settings: Settings, stored: StoredArrays, matrix: RatingMatrix) -> "Network":
-        models, n_items = padded(settings.anchors), matrix.n_columns
+    def load(
+        cls, settings: Settings, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> "Network":
+        models, n_items = padded(settings.anchors), shape[1]
         widths = settings.hidden * models, settings.hidden * models, models
 
-        def weights(folder: str, rows: int) -> "Weights":
-            take, shapes = stored.under(folder).take, zip(Weights._fields, widths, strict=True)
-            return Weights(*(take(name, np.float32, rows, width) for name, width in shapes))
+        def weights(folder: StoredArrays, rows: int) -> "Weights":
+            shapes = zip(Weights._fields, widths, strict=True)
+            return Weights(*(folder.take(name, np.float32, rows, width) for name, width in shapes))
 
         neighbourhoods = settings.anchors, settings.kernel, settings.width
         shapes = zip(Shared._fields, _shared_shapes(settings, n_items), strict=True)
@@ -125,9 +129,9 @@ class Network:
         return cls(
             Anchors.load(stored.under("anchors"), n_items, *neighbourhoods),
             SpectralFeatures.load(stored.under("context"), n_items, settings.context),
-            weights("users", matrix.n_rows),
-            weights("items", n_items),
-            Shared(*(stored.take(name, np.float32, *shape) for name, shape in shapes)),
+            weights(by_user.under("weights"), shape[0]),
+            weights(stored.under("items"), n_items),
+            Shared(*(stored.take(name, np.float32, *sizes) for name, sizes in shapes)),
             head,
         )
 

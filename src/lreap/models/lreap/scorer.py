@@ -9,18 +9,23 @@ from lreap.data.matrix import RatingMatrix
 from lreap.kernels.autoencoder import activate
 from lreap.kernels.folding import Encoder, Head, Neighbourhoods, encode_users
 from lreap.kernels.sampling import EVERYTHING
-from lreap.kernels.simd import LANES, aligned, aligned_zeros
+from lreap.kernels.simd import LANES, aligned, aligned_zeros, padded
 from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import MixtureScorer
 from lreap.models.defaults import mean_rating, rating_std
 from lreap.models.lreap import inputs
 from lreap.models.lreap.network import Network
 from lreap.models.lreap.settings import Settings
+from lreap.storage import StoredArrays
 from lreap.training.threads import Threads, spans
 
 # The most ratings that `contributions` leaves out in one call.
 _ROWS_AT_ONCE = 2048
 _NO_SUMS = np.zeros(0, np.float32)
+_USER_TABLES = "table", "closeness", "factors"
+
+# What `encode_users` needs of the network.
+UserModel = tuple[Encoder, Neighbourhoods, Head]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,35 +39,61 @@ class LocalScorer(MixtureScorer):
     head_table: Floats
     settings: Settings
     network: Network
-    user_model: tuple[Encoder, Neighbourhoods, Head]
+    user_model: UserModel
+    # The training ratings' mean and standard deviation.
+    moments: tuple[float, float]
 
     @classmethod
     def build(
         cls, settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
     ) -> "LocalScorer":
-        mean, shared, share = mean_rating(matrix), network.shared, settings.head_share
+        """Encode every user and item of the training `matrix`."""
+        shared, share = network.shared, settings.head_share
         items = _encode_items(settings, network, matrix, threads)
         items *= settings.scale * (1 - share)
         fame = inputs.fame(matrix, np.append(matrix.column_counts, 0))
         offsets = np.append(shared.offsets, np.float32(0)) + shared.fame_weight * fame
         offsets *= 1 - share
-        # Normal scores go back to stars by the ratings' standard deviation.
-        head_table = aligned(network.head.table * (share * rating_std(matrix)))
 
-        anchors, plain = network.anchors, np.ascontiguousarray
-        weights = network.items.encoder, shared.dense("user"), plain(network.context.projection)
-        rules = mean, settings.contrast, settings.midpoint, settings.row_scaling, settings.centre
-        shape = anchors.least_norm, anchors.width, anchors.kernel == "gaussian"
-        neighbourhoods = plain(anchors.projection), plain(anchors.user_anchors), *shape
-        model = (*weights, *rules), neighbourhoods, (*network.head,)
-
-        widths = items.shape[1], anchors.item_closeness.shape[1], LANES
-        table, closeness, factors = (aligned_zeros(matrix.n_rows + 1, each) for each in widths)
+        users = tuple(aligned_zeros(matrix.n_rows + 1, each) for each in _user_widths(settings))
+        moments = mean_rating(matrix), rating_std(matrix)
+        scorer = cls._of_tables(settings, network, moments, users, items, offsets)
         rows = matrix.indptr, matrix.indices, matrix.values
         cuts = [*spans(matrix.indptr), (matrix.n_rows, matrix.n_rows + 1)]
-        threads.map(encode_users, cuts, *rows, *model, _NO_SUMS, (table, closeness, factors))
-        mixture = anchors, table, closeness, items, offsets
-        return cls(*mixture, factors, head_table, settings, network, model)
+        threads.map(encode_users, cuts, *rows, *scorer.user_model, _NO_SUMS, users)
+        return scorer
+
+    @classmethod
+    def load(
+        cls, settings: Settings, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]
+    ) -> "LocalScorer":
+        network, widths = Network.load(settings, stored, by_user, shape), _user_widths(settings)
+        users = tuple(
+            aligned(by_user.take(name, np.float32, shape[0] + 1, width))
+            for name, width in zip(_USER_TABLES, widths, strict=True)
+        )
+        items = aligned(stored.take("item_table", np.float32, shape[1] + 1, widths[0]))
+        offsets = stored.take("item_offsets", np.float32, shape[1] + 1)
+        mean, spread = stored.take("moments", np.float64, 2).tolist()
+        return cls._of_tables(settings, network, (mean, spread), users, items, offsets)
+
+    @classmethod
+    def _of_tables(
+        cls,
+        settings: Settings,
+        network: Network,
+        moments: tuple[float, float],
+        users: tuple[Floats, ...],
+        items: Floats,
+        offsets: Floats,
+    ) -> "LocalScorer":
+        mean, spread = moments
+        table, closeness, factors = users
+        # Normal scores go back to stars by the ratings' standard deviation.
+        head_table = aligned(network.head.table * (settings.head_share * spread))
+        mixture = network.anchors, table, closeness, items, offsets
+        model = _user_model(settings, network, mean)
+        return cls(*mixture, factors, head_table, settings, network, model, moments)
 
     def score_pairs(self, users: Indices, items: Indices) -> Floats:
         return self._with_factors(users, items, self.user_factors, self.head_table)
@@ -99,7 +130,7 @@ class LocalScorer(MixtureScorer):
         rows = histories.indptr, histories.indices, histories.values
         sums = encode_users(0, count, *rows, *self.user_model, whole, (table, closeness, factors))
         mixture = self.anchors, table, closeness, self.item_table, self.item_offsets
-        rest = self.head_table, self.settings, self.network, self.user_model
+        rest = self.head_table, self.settings, self.network, self.user_model, self.moments
         return LocalScorer(*mixture, factors, *rest), sums
 
     def item_vectors(self) -> Floats:
@@ -134,7 +165,27 @@ class LocalScorer(MixtureScorer):
         return vectors.reshape(len(vectors), self.settings.hidden, -1)[..., : self.settings.anchors]
 
     def arrays(self) -> dict[str, Array]:
-        return self.network.arrays()
+        tables = {"item_table": self.item_table, "item_offsets": self.item_offsets}
+        return self.network.arrays() | tables | {"moments": np.array(self.moments)}
+
+    def user_arrays(self) -> dict[str, Array]:
+        tables = self.user_table, self.user_closeness, self.user_factors
+        return self.network.user_arrays() | dict(zip(_USER_TABLES, tables, strict=True))
+
+
+def _user_widths(settings: Settings) -> tuple[int, int, int]:
+    """The columns of each of `_USER_TABLES`."""
+    return settings.hidden * padded(settings.anchors), padded(settings.anchors), LANES
+
+
+def _user_model(settings: Settings, network: Network, mean: float) -> UserModel:
+    anchors, plain = network.anchors, np.ascontiguousarray
+    dense = network.shared.dense("user")
+    weights = network.items.encoder, dense, plain(network.context.projection)
+    rules = mean, settings.contrast, settings.midpoint, settings.row_scaling, settings.centre
+    shape = anchors.least_norm, anchors.width, anchors.kernel == "gaussian"
+    neighbourhoods = plain(anchors.projection), plain(anchors.user_anchors), *shape
+    return (*weights, *rules), neighbourhoods, (*network.head,)
 
 
 def _encode_items(
