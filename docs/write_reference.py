@@ -64,19 +64,34 @@ def settings():
         summary = inspect.getdoc(kind).split("\n\n")[0]
         yield (f"`lreap.{kind.__name__}`. " if kind.__name__ in lreap.__all__ else "") + summary
         declared = algorithm.declared()
+        declared = {key: declared[key] for key in declared if key not in algorithm.list_settings}
         if isinstance(algorithm, lreap.LREAP) and kind is not lreap.LREAP:
-            base = lreap.LREAP().settings()
+            base = lreap.LREAP().training_settings()
             changed = {key: each for key, each in declared.items() if each.default != base[key]}
             pairs = ", ".join(f"`{key}={shown(each.default)}`" for key, each in changed.items())
             lacking = ", ".join(f"`{key}`" for key in base if key not in declared)
             but = f" but for {lacking}" if lacking else ""
             yield f"The settings of `lreap`{but}, with {pairs}."
         elif declared:
-            rows = [
-                (f"`{key}`", shown(each.default), each.help, each.allowed, searched(each))
-                for key, each in declared.items()
-            ]
-            yield table(("Setting", "Default", "Meaning", "Allowed", "Searched"), rows)
+            yield settings_table(declared)
+    ranked = ", ".join(f"`{name}`" for name, each in MODELS.items() if each.list_settings)
+    yield "### Settings of lists"
+    yield (
+        f"These belong to every model whose lists come from the ranker: {ranked}. They never change "
+        "`predict`, and `lreap tune` searches them only when it tunes for lists."
+    )
+    declared = lreap.LREAP.declared()
+    yield settings_table(
+        {key: declared[key] for key in declared if key in lreap.LREAP.list_settings}
+    )
+
+
+def settings_table(declared):
+    rows = [
+        (f"`{key}`", shown(each.default), each.help, each.allowed, searched(each))
+        for key, each in declared.items()
+    ]
+    return table(("Setting", "Default", "Meaning", "Allowed", "Searched"), rows)
 
 
 def searched(setting):

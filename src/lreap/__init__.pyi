@@ -1,5 +1,5 @@
 from ._version import __version__ as __version__
-from .data.dataset import Ratings as Ratings
+from .data.log import Ratings as Ratings
 from .errors import LreapError as LreapError
 from .errors import ModelFileError as ModelFileError
 from .errors import UnknownIdError as UnknownIdError

@@ -79,8 +79,8 @@ def test_extreme_settings_give_a_finite_model_or_an_error(algorithm):
 
 
 def test_defaults_lie_within_the_search_ranges(model):
-    declared, chosen = model.algorithm.declared(), model.algorithm.settings()
+    declared, chosen = model.algorithm.declared(), model.algorithm.training_settings()
     assert None not in chosen.values()
     for name, each in declared.items():
-        if each.search and each.kind in (int, float):
+        if name in chosen and each.search and each.kind in (int, float):
             assert each.search[0] <= chosen[name] <= each.search[1], name

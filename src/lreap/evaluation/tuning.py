@@ -150,6 +150,7 @@ def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str,
         name: declared
         for name, declared in algorithm.declared().items()
         if declared.search and name not in fixed and getattr(algorithm, name) == declared.default
+        if name not in algorithm.list_settings
     }
 
 

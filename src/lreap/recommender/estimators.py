@@ -1,6 +1,7 @@
 """Every model as users meet it: with a `fit`, and by the name that `--model` and files use."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from lreap.errors import LreapError
 from lreap.models.explicit import bias, bpmf, cofirank, lcr, nmf, pmf, rank_density, rsvd
 from lreap.models.implicit import als, ease, item_knn, popularity, trending
 from lreap.models.lreap import algorithm as lreap
+from lreap.ranking.settings import ListSettings
 from lreap.recommender.model_file import read_model
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
@@ -22,8 +24,8 @@ class Estimator(Algorithm):
     """Gives an algorithm its `fit`, which takes ids and files, and so lies above the models."""
 
     def __init_subclass__(cls) -> None:
-        if cls.__module__ == __name__:
-            cls.__doc__ = cls.__bases__[-1].__doc__
+        if cls.__module__ == __name__ and hasattr(cls, "name"):
+            cls.__doc__ = next(b.__doc__ for b in cls.__bases__ if b.__module__ != __name__)
             _DECLARED.append(cls)
 
     def fit(
@@ -46,7 +48,7 @@ class Estimator(Algorithm):
         With `implicit`, they may be events without stars. `event_weights` sets what some kinds of
         event are worth, where 1 is a top rating; those of the other kinds are learnt.
         The same `seed` gives the same bits at any number of `threads`, which defaults to the
-        cores allowed. `interest=False` leaves out the model of what people are likely to try.
+        cores allowed. `interest=False` leaves out the ranker, so lists follow the scores.
         `titles` maps item ids to names, or is a file of them. `items` is the catalogue: a table of
         ids, rated or not, and any columns that describe them. With a `checkpoint` file, a killed
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
@@ -73,22 +75,43 @@ class Estimator(Algorithm):
         return model
 
 
-class LREAP(Estimator, lreap.LREAP):
-    needs_stars, sharded = False, True
+@dataclass(frozen=True, kw_only=True)
+class RankedEstimator(ListSettings, Estimator):
+    """A model whose lists come from the ranker, and which has the ranker's settings too."""
+
+    list_settings = frozenset(each.name for each in fields(ListSettings))
 
 
+@dataclass(frozen=True, kw_only=True)
+class LREAP(RankedEstimator, lreap.LREAP):
+    needs_stars = False
+    sharded = True
+
+
+# A preset comes first among its bases, so that its defaults win.
 # fmt: off
-class FastLREAP(LREAP, lreap.FastLREAP): ...
-class PaperLREAP(LREAP, lreap.PaperLREAP): ...
-class REAP(LREAP, lreap.REAP): ...
-class NMF(Estimator, nmf.NMF): ...
-class PMF(Estimator, pmf.PMF): ...
-class BPMF(Estimator, bpmf.BPMF): ...
-class RSVD(Estimator, rsvd.RSVD): ...
-class CofiRank(Estimator, cofirank.CofiRank): ...
-class RankDensity(Estimator, rank_density.RankDensity): ...
-class LCR(Estimator, lcr.LCR): ...
-class Bias(Estimator, bias.Bias): ...
+@dataclass(frozen=True, kw_only=True)
+class FastLREAP(lreap.FastLREAP, LREAP): ...
+@dataclass(frozen=True, kw_only=True)
+class PaperLREAP(lreap.PaperLREAP, LREAP): ...
+@dataclass(frozen=True, kw_only=True)
+class REAP(lreap.REAP, LREAP): ...
+@dataclass(frozen=True, kw_only=True)
+class NMF(RankedEstimator, nmf.NMF): ...
+@dataclass(frozen=True, kw_only=True)
+class PMF(RankedEstimator, pmf.PMF): ...
+@dataclass(frozen=True, kw_only=True)
+class BPMF(RankedEstimator, bpmf.BPMF): ...
+@dataclass(frozen=True, kw_only=True)
+class RSVD(RankedEstimator, rsvd.RSVD): ...
+@dataclass(frozen=True, kw_only=True)
+class CofiRank(RankedEstimator, cofirank.CofiRank): ...
+@dataclass(frozen=True, kw_only=True)
+class RankDensity(RankedEstimator, rank_density.RankDensity): ...
+@dataclass(frozen=True, kw_only=True)
+class LCR(RankedEstimator, lcr.LCR): ...
+@dataclass(frozen=True, kw_only=True)
+class Bias(RankedEstimator, bias.Bias): ...
 class Popularity(Estimator, popularity.Popularity): ...
 class ALS(Estimator, als.ALS): ...
 class EASE(Estimator, ease.EASE): ...

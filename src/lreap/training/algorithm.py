@@ -26,8 +26,10 @@ class Algorithm(ABC):
     implicit: ClassVar[bool] = False
     # Whether its trainer spreads the users over `Run.placement`, which may be a cluster.
     sharded: ClassVar[bool] = False
-    # Whether it is refused on events alone. If not, the interest model then makes the lists.
+    # Whether it is refused on events alone. If not, the ranker then makes the lists.
     needs_stars: ClassVar[bool] = True
+    # The settings that act on lists alone, and so have no part in training or in `predict`.
+    list_settings: ClassVar[frozenset[str]] = frozenset()
 
     def __post_init__(self) -> None:
         for name, declared in self.all_declared().items():
@@ -53,6 +55,11 @@ class Algorithm(ABC):
         """Each hyperparameter's value, by name, as files store them."""
         return {name: getattr(self, name) for name in self.all_declared()}
 
+    def training_settings(self) -> dict[str, Value]:
+        """Like `settings`, without those of lists."""
+        settings = self.settings()
+        return {name: settings[name] for name in settings if name not in self.list_settings}
+
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         """A copy with some values changed. They may be text, as typed on a command line."""
         self._require_known(settings, self.declared())
@@ -62,7 +69,8 @@ class Algorithm(ABC):
         """A copy with a file's values. A full set from an older release gives that one's model."""
         stored = self.all_declared()
         self._require_known(settings, stored)
-        absent = {name: each.legacy for name, each in stored.items() if name not in settings}
+        own = self.training_settings()
+        absent = {name: stored[name].legacy for name in own if name not in settings}
         return replace(self, **{**({} if None in absent.values() else absent), **settings})
 
     def _require_known(self, names: Iterable[str], known: Container[str]) -> None:

@@ -30,10 +30,11 @@ def as_begun(algorithm: Algorithm, path: PathLike) -> Algorithm:
     if not _is_begun(path):
         return algorithm
     with reading_arrays(path, _KIND, FORMAT) as (header, _):
+        declared = algorithm.all_declared()
         later = {
-            name: each.legacy
-            for name, each in algorithm.all_declared().items()
-            if name not in header["settings"] and getattr(algorithm, name) == each.default
+            name: declared[name].legacy
+            for name, value in algorithm.training_settings().items()
+            if name not in header["settings"] and value == declared[name].default
         }
         return replace(algorithm, **later) if header["model"] == algorithm.name else algorithm
 
@@ -48,7 +49,7 @@ class Checkpoint:
             digest.update(array.data)
         self._fit = {
             "model": algorithm.name,
-            "settings": algorithm.settings(),
+            "settings": algorithm.training_settings(),
             "seed": int(seed),
             "ratings": digest.hexdigest(),
         }
@@ -60,7 +61,8 @@ class Checkpoint:
             return []
         with reading_arrays(self._path, _KIND, FORMAT) as (header, stored):
             if header["model"] == self._algorithm.name:
-                header["settings"] = self._algorithm.restored(header["settings"]).settings()
+                begun = self._algorithm.restored(header["settings"])
+                header["settings"] = begun.training_settings()
             differences = [name for name, value in self._fit.items() if header[name] != value]
             if not differences:
                 losses = [None if loss is None else float(loss) for loss in header["losses"]]
