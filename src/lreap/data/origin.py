@@ -12,6 +12,10 @@ class Origin:
     columns: dict[str, str] = field(default_factory=dict)
     bad_rows: int = 0
     warnings: tuple[str, ...] = ()
+    # The columns that have no role.
+    unused: tuple[str, ...] = ()
+    # How many rows were left out or read in a special way, by what was done with them.
+    notes: dict[str, int] = field(default_factory=dict)
 
 
 def quoted(text: object, most: int = 60) -> str:
