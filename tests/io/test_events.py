@@ -50,9 +50,12 @@ def test_events_read_back_the_same_from_their_frame(write):
         ("user,item,plays\na,x,300\n", None, "count"),
         ("p,q,r,s\n2024-01-31,a,x,7\n", "q,r,p", "time"),
         ("p,q,r,s\n2024-01-31,a,x,7\n", "q,r,count=s,time=1", "time count"),
-        ("p,q,r,s\n2024-01-31,a,x,7\n", {"item": "r", "user": "q"}, ""),
+        ("p,q,r,s\n2024-01-31,a,x,7\n", {"item": "r", "user": "q"}, "time"),
+        ("p,q,r,s\n2024-01-31,a,x,7\n", "q,r,time=", ""),
+        ("p,q,rating,event\na,x,4,view\n", "p,q", "event"),
+        ("a,x,4,1700000000\n", "1,2", "time"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_the_columns_of_events(write, text, columns, roles):
     events = read_ratings(write(text), implicit=True, columns=columns)
@@ -80,9 +83,7 @@ def test_without_the_flag_the_message_names_it(write, text):
         read_ratings(write(text))
 
 
-@pytest.mark.parametrize(
-    "row", ["b,y,good,1", "b,y,,0", "b,y,,1.5", "b,y,,many", "b,y,,1.000", "b,,,1"]
-)
+@pytest.mark.parametrize("row", ["b,y,good,1", "b,y,,1.5", "b,y,,many", "b,y,,1.000", "b,,,1"])
 def test_a_bad_event(write, row):
     path = write(f"user,item,rating,count\na,x,,\n{row}\n")
     with pytest.raises(LreapError, match="line 3"):
@@ -104,15 +105,14 @@ def test_counts_and_kinds_as_people_type_them(write):
     assert frame[["count", "event"]].to_numpy().tolist() == [[2_201, "view"]]
 
 
-@pytest.mark.parametrize("user", ["null", "\\N", "Total"])
-def test_a_user_who_may_be_nobody_is_pointed_out(write, user):
-    [warning] = read_ratings(write(f"user,item\n1,2\n{user},3\n"), implicit=True).origin.warnings
+def test_a_user_who_may_be_a_sum_is_pointed_out(write):
+    [warning] = read_ratings(write("user,item\n1,2\nTotal,3\n"), implicit=True).origin.warnings
     assert "one more user" in warning
 
 
 def test_a_sparse_matrix_holds_counts():
     events = read_ratings(sparse.coo_array(([3, 0, 1], ([0, 0, 2], [1, 0, 0]))), implicit=True)
-    assert events.events.counts.tolist() == [3, 1]
+    assert events.counts.tolist() == [3, 1]
     assert not events.has_stars
 
 
@@ -133,5 +133,5 @@ def test_inspect_needs_no_stars(write):
 )
 def test_published_events(real_data, file, counts):
     events = read_ratings(real_data / file, implicit=True)
-    assert (len(events.users), len(events.items), events.events.counts.sum()) == counts
+    assert (len(events.users), len(events.items), len(events)) == counts
     assert events.origin.warnings == ()

@@ -10,6 +10,13 @@ import click
 from lreap.cli.output import printable
 from lreap.cli.reading import item_flags, items_option, reading_options, sql_flags
 
+_MEANINGS = {
+    "taken": "the user showed interest",
+    "negative": "the user dislikes the item",
+    "taken back": "an earlier event is taken back",
+    "shown": "the item was only shown",
+}
+
 
 @click.command("inspect")
 @click.argument("source", metavar="RATINGS", required=False)
@@ -64,6 +71,21 @@ def _described_catalogue(facts: dict[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
+def _described_events(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = "" if facts["rows"] == facts["events"] else ", from {rows:,} rows and their counts"
+    lines = [("events", ("{events:,}, on {ratings:,} pairs" + rows).format(**facts))]
+    if kinds := facts["kinds"]:
+        lines.append(("kinds", ", ".join(f"{kind} ({n:,} pairs)" for kind, n in kinds.items())))
+    for meaning, words in _MEANINGS.items():
+        if names := [name for name, own in facts["meanings"].items() if own == meaning]:
+            lines.append(("meaning", f"{', '.join(names)}: {words}"))
+    if facts["sessions"] is not None:
+        lines.append(("sessions", f"{facts['sessions']:,}"))
+    if facts["value"] is not None:
+        lines.append(("value", f"{facts['value']:,.2f} in all"))
+    return lines
+
+
 def _described(facts: dict[str, Any]) -> list[tuple[str, str]]:
     implicit = "events" in facts
 
@@ -74,6 +96,7 @@ def _described(facts: dict[str, Any]) -> list[tuple[str, str]]:
 
     stars = facts.get("starred", facts["ratings"])
     ratings = "{:,}, from {min:g} to {max:g} (mean {mean:.2f})"
+    repeats = "{duplicates:,} rows repeat a pair; {repeat_share:.0%} of all take an item again"
     lines = [
         ("source", facts["source"]),
         ("form", facts["form"]),
@@ -82,13 +105,16 @@ def _described(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("users", spread("user", "items")),
         ("items", spread("item", "users")),
         ("density", f"{100 * facts['density']:.3g}%"),
-        ("repeats" if implicit else "duplicates", f"{facts['duplicates']:,}"),
+        ("repeats", repeats.format(**facts))
+        if implicit
+        else ("duplicates", f"{facts['duplicates']:,}"),
         ("bad rows", f"{facts['bad_rows']:,}"),
     ]
     if implicit:
-        lines.insert(3, ("events", "{events:,}, on {ratings:,} pairs".format(**facts)))
-    if kinds := facts.get("kinds"):
-        lines.insert(4, ("kinds", ", ".join(f"{kind} ({n:,} pairs)" for kind, n in kinds.items())))
+        lines[3:3] = _described_events(facts)
+    if unused := facts["unused_columns"]:
+        lines.insert(3, ("not used", ", ".join(unused)))
+    lines += [("note", f"{note}: {count:,}") for note, count in facts["notes"].items()]
     if facts["first_time"]:
         lines.append(("times", "{first_time} to {last_time}".format(**facts)))
     if counts := facts["counts"]:

@@ -41,7 +41,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "columns": {
         "metavar": "USER,ITEM,RATING[,TIME]",
         "help": "The columns to use, by name or by position from 1. Found if not given. With "
-        "--implicit: USER,ITEM and any of rating=, time=, event= and count=.",
+        "--implicit: USER,ITEM and any of rating=, time=, event=, count=, session=, value=, id=, "
+        "label= and visitor=. A role with no column after it is left out.",
     },
     "scale": {
         "metavar": "LOW,HIGH",
@@ -131,6 +132,7 @@ def read(
 
     `flag` is that of `table_options`. New users' ratings `for_items` of a model need no user.
     """
+    from lreap.data.origin import Origin, quoted
     from lreap.io.reading import read_histories, read_ratings
 
     reading = {**reading, **sql_flags(source, reading, flag)}
@@ -138,14 +140,18 @@ def read(
         ratings = read_ratings(source, **reading)
     else:
         ratings = read_histories(source, for_items, **reading)
-    columns = ratings.origin.columns if ratings.origin else {}
+    origin = ratings.origin or Origin("", "")
     log.info(
         "Read %s, by %s of %s (%s).",
         _amount(ratings),
         _counted(len(ratings.users), "user"),
         _counted(len(ratings.items), "item"),
-        ", ".join(f"{role}: {column}" for role, column in columns.items()),
+        ", ".join(f"{role}: {column}" for role, column in origin.columns.items()),
     )
+    if origin.unused:
+        log.info("Columns not used: %s.", ", ".join(map(quoted, origin.unused[:30])))
+    for note, count in origin.notes.items():
+        log.info("%s: %s.", note.capitalize(), f"{count:,}")
     return ratings
 
 
@@ -173,14 +179,21 @@ def item_flags(source: str, reading: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _amount(ratings: EventLog) -> str:
-    stars = ratings.values[ratings.starred]
+    from lreap.io.summary import latest_ratings
+
+    stars = latest_ratings(ratings)
     rated = "no ratings"
     if len(stars):
         rated = f"{_counted(len(stars), 'rating')} from {stars.min():g} to {stars.max():g}"
     if not ratings.implicit:
         return rated
     kinds = f" ({', '.join(ratings.kinds.named)})" if ratings.kinds.named else ""
-    return f"{_counted(int(ratings.column('counts').sum()), 'event')}{kinds} with {rated}"
+    events = int(ratings.column("counts").sum())
+    rows = f" in {_counted(len(ratings), 'row')}" * (events != len(ratings))
+    sessions = f" in {_counted(len(ratings.session_names), 'session')}" * (
+        ratings.sessions is not None
+    )
+    return f"{_counted(events, 'event')}{kinds}{rows}{sessions} with {rated}"
 
 
 def _counted(count: int, noun: str) -> str:

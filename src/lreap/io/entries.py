@@ -1,7 +1,7 @@
 """Rows as arrays in the order of the source: ids encoded, and every other cell a number."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,9 @@ import pandas as pd
 
 from lreap import limits
 from lreap.arrays import Array, Doubles, Indices, Mask
-from lreap.data.log import EventLog, split_by_kind
 from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
-from lreap.io.diagnostics import loosely_spelled
 
 
 class TextColumn(NamedTuple):
@@ -49,7 +47,8 @@ class Entries:
     values: Doubles | None
     times: Doubles | None
     origin: Origin
-    counts: Doubles | None = None
+    # The columns of events that hold numbers, by role.
+    numbers: dict[str, Doubles] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.texts["user"].codes)
@@ -57,15 +56,6 @@ class Entries:
     def ratings(self) -> Doubles:
         """NaN for a row without stars."""
         return np.full(len(self), np.nan) if self.values is None else self.values
-
-
-def with_kinds(log: EventLog, cells: TextColumn) -> EventLog:
-    """The log, not yet sorted, with a kind for each event. A cell may hold several: `view|cart`."""
-    codes, used = pd.factorize(cells.codes)
-    labels = [
-        [loosely_spelled(each.strip()) for each in name.split("|")] for name in cells.names[used]
-    ]
-    return split_by_kind(log, labels, codes)
 
 
 def merge_ids(parts: Sequence[TextColumn]) -> tuple[Vocabulary, Indices]:

@@ -2,11 +2,11 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -18,7 +18,8 @@ from lreap.errors import LreapError
 from lreap.io.arff import scan_arff
 from lreap.io.columns.roles import EVENTS, RATINGS, Roles
 from lreap.io.diagnostics import id_diagnostics, value_diagnostics
-from lreap.io.entries import Entries, TextColumn, check_count, joined, merge_ids, with_kinds
+from lreap.io.entries import Entries, check_count, joined, merge_ids
+from lreap.io.events import as_events
 from lreap.io.files import File, find_files, kind_of
 from lreap.io.formats import scan_table
 from lreap.io.grids.reader import scan_grid
@@ -57,8 +58,9 @@ def read_ratings(
 
     `implicit` reads events such as clicks and purchases: the rating column may be absent and a
     rating cell empty, repeats of a pair are counted, and the columns `event` and `count` give a
-    row's kind and number. A rating of `missing` counts as empty, and `columns` can give roles, as
-    in ["uid", "sku", "time=sent"].
+    row's kind and number. `session`, `value` and `id` are its visit or order, the money paid and
+    its own id. A rating of `missing` counts as empty. `columns` can give roles, as in
+    ["uid", "sku", "time=sent"], and "time=" leaves a role out.
 
     Ids are text. Of a repeated pair the latest rating counts, or without times the last.
     """
@@ -133,27 +135,15 @@ def _on_scale(ratings: EventLog, scale: Scale | None) -> EventLog:
     return replace(ratings, declared_scale=scale)
 
 
-def _as_events(log: EventLog, parts: list[Entries]) -> EventLog:
-    log = replace(log, implicit=True)
-    if any(part.counts is not None for part in parts):
-        counts = [np.ones(len(part)) if part.counts is None else part.counts for part in parts]
-        log = replace(log, counts=joined(counts).astype(np.int64))
-    if any("event" in part.texts for part in parts):
-        none = [TextColumn.of([""], np.zeros(len(part))) for part in parts]
-        names, codes = merge_ids(
-            [part.texts.get("event", no) for part, no in zip(parts, none, strict=True)]
-        )
-        log = with_kinds(log, TextColumn(names.names, codes))
-    return log
-
-
 def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
     """One table from the parts of a source."""
     origin = parts[0].origin
     filled = [part for part in parts if len(part)]
+    notes: Counter[str] = sum((Counter(part.origin.notes) for part in parts), Counter())
     if not filled:
         what = "events" if options.implicit else "ratings"
-        raise LreapError(f"{source} holds no {what}. Check the step that wrote it.")
+        why = "".join(f" ({note}: {count:,})" for note, count in notes.items())
+        raise LreapError(f"{source} holds no {what}{why}. Check the step that wrote it.")
     check_count(source, "rating", sum(map(len, filled)))
     starred = any(part.values is not None for part in filled)
     values = joined([part.ratings() for part in filled]) if starred else None
@@ -167,7 +157,10 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
         warnings += (f"{source}: only some of the files have times, so none are used.",)
     times = joined(timed) if len(timed) == len(filled) else None
     ratings = EventLog(users, items, rows, columns, values, times, declared_scale=options.scale)
-    ratings = in_order(_as_events(ratings, filled) if options.implicit else ratings)
+    if options.implicit:
+        ratings, more = as_events(ratings, filled)
+        notes.update(more)
+    ratings = in_order(ratings)
     if any(part.origin.columns != filled[0].origin.columns for part in filled):
         warnings += (f"{source}: the files differ in their columns. Inspect each one alone.",)
     warnings += (*id_diagnostics(source, "user", users), *id_diagnostics(source, "item", items))
@@ -182,4 +175,5 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
         )
     form = f"{len(parts):,} files; the first is " * (len(parts) > 1) + origin.form
     bad_rows = sum(part.origin.bad_rows for part in parts)
-    return replace(ratings, origin=Origin(source, form, origin.columns, bad_rows, warnings))
+    origin = Origin(source, form, origin.columns, bad_rows, warnings, origin.unused, dict(notes))
+    return replace(ratings, origin=origin)

@@ -15,19 +15,15 @@ from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
 from lreap.formulas import unguarded
-from lreap.io.cells import (
-    NO_VALUE,
-    SHEET_ERROR,
-    SHEET_ERRORS,
-    is_number,
-    literal,
-    number,
-    number_sql,
-    why_not_a_rating,
-)
+from lreap.io.cells import NO_VALUE, SHEET_ERROR, SHEET_ERRORS, is_number, number, why_not_a_rating
+from lreap.io.columns.asked import role_and_name
 from lreap.io.columns.choice import choose_columns
-from lreap.io.columns.roles import NUMERIC_ROLES, ONE_PERSON, Roles
+from lreap.io.columns.names import is_quantity, is_row_counter, plain
+from lreap.io.columns.roles import EVENTS, NUMERIC_ROLES, ONE_PERSON, Roles
 from lreap.io.entries import Entries, TextColumn, check_count
+from lreap.io.events import NO_QUANTITY, without_quantity
+from lreap.io.fetch import fetch
+from lreap.io.guests import with_session_times, with_users
 from lreap.io.options import Options
 from lreap.io.room import require_room
 from lreap.io.table import Table
@@ -36,8 +32,8 @@ from lreap.io.times import dates_to_seconds, far_off, to_seconds
 _SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
 # In one row, so that no sum of counts can overflow.
 _MOST_EVENTS = 10**9
-# A count is whole, so these are thousands, unless it is 1.000 or 1,000.
-_THOUSANDS = r"[1-9]\d{0,2}([., \x{a0}\x{202f}]\d{3})+"
+_NUMBERS = ("rating", "count", "value", "label")
+_NO_AMOUNT = "rows kept without their value, which is not a number"
 
 
 class _Fault(NamedTuple):
@@ -53,7 +49,8 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     columns, doubts = choose_columns(table, roles, options)
     query = table.select(database, columns)
     text_roles = [role for role in columns if role not in NUMERIC_ROLES]
-    cells = _fetch(database, query, columns, options.missing)
+    of_quantities = "count" in columns and is_quantity(table.label(columns["count"]))
+    cells = fetch(database, query, columns, options.missing, of_quantities)
     unreadable = table.unreadable(database)
     if unreadable and not options.skip_bad_rows:
         raise LreapError("{}, {}: {}. {}".format(table.source, *unreadable[0], _SKIP))
@@ -63,13 +60,23 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     with ThreadPoolExecutor() as pool:
         coded = pool.map(lambda role: _encode(table, role, cells.pop(role)), text_roles)
         texts = dict(zip(text_roles, coded, strict=True))
-    values, counts = (
-        cells.pop(r).to_numpy() if r in columns else None for r in ("rating", "count")
-    )
-    times, warnings = _times(table, columns, cells, options)
+    numbers = {role: cells.pop(role).to_numpy() for role in _NUMBERS if role in columns}
+    times, warnings = _times(table, columns, cells, texts.get("session"), options)
     warnings += tuple(doubts)
-    faults = [_Fault(cells.pop("ragged").to_numpy(), None, lambda _: table.ragged_fault)]
-    faults += _cell_faults(texts, values, times, counts, options)
+    ragged = cells.pop("ragged").to_numpy()
+    notes: dict[str, int] = {}
+    if roles is EVENTS:
+        texts, left_out, notes = with_users(texts, ~ignored)
+        if "count" in numbers:
+            left_out[NO_QUANTITY] = without_quantity(numbers["count"], texts.get("event"))
+        for reason, rows in left_out.items():
+            notes[reason] = int((rows & ~ignored & ~ragged).sum())
+            ignored = ignored | (rows & ~ragged)
+    if "value" in numbers:  # lists do not depend on the money, so it costs no row
+        notes[_NO_AMOUNT] = int((np.isinf(numbers["value"]) & ~ignored).sum())
+        numbers["value"] = np.where(np.isinf(numbers["value"]), np.nan, numbers["value"])
+    faults = [_Fault(ragged, None, lambda _: table.ragged_fault)]
+    faults += _cell_faults(texts, numbers, times, options)
     bad = np.logical_or.reduce([fault.rows for fault in faults]) & ~ignored
     keep = ~(bad | ignored)
 
@@ -82,18 +89,24 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
                 f"{table.source}, {first}. No row is good: mend them, or choose other columns "
                 f"with {roles.remedy}."
             )
-        warnings += (_skipped(table.source, count, first, options),)
+        warnings += (_skipped(table.source, count, int(keep.sum()), first, options),)
+    texts.pop("visitor", None)
     if not keep.all():
         texts = {role: text.select(keep) for role, text in texts.items()}
-        values, times, counts = (None if c is None else c[keep] for c in (values, times, counts))
+        numbers = {role: column[keep] for role, column in numbers.items()}
+        times = None if times is None else times[keep]
     used = {
         role: table.label(at) for role, at in columns.items() if role != "time" or times is not None
     }
     if "user" not in columns:
         texts["user"] = TextColumn.of([ONE_PERSON], np.zeros(keep.sum()))
         used = {"user": "none, so one person"} | used
-    origin = Origin(table.source, table.form, used, count, table.warnings + warnings)
-    return Entries(texts, values, times, origin, counts)
+    labels = map(table.label, range(table.width))
+    unused = tuple(name for name in labels if not (name in used.values() or is_row_counter(name)))
+    warnings = table.warnings + warnings
+    notes = {note: rows for note, rows in notes.items() if rows}
+    origin = Origin(table.source, table.form, used, count, warnings, unused, notes)
+    return Entries(texts, numbers.pop("rating", None), times, origin, numbers)
 
 
 def scan_cells(
@@ -118,47 +131,17 @@ def scan_cells(
         place, fault = faults[0] if faults else (table.place(row), table.ragged_fault)
         if not faults and failed[row]:
             fault = f"{quoted(cells[failed[row] - 1][row])} {SHEET_ERROR}"
-        warnings = (_skipped(table.source, count, f"{place}: {fault}", options),)
+        good = int((~(bad | ignored.to_numpy())).sum())
+        warnings = (_skipped(table.source, count, good, f"{place}: {fault}", options),)
     return [column.filter(~(bad | ignored.to_numpy())) for column in cells], warnings
 
 
-def _skipped(source: str, count: int, first: str, options: Options) -> str:
+def _skipped(source: str, count: int, good: int, first: str, options: Options) -> str:
     """The warning for bad rows, if they may be skipped."""
     if not options.skip_bad_rows:
-        others = f" {count:,} rows are bad in all." if count > 1 else ""
+        others = f" {count:,} rows are bad in all, of {count + good:,}." if count > 1 else ""
         raise LreapError(f"{source}, {first}.{others} {_SKIP}")
     return f"{source}: skipped {count:,} bad row{'s' * (count > 1)}. First, {first}."
-
-
-def _number_or_gap(cell: str) -> str:
-    """SQL for a number, with NaN for an empty cell and infinity for any other."""
-    words = ", ".join(map(literal, sorted(NO_VALUE - {"#n/a"})))
-    is_gap = f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
-    return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN 'nan' ELSE 'inf' END::DOUBLE)"
-
-
-def _fetch(
-    database: DuckDBPyConnection, query: str, columns: Mapping[str, int], missing: str | None
-) -> dict[str, Any]:
-    """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`."""
-    rating, count = _number_or_gap("rating"), _number_or_gap('"count"')
-    if missing is not None:
-        same = f"trim(rating) = {literal(missing)} OR {rating} = '{number(missing)}'::DOUBLE"
-        rating = f"CASE WHEN {same} THEN 'nan' ELSE {rating} END"
-    special = {
-        "rating": f"{rating} AS rating",
-        "count": f"""CASE WHEN regexp_full_match("count", '{_THOUSANDS}')
-            THEN if(regexp_full_match("count", '\\d+[.,]000'), 'inf',
-                regexp_replace("count", '\\D', '', 'g'))::DOUBLE
-            ELSE coalesce(nullif({count}, 'nan'), 1) END AS "count" """,
-        "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
-            CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
-    }
-    cells = [special.get(role, f'''coalesce("{role}", '') AS "{role}"''') for role in columns]
-    table = database.sql(
-        f"SELECT {', '.join(cells)}, ignored, ragged FROM ({query})"
-    ).to_arrow_table()
-    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _encode(table: Table, role: str, column: Any) -> TextColumn:
@@ -182,6 +165,7 @@ def _times(
     table: Table,
     columns: Mapping[str, int],
     cells: dict[str, Any],
+    sessions: TextColumn | None,
     options: Options,
 ) -> tuple[Doubles | None, tuple[str, ...]]:
     """The times if there are any, and warnings about them."""
@@ -190,11 +174,12 @@ def _times(
     times = to_seconds(cells.pop("clock").to_numpy())
     dates = cells.pop("date")
     if dates.null_count < len(dates):
-        others = ",".join(str(at + 1) for role, at in columns.items() if role != "time")
-        remedy = f", or leave them out with --columns {others}"
+        remedy = f", or leave them out with --columns {_without_times(columns, options)}"
         seconds = dates_to_seconds(dates, table.source, remedy)
         times = np.where(np.isnan(times), seconds, times)
-    if options.columns:
+    if sessions and np.isnan(times).any():
+        times = with_session_times(times, np.isnan(times) & dates.is_null().to_numpy(), sessions)
+    if options.columns and (np.isfinite(times).any() or _is_asked(table, columns["time"], options)):
         return times, ()
     column = f"{table.source}: {table.label(columns['time'])}"
     if not np.isfinite(times).any():
@@ -207,34 +192,49 @@ def _times(
     return times, ()
 
 
+def _without_times(columns: Mapping[str, int], options: Options) -> str:
+    places = {role: str(at + 1) for role, at in columns.items() if role != "time"}
+    if not options.implicit:
+        return ",".join(places.values())
+    if places.get("user") == places.get("session"):
+        places.pop("user", None)
+    return ",".join([*map("=".join, places.items()), "time="])
+
+
+def _is_asked(table: Table, at: int, options: Options) -> bool:
+    names = {plain(role_and_name(each)[1]) for each in options.columns or ()}
+    return bool(names & {plain(table.label(at)), str(at + 1)})
+
+
 def _cell_faults(
     texts: Mapping[str, TextColumn],
-    values: Doubles | None,
+    numbers: Mapping[str, Doubles],
     times: Doubles | None,
-    counts: Doubles | None,
     options: Options,
 ) -> Iterator[_Fault]:
     most, scale = limits.MAX_ID_CHARACTERS, options.scale
     for role, coded in texts.items():
         lengths = coded.lengths()
-        bad = (lengths > most) | ((lengths == 0) & (role != "event"))
+        bad = (lengths > most) | ((lengths == 0) & (role in ("user", "item")))
         if bad.any():
             yield _Fault(
                 bad[coded.codes], role, lambda _: f"is past the limit of {most:,} characters"
             )
         if (failed := np.isin(coded.names, SHEET_ERRORS)).any():
             yield _Fault(failed[coded.codes], role, lambda _: SHEET_ERROR)
-    if values is not None:
+    if (values := numbers.get("rating")) is not None:
         good = usable(values, scale)
         if options.implicit:
             good |= np.isnan(values)
         yield _Fault(~good, "rating", lambda text: why_unusable(text, scale))
-    if counts is not None:
-        good = usable(counts, Scale(1, _MOST_EVENTS)) & (counts == np.floor(counts))
+    if "label" in numbers:
+        yield _Fault(np.isinf(numbers["label"]), "label", lambda _: "is neither 0 nor 1")
+    if (counts := numbers.get("count")) is not None:
+        good = usable(counts, Scale(-_MOST_EVENTS, _MOST_EVENTS)) & (counts == np.floor(counts))
         yield _Fault(
             ~good,
             "count",
-            lambda _: f"is not a whole number from 1 to {_MOST_EVENTS}, in digits alone",
+            lambda _: f"is not a whole number up to {_MOST_EVENTS}, in digits alone",
         )
     if times is not None:
         yield _Fault(~np.isfinite(times), "time", lambda _: "is not a Unix time or a date")
@@ -270,7 +270,7 @@ def _describe(
     name = f" ({quoted(table.header[columns[role]])})" if table.header else ""
     fault = f"{quoted(text)} {explain(text)}" if text else "is missing"
     if role == "time" and not text:
-        fault += " (--columns can leave the times out)"
+        fault += " (--columns can leave the times out; of events, add time= to it)"
     if role == "rating" and text.lower() in NO_VALUE and text not in SHEET_ERRORS:
         fault += " (with --implicit, such a row is an event without stars)"
     return f"{table.place(row)}, column {columns[role] + 1}{name}: the {role} {fault}"

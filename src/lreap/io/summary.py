@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from lreap.arrays import Indices
+from lreap.arrays import Doubles, Indices
 from lreap.data.catalogue import Catalogue, Column
-from lreap.data.log import EventLog, opens_pair
+from lreap.data.log import EventLog, latest_of_pairs, opens_pair
 from lreap.data.origin import Origin
+from lreap.data.views import repeat_share, to_matrix
 from lreap.data.vocabulary import Vocabulary
 from lreap.io.catalogue import count_matched
 
@@ -21,7 +22,8 @@ _MOST_LEVELS = 21
 def summarise(ratings: EventLog) -> dict[str, Any]:
     """How the ratings were read and what they hold, in values that JSON can carry."""
     origin = ratings.origin or Origin("", "")
-    stars = ratings.values[ratings.starred]
+    firsts = np.flatnonzero(opens_pair(ratings))
+    stars = latest_ratings(ratings)
     levels, counts = np.unique(stars, return_counts=True)
     warnings = list(origin.warnings)
     if len(levels) == 1 and len(stars) > 1:
@@ -35,17 +37,19 @@ def summarise(ratings: EventLog) -> dict[str, Any]:
         "source": origin.source,
         "form": origin.form,
         "columns": origin.columns,
+        "unused_columns": list(origin.unused),
         "users": len(ratings.users),
         "items": len(ratings.items),
-        "ratings": len(ratings),
+        "ratings": len(firsts),
         "duplicates": ratings.duplicates,
         "bad_rows": origin.bad_rows,
+        "notes": origin.notes,
         "min": float(levels[0]) if len(stars) else None,
         "max": float(levels[-1]) if len(stars) else None,
         "mean": float(stars.mean()) if len(stars) else None,
-        "density": len(ratings) / len(ratings.users) / len(ratings.items),
-        "ratings_per_user": _spread(ratings.rows),
-        "ratings_per_item": _spread(ratings.columns),
+        "density": len(firsts) / len(ratings.users) / len(ratings.items),
+        "ratings_per_user": _spread(ratings.rows[firsts]),
+        "ratings_per_item": _spread(ratings.columns[firsts]),
         "counts": {f"{level:.15g}": int(count) for level, count in zip(levels, counts, strict=True)}
         if len(levels) <= _MOST_LEVELS
         else None,
@@ -54,6 +58,14 @@ def summarise(ratings: EventLog) -> dict[str, Any]:
         "warnings": warnings,
         **(_event_facts(ratings, len(stars)) if ratings.implicit else {}),
     }
+
+
+def latest_ratings(ratings: EventLog) -> Doubles:
+    """The rating that counts, of each pair that has one."""
+    if not (ratings.has_stars and ratings.duplicates):
+        return ratings.values[ratings.starred]
+    stars = ratings.values[latest_of_pairs(ratings.starred, np.flatnonzero(opens_pair(ratings)))]
+    return np.asarray(stars[~np.isnan(stars)])
 
 
 def summarise_catalogue(
@@ -94,7 +106,18 @@ def _event_facts(events: EventLog, starred: int) -> dict[str, Any]:
     pairs, codes = np.cumsum(opens_pair(events)), events.column("codes")
     named = list(enumerate(events.kinds.names))[1:]
     kinds = {name: len(np.unique(pairs[codes == code])) for code, name in named}
-    return {"events": int(events.column("counts").sum()), "starred": starred, "kinds": kinds}
+    return {
+        "events": int(events.column("counts").sum()),
+        "rows": len(events),
+        "starred": starred,
+        "kinds": kinds,
+        "meanings": {
+            name: events.kinds.meaning(name).name.lower().replace("_", " ") for name in kinds
+        },
+        "sessions": None if events.sessions is None else len(events.session_names),
+        "repeat_share": repeat_share(to_matrix(events)),
+        "value": None if events.amounts is None else float(np.nansum(events.amounts)),
+    }
 
 
 def _spread(positions: Indices) -> dict[str, float]:

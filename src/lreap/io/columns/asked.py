@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
+from lreap.io.cells import LABELS
 from lreap.io.columns.evidence import role_of_values
-from lreap.io.columns.names import plain, usual_columns
+from lreap.io.columns.names import is_quantity, is_usual, plain, usual_columns
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
 from lreap.io.table import Table
 
@@ -16,6 +17,7 @@ def asked_columns(
     """Bare names take the roles in order. After the ids of events, they take the role that fits."""
     chosen: dict[str, int] = {}
     bare: list[int] = []
+    asked = [each for each in asked if not unwanted_roles([each])]
     for role, name in map(role_and_name, asked):
         at = int(name[:9]) - 1 if name.isdecimal() else position_of(name, table.header or [])
         if at is None or not 0 <= at < table.width:
@@ -30,25 +32,43 @@ def asked_columns(
         else:
             bare.append(at)
     needed = [role for role in roles.needed if role not in chosen]
+    if "session" in chosen and "user" in needed and len(bare) < len(needed):
+        needed.remove("user")
     if one_person and len(bare) < len(needed) and "user" in needed:
         needed.remove("user")
     free = needed if roles is EVENTS else [*needed, *RATINGS.all[len(roles.needed) :]]
     chosen = dict(zip(free, bare, strict=False)) | chosen
     for at in bare[len(free) :] if roles is EVENTS else ():
-        by_name = usual_columns([table.label(at)], roles.optional)
-        chosen.setdefault(next(iter(by_name), None) or role_of_values(table.sample(at)), at)
+        chosen.setdefault(_role_that_fits(table, at), at)
     if len(chosen) < len(asked) or not chosen.keys() >= {*needed}:
         hint = f" {IF_EVENTS}" * (roles is RATINGS and "rating" not in chosen)
         raise LreapError(f"--columns does not give each role one column. Use {roles.remedy}.{hint}")
-    if roles is RATINGS and not chosen.keys() <= {*roles.all}:
-        raise LreapError("Only events have an event or a count column. Pass --implicit.")
-    return {role: chosen[role] for role in roles.all if role in chosen}
+    if roles is RATINGS and (others := sorted(chosen.keys() - {*roles.all})):
+        raise LreapError(f"Only events have the role {others[0]}. Pass --implicit.")
+    if "session" in chosen:
+        chosen.setdefault("user", chosen["session"])
+    return {role: chosen[role] for role in roles.with_extra if role in chosen}
+
+
+def unwanted_roles(asked: Sequence[str]) -> set[str]:
+    """The roles that are given no column, as in `time=`."""
+    return {role for role, name in map(role_and_name, asked) if role and not name}
+
+
+def _role_that_fits(table: Table, at: int) -> str:
+    name, cells = table.label(at), table.sample(at)
+    by_name = [*usual_columns([name], (*EVENTS.optional, "session", "visitor"))]
+    by_name += ["count"] * is_quantity(name) + ["id"] * is_usual(name, "event_id")
+    # A column that is merely called `value` often holds ratings.
+    by_name += ["value"] * (is_usual(name, "value") and plain(name) != "value")
+    by_name += ["label"] * (is_usual(name, "label") and {*map(str.lower, cells)} <= LABELS.keys())
+    return by_name[0] if by_name else role_of_values(cells)
 
 
 def role_and_name(asked: str) -> tuple[str | None, str]:
     """The parts of `time=sent_at`, or no role and a column's name."""
     role, equals, name = (part.strip() for part in asked.partition("="))
-    return (role.lower(), name) if equals and role.lower() in EVENTS.all else (None, asked)
+    return (role.lower(), name) if equals and role.lower() in EVENTS.with_extra else (None, asked)
 
 
 def position_of(name: str, header: Sequence[str]) -> int | None:

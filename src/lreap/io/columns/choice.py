@@ -4,8 +4,15 @@ from collections.abc import Container, Iterator
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
-from lreap.io.columns.asked import asked_columns
-from lreap.io.columns.evidence import are_usual_events, are_years, repeats, role_of_values
+from lreap.io.columns.asked import asked_columns, unwanted_roles
+from lreap.io.columns.evidence import (
+    are_alike,
+    are_usual_events,
+    are_years,
+    repeats,
+    role_of_values,
+)
+from lreap.io.columns.extras import kinds_elsewhere, session_column, with_extras
 from lreap.io.columns.names import (
     is_label,
     is_row_counter,
@@ -30,17 +37,39 @@ def choose_columns(
     table: Table, roles: Roles, options: Options
 ) -> tuple[dict[str, int], list[str]]:
     """The position of each role's column, and warnings. One person's table has no user."""
-    if options.columns is not None:
-        return asked_columns(table, roles, options.columns, options.one_person), []
+    if options.columns is None:
+        chosen, warnings = _found(table, roles, options)
+        return with_extras(table, chosen, ()) if roles is EVENTS else chosen, warnings
+    asked = asked_columns(table, roles, options.columns, options.one_person)
+    if roles is not EVENTS:
+        return asked, []
+    named, warnings = named_columns(table, roles, asked)
+    free = [at for at in range(table.width) if at not in named.values()]
+    if table.header:
+        named = _with_others(table, named, free)
+    elif len(times := [at for at in free if _holds(table, at, "time")]) == 1:
+        named.setdefault("time", times[0])
+    # To name the columns without the stars is how ratings are read as plain events.
+    unwanted = unwanted_roles(options.columns) | {"user", "rating"}
+    others = {role: at for role, at in named.items() if role not in unwanted}
+    warnings = [w for w in warnings if not any(f"for the {role}," in w for role in unwanted)]
+    return with_extras(table, asked | others, unwanted), warnings
+
+
+def _found(table: Table, roles: Roles, options: Options) -> tuple[dict[str, int], list[str]]:
     named, warnings = named_columns(table, roles)
     names = [plain(name) for name in table.header or []]
     if twice := [role for role, at in named.items() if names.count(names[at]) > 1]:
         raise LreapError(
             f"{table.shape}, and more than one could be the {twice[0]}. Choose with {roles.remedy}."
         )
+    if "event" in named and (kinds := kinds_elsewhere(table, named)) is not None:
+        named["event"] = kinds
     ids, personal = options.item_ids, None
     if options.one_person and "user" not in named:
         personal = _of_one_person(table, roles, named, ids)
+    if roles is EVENTS and "user" not in named:
+        named |= _session_as_user(table, named)
     try:
         chosen = _completed(table, roles, named, options)
     except LreapError:
@@ -60,6 +89,15 @@ def choose_columns(
     return chosen, warnings
 
 
+def _session_as_user(table: Table, named: dict[str, int]) -> dict[str, int]:
+    """Unless the table starts with a column that may be the user, and then has the item."""
+    session = session_column(table, named)
+    is_first_free = 0 not in (session, *named.values()) and not is_row_counter(table.label(0))
+    if session is None or (is_first_free and named.get("item", 1) == 1):
+        return {}
+    return {"user": session, "session": session}
+
+
 def _completed(
     table: Table, roles: Roles, named: dict[str, int], options: Options
 ) -> dict[str, int]:
@@ -70,6 +108,8 @@ def _completed(
     ]
     chosen = _by_place(named, usable, roles, has_header=bool(header))
     ids = [at for at in other_ids(header or []) if at not in named.values()]
+    if "user" in named:
+        ids = [at for at in ids if not _moves_with(table, at, named["user"])]
     if chosen is None and len(ids) == 1 and {*roles.needed} - {*named} == {"item"}:
         chosen = named | {"item": ids[0]}
     if chosen is None:
@@ -94,6 +134,12 @@ def _completed(
     return chosen
 
 
+def _moves_with(table: Table, at: int, user: int) -> bool:
+    """Whether a column is another name for the user."""
+    users = table.sample(user)
+    return repeats(users) >= _ENOUGH and are_alike(table.sample(at), users)
+
+
 def _by_place(
     named: dict[str, int], usable: list[int], roles: Roles, has_header: bool
 ) -> dict[str, int] | None:
@@ -107,7 +153,8 @@ def _by_place(
     )
     if roles is EVENTS:  # whose further columns have no usual order
         in_order |= {role: at for role, at in named.items() if at > 1 and role in roles.optional}
-    if fits and named.items() <= in_order.items():
+    placed = {role: at for role, at in named.items() if role in roles.all}
+    if fits and placed.items() <= in_order.items():
         needed = {role: in_order[role] for role in roles.needed}
         # A fourth column with a name of its own is not a time.
         return needed | named if has_header or roles is EVENTS else in_order
@@ -214,6 +261,8 @@ def _of_one_person(
 
 def _is_a_remark(table: Table, chosen: dict[str, int]) -> bool:
     """Whether the user's column is one left over after the item, and no id by its name."""
+    if "session" in chosen:
+        return False
     return chosen["user"] > chosen["item"] and not other_ids([table.label(chosen["user"])])
 
 

@@ -14,9 +14,28 @@ def _with_ids(nouns: str) -> list[str]:
 
 _USERS = "user customer cust reviewer rater member person reader viewer profile account client"
 _ITEMS = "item movie film book product anime song track game business recipe joke beer wine show"
+_VISITS = [*_with_ids("session visit"), "usersession", "gasessionid", "domainsessionid"]
+_ORDERS = [
+    noun + ending
+    for ending in ("id", "no", "number", "key", "")
+    for noun in ("basket", "order", "invoice", "receipt", "cart", "transaction")
+    if noun + ending not in ("cart", "transaction")
+]
+# Ids of a browser or a device, which a person has before they log in.
+_VISITORS = [
+    *("visitorid", "visitor", "userpseudoid", "anonymousid", "fullvisitorid", "cookieid"),
+    *("domainuserid", "distinctid"),
+]
+_QUANTITY = re.compile(
+    r"(.*(item|product|order|purchase|sales?|line)s?|properties)?(quantity|qty)"
+    r"(ordered|sold|purchased)?|units(sold)?"
+)
 # These come after all others.
 _LAST = {
-    "user": _with_ids("visitor shopper buyer listener player") + _with_ids("session"),
+    "user": [
+        *_with_ids("visitor shopper buyer listener player household"),
+        *("customeremail", "useremail", "email", *_VISITORS[2:], *_with_ids("session")),
+    ],
     "item": _with_ids("article video") + _with_ids("artist"),
 }
 # A user has sessions, and a track has an artist.
@@ -25,7 +44,7 @@ _STAND_IN = re.compile(r"(id)?(session|artist).*|player|article|video")
 _LOOSE = {
     "user": re.compile(rf".*({'|'.join(_USERS.split())})(uu)?id"),
     "item": re.compile(
-        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})(id|code))|t?const|stockcode"
+        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})s?(id|code))|t?const|stockcode"
     ),
     "rating": re.compile(r"(?!.*(av(g|erage)|mean|num|total)|n[rs]).*(rating|stars|score)[xy]?"),
 }
@@ -54,6 +73,17 @@ _USUAL = {
         *("behaviour", "behaviortype", "interaction", "interactiontype", "feedbacktype"),
     ],
     "count": ["count", "counts", "eventcount", "clickcount", "viewcount", "playcount", "plays"],
+    "session": _VISITS + _ORDERS,
+    "visitor": [*_VISITORS, "clientid", "deviceid"],
+    "value": [
+        *("salesvalue", "itemrevenue", "linetotal", "lineamount", "amountpaid", "paidamount"),
+        *("pricepaid", "revenue", "salesamount", "netsales", "sales", "spend", "eventvalue"),
+        *("value", "amount"),
+    ],
+    "event_id": ["eventid", "eventuuid", "messageid", "insertid", "interactionid", "id"],
+    "label": ["label", "clicked", "isclick", "isclicked", "click", "target"],
+    "kind": ["type", "kind", "eventtype", "eventname", "action", "name"],
+    "weight": ["weight"],
     "title": ["title", "movietitle", "booktitle", "primarytitle", "name", "label"],
 }
 _USUAL["title"] += [noun + "name" for noun in _ITEMS.split()]
@@ -100,7 +130,20 @@ def named_as_times(names: Sequence[str]) -> list[int]:
 def other_ids(names: Sequence[str]) -> list[int]:
     """The positions of ids such as `course_id`, which are not those of the row itself."""
     worded = [at for at, name in enumerate(names) if re.search(r"(\b|_)id$|I[dD]$", name)]
+    worded = [at for at in worded if plain(names[at]) not in _VISITORS]
     return [at for at in worded if _OTHER_ID.fullmatch(plain(names[at]))]
+
+
+def is_quantity(name: str) -> bool:
+    return bool(_QUANTITY.fullmatch(plain(name)[:99]))
+
+
+def is_visit(name: str) -> bool:
+    return plain(name) in _VISITS
+
+
+def stands_in_for_user(name: str) -> bool:
+    return is_visit(name) or is_usual(name, "visitor")
 
 
 def is_label(name: str) -> bool:

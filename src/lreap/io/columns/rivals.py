@@ -5,7 +5,14 @@ from functools import cache
 
 from lreap.data.origin import quoted
 from lreap.io.columns.evidence import are_alike, is_filled, repeats, role_of_values, varies_within
-from lreap.io.columns.names import is_label, is_usual, likeliest, loosely_named, other_ids
+from lreap.io.columns.names import (
+    is_label,
+    is_usual,
+    likeliest,
+    loosely_named,
+    other_ids,
+    stands_in_for_user,
+)
 from lreap.io.columns.roles import EVENTS, Roles
 from lreap.io.table import Table
 
@@ -16,15 +23,21 @@ _ENOUGH = 10
 _Cells = Callable[[int], list[str]]
 
 
-def named_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[str]]:
+def named_columns(
+    table: Table, roles: Roles, given: dict[str, int] | None = None
+) -> tuple[dict[str, int], list[str]]:
     """A column for each role that some name suggests, and a warning for each that is in doubt."""
     header = table.header or []
     cells: _Cells = cache(lambda at: table.sample(at, _ROWS))
-    chosen: dict[str, int] = {}
+    chosen = dict(given or {})
     warnings = []
     for role in roles.all:
+        if role in chosen:
+            continue
         offered = [*likeliest(header, role), *loosely_named(header, role)]
         offered = [at for at in dict.fromkeys(offered) if at not in chosen.values()]
+        if role == "user" and roles is EVENTS:
+            offered = _people_first(header, offered)
         labels = [at for at in offered if is_label(header[at])]
         if role == "item" and "user" in chosen and offered and offered == labels:
             others = [at for at in other_ids(header) if at not in (chosen["user"], *labels)]
@@ -46,6 +59,13 @@ def named_columns(table: Table, roles: Roles) -> tuple[dict[str, int], list[str]
             for at in rivals[:1]
         ]
     return chosen, warnings
+
+
+def _people_first(header: list[str], offered: list[int]) -> list[int]:
+    """A user's id wins even if it is mostly empty, since a visitor or a session fills its gaps."""
+    people = [at for at in offered if not stands_in_for_user(header[at])]
+    has_id = any(is_usual(header[at], "user") and not is_label(header[at]) for at in people)
+    return people if has_id else offered
 
 
 def _narrowed(offered: list[int], cells: _Cells, *tests: Callable[[list[str]], bool]) -> list[int]:

@@ -202,7 +202,7 @@ def _named_header(rows: list[Row], roles: Roles, asked: Sequence[str] | None) ->
 
 
 def _names(asked: Sequence[str] | None) -> list[str]:
-    return [name for _, name in map(role_and_name, asked or ()) if not name.isdecimal()]
+    return [name for _, name in map(role_and_name, asked or ()) if name and not name.isdecimal()]
 
 
 def _is_dated(row: Row) -> bool:
@@ -235,7 +235,7 @@ def _unnamed_header(
         return None, ()
     if _names(asked):
         return at, ()
-    if usual_columns(row.cells, roles.all):
+    if usual_columns(row.cells, (*roles.all, *["session"] * (roles is EVENTS))):
         return at, (f"{shown} for a header.",) if roles is PAIRS else ()
     is_unlike = roles is EVENTS and below and all(map(_has_id, below)) and not _has_id(row)
     if is_unlike or (first not in (None, at) and row.filled >= len(RATINGS.needed)):
