@@ -32,7 +32,7 @@ def explain(
     love: float | None = None,
     horizon: str | None = None,
 ) -> pd.DataFrame:
-    """The `n` items of a history that move an item's score most, from the best reason for it down."""
+    """The `n` items of a history that move an item's score most, the best reason first."""
     taste = fitted.model.rating_model
     is_of_taste = love == 1 or (love is None and horizon is None and fitted.log.has_stars)
     if is_of_taste and taste and isinstance(taste.scorer, Explains):

@@ -28,6 +28,8 @@ class Fitted:
     titles: Mapping[str, str]
     model: Model
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    # Whether it comes from a file of an older format, so that saving it is worth something.
+    migrated: bool = False
 
     @cached_property
     def histories(self) -> Histories:

@@ -3,41 +3,36 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from lreap.arrays import Array
 from lreap.errors import ModelFileError
-from lreap.models.implicit.sparse_ridge import Neighbours
-from lreap.storage import crc32, nested
+from lreap.recommender.format_2 import from_2
+from lreap.storage import crc32
+from lreap.training.algorithm import Algorithm
 
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, Array]
 
+# The list stage of a file before this format is learnt again from its data.
+FIRST_WITH_RANKER = 3
 
-def _from_1(header: Header, arrays: Arrays) -> None:
+
+def _from_1(header: Header, arrays: Arrays, algorithm: Algorithm) -> None:
     """Format 1 has a checksum of its own kind, and no times, events, catalogue or provenance."""
     if header.pop("checksum") != crc32([header["model"], header["settings"]], arrays):
         raise ModelFileError("its checksum does not match")
     header["provenance"] = {}
     arrays["ratings/indptr"] = arrays.pop("ratings/starts")
-    if "interest/recipe" in arrays:
-        # The tail's own weight of ALS lives on in `gains`, until an update links the tail.
-        shrinkage, als, _, links, popularity = arrays.pop("interest/recipe")
-        arrays["interest/mix"] = np.array([shrinkage, als, max(links, 1e-6), popularity])
-        arrays["interest/linking"] = np.array([1, 0.3, 100, 1, 0])
-        none = Neighbours.none(len(arrays["interest/gains"]))
-        arrays |= nested("interest/neighbours", none.arrays())
 
 
-def _from_2(header: Header, arrays: Arrays) -> None:
-    raise NotImplementedError
+def _from_2(header: Header, arrays: Arrays, algorithm: Algorithm) -> None:
+    from_2(arrays, algorithm)
 
 
 # The step at each number turns that format into the next, in place.
-MIGRATIONS: dict[int, Callable[[Header, Arrays], None]] = {1: _from_1, 2: _from_2}
+MIGRATIONS: dict[int, Callable[[Header, Arrays, Algorithm], None]] = {1: _from_1, 2: _from_2}
 FORMAT = max(MIGRATIONS) + 1
 
 
-def migrate(header: Header, arrays: Arrays) -> None:
+def migrate(header: Header, arrays: Arrays, algorithm: Algorithm) -> None:
     for version in range(header["version"], FORMAT):
-        MIGRATIONS[version](header, arrays)
+        MIGRATIONS[version](header, arrays, algorithm)

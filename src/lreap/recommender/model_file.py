@@ -1,14 +1,23 @@
 """The model file: one safetensors file, which holds no code. docs/model-file.md has its layout."""
 
+import logging
+import shlex
 from collections.abc import Callable
 
 from lreap.data.stored import load_log, log_arrays
+from lreap.data.views import to_matrix
 from lreap.errors import ModelFileError
-from lreap.ranking.model import Model
+from lreap.ranking.fitting import with_lists
+from lreap.ranking.model import Model, stored_features
+from lreap.ranking.rating_model import BY_USER, RatingModel
 from lreap.recommender.fitted import Fitted
-from lreap.recommender.migrations import FORMAT, migrate
+from lreap.recommender.migrations import FIRST_WITH_RANKER, FORMAT, migrate
 from lreap.storage import PathLike, StoredArrays, as_json, reading_arrays, write_arrays
 from lreap.training.algorithm import Algorithm
+from lreap.training.threads import thread_pool
+from lreap.training.trainer import Run
+
+log = logging.getLogger(__name__)
 
 KIND = "model"
 
@@ -26,12 +35,31 @@ def write_model(fitted: Fitted, path: PathLike) -> None:
 def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> Fitted:
     """Load a model. The checksum notices damage; the other checks hold even if it was redone."""
     with reading_arrays(path, KIND, FORMAT) as (header, stored):
-        arrays = dict(stored.arrays)
-        migrate(header, arrays)
-        stored = StoredArrays(arrays)
         algorithm = algorithm_named(header["model"]).restored(header["settings"])
+        arrays = dict(stored.arrays)
+        migrate(header, arrays, algorithm)
+        stored = StoredArrays(arrays)
         data, titles = load_log(stored), stored.take_json("titles")
         if not all(isinstance(title, str) for title in titles.values()):
             raise ModelFileError("a title is not text")
-        model = Model.load(stored, algorithm, (len(data.users), len(data.items)), data.catalogue)
-        return Fitted(algorithm, data, titles, model, dict(header["provenance"].items()))
+        provenance = dict(header["provenance"].items())
+        shape = len(data.users), len(data.items)
+        if header["version"] >= FIRST_WITH_RANKER:
+            model = Model.load(stored, algorithm, shape, data.catalogue)
+            return Fitted(algorithm, data, titles, model, provenance)
+        features = stored_features(stored, data.catalogue, len(data.items))
+        with_ranker, rating_model = stored.has_folder("interest"), None
+        if stored.has_folder(BY_USER) or not with_ranker:
+            rating_model = RatingModel.load(stored, algorithm, shape, features)
+    if with_ranker:
+        log.warning(
+            "%s is from an earlier release, so its lists are learnt again from the data in it "
+            "each time that it is opened. To store the result, run: lreap update %s -o %s",
+            path,
+            *[shlex.quote(str(path))] * 2,
+        )
+    # Outside the block, since what goes wrong from here on is no damage to the file.
+    with thread_pool(None) as pool:
+        parts = rating_model, features, with_ranker
+        model = with_lists(algorithm, data, to_matrix(data), *parts, Run(0, pool))
+    return Fitted(algorithm, data, titles, model, provenance, migrated=True)

@@ -35,6 +35,8 @@ def update(
     """What `Recommender.update` does."""
     forget = id_list(forget)
     changes = None if items is None else _read_changes(items, old.log)
+    if old.migrated and new is None and not (forget or changes):
+        return replace(old, migrated=False)
     if changes:
         old = replace(old, provenance=with_edition(old.provenance, changes, old.log))
     if changes and new is None and not forget:
