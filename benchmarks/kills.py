@@ -2,6 +2,8 @@
 
 `python -m benchmarks.kills [KILLS]`. The server folds its store into the model all the while, and
 every fifth kill is aimed at the end of an update. A client sends again what got no answer.
+Once in five kills the store is restored from an older backup, under the running server. The model
+is updated just before, since a backup cannot bring back what only the lost store had.
 """
 
 import os
@@ -19,9 +21,9 @@ import httpx
 import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.recommender.recommender import parts_of
-from lreap.server.live.folding import folded
+from lreap.server.live.folding import folded, updated_from_store
 from lreap.server.live.store import Store
-from tests.postgres import running_postgres
+from tests.postgres import back_up, restore, running_postgres
 from tests.processes import running_server, wait_for
 
 CLIENTS, BATCH = 4, 5
@@ -42,7 +44,10 @@ class Client:
             while True:
                 self.unanswered = self.unanswered or [next(self.events) for _ in range(BATCH)]
                 try:
-                    client.post("/feedback", json={"events": self.unanswered}).raise_for_status()
+                    answer = client.post("/feedback", json={"events": self.unanswered})
+                    if answer.status_code == 503:  # as it may be, just after a restore
+                        continue
+                    answer.raise_for_status()
                     self.acknowledged += self.unanswered
                     user, self.unanswered = self.unanswered[0]["user"], []
                     client.get("/recommend", params={"user": user}).raise_for_status()
@@ -56,12 +61,21 @@ def measure(folder, store, kills):
     lreap.ItemKNN().fit(table, implicit=True).save(path)
     clients = [Client(f"client{at}", [*lreap.load(path).items]) for at in range(CLIENTS)]
     serve = "serve", path, "--store", store, "--update-every", "0.1s"
+    backup, restores = folder / "backup", 0
+    backup.unlink(missing_ok=True)
     for kill in range(kills):
+        if kill % 5 == 1:
+            back_up(store, backup)
+        if kill % 5 == 3:
+            updated_from_store(lreap.load(path), store).save(path)
         before = path.stat().st_mtime_ns
         with (
             ThreadPoolExecutor(CLIENTS) as pool,
             running_server(log, *serve, start_new_session=True) as server,
         ):
+            if kill % 5 == 3:
+                restore(store, backup)
+                restores += 1
             jobs = [pool.submit(client.send_until_killed, server.url) for client in clients]
             if kill % 5:
                 time.sleep(random.uniform(0.1, 1))
@@ -78,8 +92,9 @@ def measure(folder, store, kills):
         counts.get((e["user"], e["item"]), 0) for client in clients for e in client.acknowledged
     ]
     return (
-        f"{kills} kills, {folds} updates between them, {len(found):,} events acknowledged, "
-        f"{found.count(0)} missing, {sum(times > 1 for times in found)} counted twice"
+        f"{kills} kills, {folds} updates and {restores} restores between them, "
+        f"{len(found):,} events acknowledged, {found.count(0)} missing, "
+        f"{sum(times > 1 for times in found)} counted twice"
     )
 
 

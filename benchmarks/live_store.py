@@ -103,11 +103,12 @@ def main(folder, postgres, path=None):
             finished(start_load(servers[name], everyone, 8))
         measure_lists(servers, model, folder, random, "once every user has changes")
     for name, store in stores.items():
+        stored = len(Store(store).all_after(0)[1])
         before = start_up_seconds(parts_of(model), store)
         after = start_up_seconds(folded(parts_of(model), Store(store)), store)
         print(
             f"{name}'s part of a start: {1e3 * empty[name]:.0f} ms empty, {1e3 * before:.0f} ms "
-            f"with {Store(store).check():,} events, {1e3 * after:.0f} ms once they are folded in"
+            f"with {stored:,} events, {1e3 * after:.0f} ms once they are folded in"
         )
 
 

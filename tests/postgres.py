@@ -4,10 +4,13 @@ import os
 import secrets
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+from tests.processes import wait_for
 
 PASSWORD = "hunter2-secret"
 
@@ -20,13 +23,22 @@ def programs():
     return Path(found).resolve().parent if found else None
 
 
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def pgbouncer():
+    """The program's path, or None."""
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
 class Postgres:
     def __init__(self, folder, durable):
         self._folder, self._durable = folder, durable
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = _free_port()
         (folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(folder, self._user)
@@ -48,14 +60,67 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://lreap:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         """The URL of an empty database."""
         import psycopg
 
         name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    @contextmanager
+    def pooled(self, url):
+        """The same database's URL through a PgBouncer, which lends one connection to everybody."""
+        port = _free_port()
+        (self._folder / "users").write_text(f'"lreap" "{PASSWORD}"')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = md5\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [pgbouncer(), "pgbouncer.ini"]
+        options = {"cwd": self._folder, "user": self._user, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, **options) as process:
+            try:
+                wait_for(lambda: _is_listening(port), 30)
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def connected(database):
+    """The driver's own connection to a PostgreSQL URL or a SQLite file, in autocommit mode."""
+    if database.startswith("postgresql"):
+        import psycopg
+
+        connection = psycopg.connect(database, autocommit=True, prepare_threshold=None)
+    else:
+        connection = sqlite3.connect(database, isolation_level=None, check_same_thread=False)
+    with closing(connection):
+        yield connection
+
+
+def back_up(database, file):
+    """With the database's own tools, as is `restore`."""
+    if database.startswith("postgresql"):
+        subprocess.run([programs() / "pg_dump", "-Fc", "-f", file, database], check=True)
+    else:
+        with connected(database) as source, connected(str(file)) as target:
+            source.backup(target)
+
+
+def restore(database, file):
+    if database.startswith("postgresql"):
+        subprocess.run([programs() / "pg_restore", "-c", "-1", "-d", database, file], check=True)
+    else:
+        back_up(str(file), database)
 
 
 @contextmanager

@@ -9,9 +9,13 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
+from lreap.data.vocabulary import Vocabulary
 from lreap.server.live.changes import Change
-from lreap.server.live.folding import Watermark
-from lreap.server.live.store import MIGRATIONS, Store
+from lreap.server.live.folding import folded_up_to
+from lreap.server.live.hashes import Names
+from lreap.server.live.store import Store
+from lreap.server.live.tables import latest_version
+from tests.postgres import connected
 
 HERE = Path(__file__).parent
 CHANGES = [
@@ -23,10 +27,22 @@ CHANGES = [
     Change("item", item="é2", cells=json.dumps({"hidden": True})),
     Change("item", item="new", cells='{"title": "Sequel", "tags": ["a", "b"], "price": 2.5}'),
 ]
+# What the second event has besides, from schema 2 on.
+DETAILS = {"id": "e2", "session": "s1", "count": 3, "value": 7.5, "request": "r1", "arrival": 1.8e9}
+MODEL = SimpleNamespace(users=Vocabulary(["000", "001"]), items=Vocabulary(["é1"]))
+
+
+def read(store):
+    return Names(store.key, MODEL).restored(store.all_after(0)[1])
+
+
+def facts(changes):
+    """Those that every schema has. A migration dates the erasures."""
+    return [(*one[:5], one.cells, one.time if one.kind == "event" else None) for one in changes]
 
 
 def test_the_present_schema_has_samples():
-    assert (HERE / f"store-{len(MIGRATIONS) + 1}").is_dir()
+    assert (HERE / f"store-{latest_version()}").is_dir()
 
 
 @pytest.mark.parametrize("sample", sorted(HERE.glob("store-*")), ids=lambda path: path.name)
@@ -38,11 +54,27 @@ def test_a_store_has_its_changes_and_goes_on(sample, database):
         with closing(sqlite3.connect(database)) as connection:
             connection.executescript((sample / "sqlite.sql").read_text("utf-8"))
     store, forget = Store(database), Change("forget", "bob")
-    assert store.all_after(0) == (7, CHANGES)
-    assert store.append([[CHANGES[0].digested()], [forget]]) == [0, 1]
-    assert store.all_after(0)[1] == [*CHANGES[:2], *CHANGES[3:], forget]
+    assert facts(read(store)) == facts(CHANGES)
+    if sample.name != "store-1":
+        assert read(store)[1]._asdict().items() >= DETAILS.items()
+    with connected(database) as connection:
+        erased = "SELECT user_id, item_id FROM lreap_changes WHERE kind IN ('remove', 'forget')"
+        assert connection.execute(erased).fetchall() == [(None, None)] * 2
 
-    noted = SimpleNamespace(
-        provenance={"stores": {store.identity: {"number": 7, "hidden": ["é2"]}}}
-    )
-    assert Watermark.of(noted, store) == (7, {"é2"})
+    last = store.all_after(0)[0]
+    older = CHANGES[0]._replace(user="001").digested()
+    assert store.append([[CHANGES[0].digested(), older], [forget]]) == [0, 1]
+    assert facts(store.all_after(0)[1][:2]) == facts(CHANGES[:2])
+    assert "bob" not in [change.user for change in store.all_after(0)[1]]
+    assert len(store.all_after(last)[1]) == 1
+
+    noted = SimpleNamespace(provenance={"stores": {store.identity: {"number": 7, "hidden": []}}})
+    assert folded_up_to(noted, store) == 7
+
+
+def test_a_published_store_is_migrated(postgres):
+    database = postgres.new_database()
+    with connected(database) as connection:
+        connection.execute((HERE / "store-1" / "postgresql.sql").read_text("utf-8"))
+        connection.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    assert Store(database).append([[Change("forget", "bob")]]) == [1]

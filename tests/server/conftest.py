@@ -9,7 +9,6 @@ import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.server.access import KEY_VARIABLE, LIST_KEY_VARIABLE, Access
 from lreap.server.app import create_app
-from lreap.server.live.store import Store
 from lreap.server.watcher import ModelWatcher
 from tests.films import USER, film_model
 from tests.processes import wait_for
@@ -34,7 +33,7 @@ def events_model():
 
 def client_of(path, access, store=None):
     """A client that calls the app in this process, with no socket."""
-    watcher = ModelWatcher(path, store and Store(store))
+    watcher = ModelWatcher(path, store)
     return TestClient(create_app(watcher, access), "http://127.0.0.1")
 
 

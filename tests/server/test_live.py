@@ -1,6 +1,7 @@
 """Feedback, items and forgetting over HTTP, with updates, swaps and outages."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -169,10 +170,13 @@ def test_catalogue_rows_change_at_once_and_keep_their_other_cells(start, model_f
     }
 
 
-def test_a_time_far_ahead_is_taken_for_now(start, sqlite):
+def test_a_time_ahead_is_taken_for_now(start, sqlite):
     client, late = start(sqlite), RATING | {"time": 9e9}
     assert [post(client, late)["stored"], post(client, late)["stored"]] == [1, 0]
     assert client.get("/model").json()["newest_event"] == history(client, "new")["9"]["time"] < 9e9
+    post(client, RATING | {"time": time.time() + 8 * 3600})
+    post(client, RATING | {"rating": 1})
+    assert history(client, "new")["9"]["rating"] == 1
 
 
 def test_a_bad_event_is_a_422_and_its_batch_is_not_stored(start, sqlite):
@@ -181,7 +185,7 @@ def test_a_bad_event_is_a_422_and_its_batch_is_not_stored(start, sqlite):
         *({"rating": rating} for rating in (6, None, "5", True)),
         *({"user": user} for user in (" ", "a\0b", "x" * 1001, 7)),
         *({"time": time} for time in (1.7e12, -1, "yesterday", True)),
-        {"stars": 5},
+        *({"count": 0}, {"count": 10**20}, {"id": ""}, {"session": "a\0"}, {"stars": 5}),
     ]
     for fault in faults:
         response = client.post("/feedback", json={"events": [RATING, RATING | fault]})

@@ -13,10 +13,12 @@ import lreap
 from lreap import LreapError
 from lreap.data.dataset import to_matrix
 from lreap.io.databases import engine_for
-from lreap.server.live import store as module
+from lreap.server.live import tables as module
 from lreap.server.live.changes import Change, applied
+from lreap.server.live.database import StoreError
 from lreap.server.live.histories import Histories
-from lreap.server.live.store import Store, StoreError
+from lreap.server.live.store import Store
+from tests.postgres import back_up, connected, restore
 
 
 def event(user="ann", item="x", time=1.0):
@@ -37,22 +39,46 @@ def test_an_event_counts_once_within_and_across_batches(database):
     untimed = event()._replace(digest=None)
     assert store.append([[event(), event(), event(long, long)], [event()], []]) == [2, 0, 0]
     assert Store(database).append([[event(), event(time=2.0), untimed, untimed]]) == [3]
-    assert store.all_after(0)[1][1] == event(long, long)._replace(digest=None)
+    assert store.all_after(0)[1][1] == store.key.sealed(event(long, long))
 
 
-def test_what_is_taken_back_is_erased_and_can_be_sent_again(database):
+def test_what_is_taken_back_is_erased_and_stays_out(database):
     store = Store(database)
-    store.append([[event(), event(item="y"), event("bob"), event("bob", "y")]])
-    store.append([[Change("remove", "ann", "x")], [Change("forget", "bob")]])
-    assert logged(store) == [("event", "ann", "y"), ("remove", "ann", "x"), ("forget", "bob", None)]
-    assert store.append([[event(), event("bob")]]) == [2]
+    store.append([[event(), event(item="y"), event("bob"), event("bob", "y", time=50.0)]])
+    erasures = [Change("remove", "ann", "x", arrival=9.5), Change("forget", "bob", arrival=9.5)]
+    store.append([erasures])
+    assert logged(store) == [("event", "ann", "y"), ("remove", None, None), ("forget", None, None)]
+    resent = [event(), event("bob"), event("bob", "y", time=50.0)]
+    older = [event(time=8.0), event("bob", "z", time=8.0)]
+    newer = [event(time=9.0), event("bob", time=9.0), event(item="z")]
+    assert store.append([resent, older, newer]) == [0, 0, 3]
 
 
-def test_a_forgotten_users_events_leave_no_trace_in_the_files(tmp_path):
-    store = Store(str(tmp_path / "live.db"))
-    store.append([[event(item=f"private-{at}") for at in range(500)]])
-    store.append([[Change("forget", "ann")]])
-    assert not any(b"private-" in file.read_bytes() for file in tmp_path.iterdir())
+def test_an_id_names_one_event_to_store_once_and_to_take_back(database):
+    store = Store(database)
+    one, two = (event()._replace(id=name).digested() for name in "12")
+    assert store.append([[one, two, one._replace(time=7.0).digested()]]) == [2]
+    store.append([[Change("retract", id=name).digested() for name in "13"]])
+    assert store.append([[one, one._replace(id="3").digested()]]) == [0]
+    assert [change.id for change in store.all_after(0)[1] if change.kind == "event"] == ["2"]
+
+
+@pytest.mark.parametrize("kind", ["forget", "remove"])
+def test_what_is_erased_leaves_no_trace_once_a_reader_is_done(tmp_path, kind):
+    def traces():
+        return sum(b"private-" in file.read_bytes() for file in tmp_path.iterdir())
+
+    store = Store(path := str(tmp_path / "live.db"))
+    events = [event("private-user", "private-item", float(at)) for at in range(500)]
+    store.append([events, [one._replace(digest=None, session="private-") for one in events]])
+    with connected(path) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM lreap_changes").fetchone()
+        store.append([[Change(kind, "private-user", "private-item" if kind == "remove" else None)]])
+        assert store.has_traces
+        reader.execute("COMMIT")
+        store.remove_traces()
+        assert (store.has_traces, traces()) == (False, 0)
 
 
 def test_a_batch_that_fails_stores_nothing(database):
@@ -92,11 +118,21 @@ def test_an_older_schema_is_migrated_and_a_newer_one_refused(database, monkeypat
         Store(database)
 
 
-def test_a_restored_store_reuses_no_number_that_a_model_has_seen(database):
+def test_a_restored_store_reuses_no_number(database, tmp_path):
+    Store(database).append([[event()]])
+    back_up(database, tmp_path / "backup")
+    Store(database).append([[event(item="y"), event(item="z")]])
+    seen = Store(database).all_after(0)[0]
+    restore(database, tmp_path / "backup")
+    Store(database).append([[event("bob")]])
+    assert [change.user for change in Store(database).all_after(seen)[1]] == ["bob"]
+
+
+def test_numbers_go_on_from_a_models_though_the_clock_is_behind(database):
     store = Store(database)
-    store.check(at_least=40)
+    store.check(at_least=2**60)
     store.append([[event()]])
-    assert store.all_after(40)[0] == 41
+    assert store.all_after(0)[0] == 2**60 + 1
 
 
 def test_no_write_goes_to_a_deleted_file(tmp_path):
@@ -114,6 +150,18 @@ def test_only_a_store_is_taken_for_one(tmp_path):
     with pytest.raises(LreapError, match="no store"):
         Store(str(tmp_path / "typo.db"), create=False)
     assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_file_of_another_kind_is_left_as_it_is(tmp_path):
+    run(str(tmp_path / "shop.db"), "CREATE TABLE ratings (user, item)")
+    (tmp_path / "line.txt").write_text("\n")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for file in before:
+        with pytest.raises(LreapError, match="a file of its own"):
+            Store(str(file))
+        with pytest.raises(LreapError, match="no store"):
+            Store(str(file), create=False)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 TRAINING = [
@@ -165,7 +213,10 @@ def data():
 
 @given(st.lists(CHANGES, max_size=12), st.permutations(range(30)), st.integers(0, 12))
 def test_changes_come_to_the_same_in_a_model_and_in_a_server(data, changes, times, cut):
-    changes = [c._replace(time=float(time)) for c, time in zip(changes, times, strict=False)]
+    changes = [
+        change._replace(time=float(time)) if change.kind == "event" else change
+        for change, time in zip(changes, times, strict=False)
+    ]
     expected = plain_pairs(changes)
     assert pairs_of(applied(data, changes)) == expected
     assert pairs_of(applied(applied(data, changes[:cut]), changes[cut:])) == expected
@@ -178,3 +229,11 @@ def test_changes_come_to_the_same_in_a_model_and_in_a_server(data, changes, time
 
 def test_an_event_that_training_had_already_counts_once(data):
     assert applied(data, [Change("event", *row) for row in TRAINING]) is data
+
+
+@given(st.sampled_from([("forget", "a", None), ("remove", "a", "x")]), st.integers(0, 30))
+def test_an_erasure_leaves_what_training_has_from_after_it(data, fields, time):
+    kind, user, item = fields
+    kept = {row[:2] for row in TRAINING if row[0] != user or item not in (None, row[1])}
+    kept |= {row[:2] for row in TRAINING if row[4] > time}
+    assert set(pairs_of(applied(data, [Change(kind, user, item, time=time)]))) == kept

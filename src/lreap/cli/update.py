@@ -26,6 +26,9 @@ log = logging.getLogger(__name__)
     help="The model file to write. With --store, it is MODEL by default.",
 )
 @store_option
+@click.option(
+    "--new-store", is_flag=True, help="Make the store if need be, in place of the model's own."
+)
 @options.ids_option("--forget", help="Remove these users and their ratings.")
 @items_option("Rows to add to the catalogue, or to change in it. Given alone, it needs no refit.")
 @options.seed_option
@@ -36,6 +39,7 @@ def command(
     source: str | None,
     output: Path | None,
     store: str | None,
+    new_store: bool,
     forget: tuple[str, ...],
     items_file: str | None,
     seed: int,
@@ -50,6 +54,8 @@ def command(
     """
     if output is None and store is None:
         raise click.UsageError("Missing option '-o' / '--output'.")
+    if new_store and store is None:
+        raise click.UsageError("--new-store needs --store, to say where.")
     output = output or model_file
     options.refuse_overwriting(output, source, items_file, store)
     options.refuse_unwritable(output)
@@ -75,7 +81,10 @@ def command(
             else:
                 from lreap.server.live.folding import updated_from_store
 
-                new = updated_from_store(old, store, ratings, items, forget, **run)
+                written = model_file.stat().st_mtime
+                new = updated_from_store(
+                    old, store, ratings, items, forget, written, new_store, **run
+                )
         if new is old and output.resolve() == model_file.resolve():
             log.info("%s has all of the store's changes already.", model_file)
             return

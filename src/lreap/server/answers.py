@@ -166,7 +166,7 @@ class Stored(_Answer):
 
 class StoredEvents(Stored):
     repeated: int
-    """The number of events that the store had already, and did not count again."""
+    """The number of events not stored: those sent before, and those older than their erasure."""
 
 
 class Health(_Answer):

@@ -93,7 +93,7 @@ def _update(path: Path, store: str) -> None:
     try:
         with suppress(KeyboardInterrupt), locked(path):
             old = load(path)
-            if (new := updated_from_store(old, store)) is not old:
+            if (new := updated_from_store(old, store, written=path.stat().st_mtime)) is not old:
                 new.save(path)
     except (LreapError, OSError, MemoryError) as error:
         log.error("The update failed, and the store keeps its changes for the next. %s", error)

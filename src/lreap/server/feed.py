@@ -2,13 +2,17 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
-from lreap.server.live.changes import Change, fitting
-from lreap.server.live.store import CHUNK, Store, StoreError
+from lreap.server.live.changes import ERASING, Change
+from lreap.server.live.database import StoreError, UnknownOutcomeError, UnstorableError
+from lreap.server.live.statements import CHUNK
+from lreap.server.live.store import Store
 from lreap.server.metrics import StoreMetrics
 from lreap.server.overlay import Overlay
 from lreap.server.served import Served
@@ -24,6 +28,9 @@ READ_SECONDS, WRITE_SECONDS = 2.0, 10.0
 # Turns of the event loop before a round, in which more requests can join. Lists that share a read
 # share a batch too, and without this wait each write would split one.
 _TURNS = 12
+# A full disk often has room for a small write. So the store is back only once it has taken as much
+# as the write that it refused, by this estimate.
+_BYTES_A_WRITE, _BYTES_A_CHANGE = 64_000, 500
 
 
 class _Rounds:
@@ -57,7 +64,8 @@ class Feed:
         self.overlay = Overlay(served, store)
         self.up = True
         self._readable = True
-        self._store, self._metrics = store, metrics
+        self._refused_bytes = _BYTES_A_WRITE
+        self.store, self._metrics = store, metrics
         self._reads, self._writes = _Rounds(self._read), _Rounds(self._commit)
         # Of their own, so that a database that hangs holds up nothing else.
         self._threads = ThreadPoolExecutor(3, "lreap-store")
@@ -71,6 +79,8 @@ class Feed:
     async def write(self, changes: Sequence[Change]) -> int:
         """Store changes durably, or raise `StoreError`. Returns how many are new."""
         counts, place = await self._writes.submit(changes)
+        if isinstance(counts[place], Exception):
+            raise counts[place]
         self._metrics.stored.labels(changes[0].kind if changes else "event").inc(counts[place])
         return int(counts[place])
 
@@ -78,7 +88,7 @@ class Feed:
         """Go over to another model, once it has the changes that it lacks."""
         if not self._readable:
             raise StoreError("The store is down.")
-        overlay = await asyncio.to_thread(Overlay, served, self._store)
+        overlay = await asyncio.to_thread(Overlay, served, self.store)
         async with self._reads.lock:
             await self._catch_up(overlay)
             self.overlay = overlay
@@ -88,7 +98,7 @@ class Feed:
         while True:
             overlay = self.overlay
             self._metrics.up.set(self.up)
-            self._metrics.unfolded.set(overlay.number - overlay.folded)
+            self._metrics.unfolded.set(overlay.unfolded)
             await asyncio.sleep(TICK_SECONDS)
             try:
                 await self._tick()
@@ -98,16 +108,19 @@ class Feed:
                 log.exception("Failed to follow the store.")
 
     async def _tick(self) -> None:
-        await self._call(WRITE_SECONDS, self._store.check, self.overlay.number)
+        await self._call(WRITE_SECONDS, self.store.check, self.overlay.number)
         self._readable = True
-        if self._store.identity != self.overlay.identity:
-            log.warning("The store %s is a new one, and is read from its start.", self._store.name)
+        if self.store.identity != self.overlay.identity:
+            log.warning("The store %s is a new one, and is read from its start.", self.store.name)
             await self.switch(self.overlay.base)
         await self.current()
         async with self._reads.lock:
             await asyncio.to_thread(self.overlay.move_trend)
+        if self.store.has_traces:
+            await self._call(WRITE_SECONDS, self.store.remove_traces)
         if not self.up:
-            await self._writes.submit(())
+            await self._call(WRITE_SECONDS, self.store.try_writing, self._refused_bytes)
+            self._note_recovery()
 
     async def _read(self, _: list[None]) -> None:
         try:
@@ -118,7 +131,7 @@ class Feed:
             self._note_outage(error)
 
     async def _catch_up(self, overlay: Overlay) -> None:
-        store, size = self._store, CHUNK
+        store, size = self.store, CHUNK
         while size == CHUNK:
             if store.is_local:  # where a reader never waits, and a thread would cost more
                 chunk = store.after(overlay.number)
@@ -126,37 +139,80 @@ class Feed:
                 chunk = await self._call(READ_SECONDS, store.after, overlay.number)
             if size := len(chunk):
                 served = overlay.served
-                changes = fitting([change for _, change in chunk], served.fitted.ratings)
+                changes = [change for _, change in chunk]
+                if any(change.kind in ERASING for change in changes):  # which may hash every id
+                    changes = await asyncio.to_thread(overlay.reader.read, changes)
+                else:
+                    changes = overlay.reader.read(changes)
                 if overlay.changes_items(changes):
                     served = await asyncio.to_thread(overlay.with_items_of, changes)
                 overlay.advance(chunk[-1][0], changes, served)
 
-    async def _commit(self, batches: list[Sequence[Change]]) -> list[int]:
+    async def _commit(self, batches: list[Sequence[Change]]) -> Sequence[int | UnstorableError]:
+        # The causes are for the log: they name the database.
         try:
-            if not self._readable:
-                raise StoreError("It does not answer.")
-            counts = await self._call(WRITE_SECONDS, self._store.append, batches)
-        except StoreError as error:
+            counts = await self._append(batches)
+        except UnstorableError as error:
+            return [error] if len(batches) == 1 else await self._commit_each(batches)
+        except UnknownOutcomeError as error:
             self._note_outage(error)
-            # The cause is for the log: it names the database.
-            raise StoreError(
-                "The store's database is down. Send the request again later: an event with a time "
-                "counts once, however often it is sent."
+            raise UnknownOutcomeError(
+                "The store's database fell silent, and may have stored this. Send it again later: "
+                "an event with an id or a time counts once, however often it is sent."
             ) from None
-        if not self.up:
-            log.info("The store %s is back.", self._store.name)
-            self.up = True
-            self._metrics.up.set(True)
+        except StoreError as error:
+            sizes = (_BYTES_A_CHANGE + len(one.cells or "") for batch in batches for one in batch)
+            self._refused_bytes = _BYTES_A_WRITE + sum(sizes)
+            self._note_outage(error)
+            raise StoreError(
+                "The store's database is down, and nothing was stored. Send it again later."
+            ) from None
+        if any(counts):
+            self._note_recovery()
         # So that this worker has its own writes, should the database go down now.
         await self.current()
         return counts
+
+    async def _commit_each(self, batches: list[Sequence[Change]]) -> list[Any]:
+        """So that one request's bad value fails no other. A result is a count or an error."""
+        results: list[Any] = []
+        for batch in batches:
+            try:
+                results += await self._commit([batch])
+            except StoreError as error:
+                results.append(error)
+        return results
+
+    async def _append(self, batches: list[Sequence[Change]]) -> list[int]:
+        if not self._readable:
+            raise StoreError("It does not answer.")
+        # Whoever takes this first decides: the thread that it commits, or we that it does not.
+        decide = partial(threading.Lock().acquire, blocking=False)
+        loop = asyncio.get_running_loop()
+        job = loop.run_in_executor(self._threads, self.store.append, batches, decide)
+        silence = f"The store {self.store.name} did not answer in {WRITE_SECONDS:g} s."
+        await asyncio.wait([job], timeout=WRITE_SECONDS)
+        if not job.done() and not decide():
+            await asyncio.wait([job], timeout=WRITE_SECONDS)
+            if job.cancel():
+                raise UnknownOutcomeError(silence)
+        if job.cancel():
+            raise StoreError(silence)
+        return job.result()
 
     async def _call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 loop = asyncio.get_running_loop()
                 return await loop.run_in_executor(self._threads, function, *arguments)
-        raise StoreError(f"The store {self._store.name} did not answer in {seconds:g} s.")
+        raise StoreError(f"The store {self.store.name} did not answer in {seconds:g} s.")
+
+    def _note_recovery(self) -> None:
+        if not self.up:
+            log.info("The store %s is back.", self.store.name)
+            self.up = True
+            self._refused_bytes = _BYTES_A_WRITE
+            self._metrics.up.set(True)
 
     def _note_outage(self, error: StoreError) -> None:
         if self.up:

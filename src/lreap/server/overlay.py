@@ -8,8 +8,8 @@ import numpy as np
 from lreap.data.dataset import to_matrix
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_items
-from lreap.server.live.changes import Change, events_dataset, fitting
-from lreap.server.live.folding import Watermark
+from lreap.server.live.changes import Change, events_dataset
+from lreap.server.live.folding import Reader, folded_up_to
 from lreap.server.live.items import with_item_changes
 from lreap.server.live.store import Store
 from lreap.server.served import Served
@@ -20,12 +20,14 @@ class Overlay:
 
     def __init__(self, base: Served, store: Store) -> None:
         self.base, self.identity = base, store.identity
-        self.folded = Watermark.of(base.fitted, store).number
+        self.folded = folded_up_to(base.fitted, store)
+        self.unfolded = 0
+        self.reader = Reader(base.fitted, store, base.written)
         store.check(at_least=self.folded)
         self.served = base.for_a_store()
         self._trend_backlog: list[Change] = []
         number, changes = store.all_after(self.folded)
-        changes = fitting(changes, base.fitted.ratings)
+        changes = self.reader.read(changes)
         self.advance(number, changes, self.with_items_of(changes))
         self.move_trend()
 
@@ -42,6 +44,7 @@ class Overlay:
     def advance(self, number: int, changes: Sequence[Change], served: Served) -> None:
         """Take in changes, given the model that has their items."""
         served.histories.extend(changes)
+        self.unfolded += len(changes)
         self._trend_backlog += [change for change in changes if change.kind == "event"]
         self.number, self.served = number, served
 

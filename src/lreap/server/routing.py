@@ -19,7 +19,7 @@ from lreap.errors import LreapError, UnknownIdError
 from lreap.limits import MAX_BODY_BYTES
 from lreap.server.answers import Problem
 from lreap.server.feed import Feed
-from lreap.server.live.store import StoreError
+from lreap.server.live.database import StoreError, UnknownOutcomeError
 from lreap.server.served import Served
 
 T = TypeVar("T")
@@ -43,7 +43,13 @@ _PROBLEMS = {
     422: "A bad request.",
 }
 _REPEATABLE = ("allow", "block", "where")
-_STATUSES = {UnknownIdError: 404, _NoStoreError: 409, _TooLongError: 413, StoreError: 503}
+_STATUSES = {
+    UnknownIdError: 404,
+    _NoStoreError: 409,
+    _TooLongError: 413,
+    StoreError: 503,
+    UnknownOutcomeError: 504,
+}
 # In the library's messages: a last clause, or a later sentence, that names a command's flag.
 _FLAG_REMEDY = re.compile(r"(, or|\.) ((?!, or )[^.'\"])* --[a-z][^.]*(?=\.( |$))")
 

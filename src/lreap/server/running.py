@@ -24,7 +24,8 @@ from lreap.errors import LreapError
 from lreap.server.access import KEY_VARIABLE, Access, is_loopback
 from lreap.server.app import create_app
 from lreap.server.children import LOGGING, leave_with_parent, updating
-from lreap.server.live.store import Store, StoreError
+from lreap.server.live.folding import store_to_serve
+from lreap.server.live.store import StoreError
 from lreap.server.metrics import SHARED_FOLDER_VARIABLE
 from lreap.server.protocol import LimitedProtocol
 from lreap.server.served import Served
@@ -111,9 +112,12 @@ def worker_app() -> ASGIApp:
 
 
 def _run_workers(path: Path, store: str | None, address: Address, workers: int) -> None:
-    Served.read(path)  # so that a bad file or store is refused before anything listens
+    fitted = Served.read(
+        path
+    ).fitted  # so that a bad file or store is refused before anything listens
     if store is not None:
-        Store(store)
+        store_to_serve(fitted, store)
+    del fitted
     with tempfile.TemporaryDirectory() as scratch:
         os.environ[SHARED_FOLDER_VARIABLE] = scratch
         os.environ[_WORKER_VARIABLE] = json.dumps([str(path), store, address.access.anonymous])
@@ -127,7 +131,7 @@ def _app(
 ) -> ASGIApp:
     # Or each full collection would stall requests while it walks every imported module.
     gc.freeze()
-    watcher = ModelWatcher(path, None if store is None else Store(store), on_ready)
+    watcher = ModelWatcher(path, store, on_ready)
     # One list is too small a job to share out. More cores are used by more workers.
     threadpool_limits(1, "blas")
     return create_app(watcher, access)

@@ -20,6 +20,7 @@ from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH,
 
 # The year 5138. A larger number is a time in milliseconds, or less.
 _LATEST_SECONDS = 1e11
+_MOST_COUNT = 10**9
 
 
 def _storable(name: str) -> str:
@@ -174,19 +175,31 @@ class Forget(Schema):
     user: StoredId = Field(description="The user's id.")
 
 
-class Pair(Forget):
-    item: StoredId = Field(description="The item's id.")
+class Pair(Schema):
+    user: StoredId | None = Field(None, description="The user's id.")
+    item: StoredId | None = Field(None, description="The item's id.")
+    id: StoredId | None = Field(None, description="An event's id, to take back just that event.")
+
+    @model_validator(mode="after")
+    def _a_pair_or_an_event(self) -> Self:
+        if self.id is None and None in (self.user, self.item):
+            raise ValueError("give user and item, or an event's id")
+        return self
 
 
 class UserEvent(Event):
     user: StoredId = Field(description="The user's id.")
+    id: StoredId | None = Field(None, description="The event's own id, which no other event has.")
+    session: StoredId | None = Field(None, description="Its visit, basket or order.")
+    count: int | None = Field(None, ge=1, le=_MOST_COUNT, description="How many were taken.")
+    value: float | None = Field(None, description="The money paid.")
 
 
 class Feedback(Schema):
     events: list[UserEvent] = Field(
         max_length=MAX_IDS_IN_REQUEST,
-        description="Users and items may be new. An event with no time happens now. One that is "
-        "sent again with the same time counts once.",
+        description="Users and items may be new. An event with no time, or a later one, happens "
+        "now. One that is sent again with the same id, or else the same time, counts once.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 import shutil
 import tempfile
 from dataclasses import replace
@@ -32,8 +33,9 @@ class Served:
     With a store, a change of its items or its trend makes a copy. The copies share `histories`.
     """
 
-    def __init__(self, fitted: Fitted, sha256: str) -> None:
+    def __init__(self, fitted: Fitted, sha256: str, written: float = math.inf) -> None:
         self.fitted, self.sha256 = fitted, sha256
+        self.written = written
         self.histories = Histories()
         self.hidden = fitted.hidden
         self._has_store = False
@@ -49,7 +51,7 @@ class Served:
             with own.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
             try:
-                return cls(parts_of(load(own)), sha256)
+                return cls(parts_of(load(own)), sha256, path.stat().st_mtime)
             except ModelFileError as error:
                 raise ModelFileError(str(error).replace(str(own), str(path))) from error
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lreap.errors import LreapError
 from lreap.server.feed import Feed
-from lreap.server.live.store import Store
+from lreap.server.live.folding import require_own_store, store_to_serve
 from lreap.server.metrics import Metrics, StoreMetrics
 from lreap.server.served import Served
 
@@ -26,7 +26,7 @@ class ModelWatcher:
     def __init__(
         self,
         path: Path,
-        store: Store | None = None,
+        store: str | None = None,
         on_ready: Callable[[], object] | None = None,
     ) -> None:
         self.ready = asyncio.Event()
@@ -35,7 +35,10 @@ class ModelWatcher:
         self._on_ready = on_ready
         self._tried = self._signature()
         self._served = Served.read(path)
-        self.feed = store and Feed(store, self._served, StoreMetrics(self.metrics.registry))
+        self.feed: Feed | None = None
+        if store is not None:
+            opened = store_to_serve(self._served.fitted, store)
+            self.feed = Feed(opened, self._served, StoreMetrics(self.metrics.registry))
 
     async def current(self) -> Served:
         """The model to answer with, once it is warm."""
@@ -79,6 +82,7 @@ class ModelWatcher:
             new = await asyncio.to_thread(Served.read, self._path)
             await asyncio.to_thread(new.warm)
             if self.feed:
+                require_own_store(new.fitted, self.feed.store)
                 await self.feed.switch(new)
         except Exception as error:  # whatever is wrong with the new model, the old one still works
             if first_try:

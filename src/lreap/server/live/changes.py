@@ -3,13 +3,14 @@
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array
+from lreap.arrays import UNKNOWN, Array, Mask
 from lreap.data.dataset import Dataset, from_positions, merged
 from lreap.data.events import Events
 from lreap.data.vocabulary import Vocabulary
@@ -17,16 +18,18 @@ from lreap.limits import MAX_EVENT_KINDS
 
 log = logging.getLogger(__name__)
 
-ERASING = ("remove", "forget")
+ERASING = ("retract", "remove", "forget")
 
 
 class Change(NamedTuple):
-    """An `event`; a pair to `remove`; a user to `forget`; or an `item` with `cells`, in JSON.
+    """An `event`; one to `retract`; a pair to `remove`; a user to `forget`; or an `item`.
 
-    Of events with one `digest`, only the first is stored.
+    Of events with one `digest`, only the first is stored, and a retraction has its event's digest
+    and time. Other erasures leave alone a model's entries that are later than their `time`. An item
+    has `cells`, in JSON, and names the `edition` of the catalogue that they were put over.
     """
 
-    kind: Literal["event", "remove", "forget", "item"]
+    kind: Literal["event", "retract", "remove", "forget", "item"]
     user: str | None = None
     item: str | None = None
     rating: float | None = None
@@ -34,10 +37,38 @@ class Change(NamedTuple):
     time: float | None = None
     cells: str | None = None
     digest: bytes | None = None
+    id: str | None = None
+    session: str | None = None
+    count: int | None = None  # type: ignore[assignment]
+    value: float | None = None
+    request: str | None = None
+    arrival: float | None = None
+    edition: str | None = None
+    # The store sets these, to keyed hashes of the ids.
+    user_key: int | None = None
+    item_key: int | None = None
 
     def digested(self) -> "Change":
-        facts = json.dumps([self.user, self.item, self.rating, self.event, self.time])
-        return self._replace(digest=hashlib.blake2b(facts.encode(), digest_size=16).digest())
+        """With a digest of its id, or else of what it says."""
+        facts: list[object] = [self.user, self.item, self.rating, self.event, self.time]
+        details = [self.session, self.count, self.value, self.request]
+        if any(detail is not None for detail in details):
+            facts += details
+        text = json.dumps(facts if self.id is None else self.id)
+        return self._replace(digest=hashlib.blake2b(text.encode(), digest_size=16).digest())
+
+
+def erasure(data: Dataset, user: str, item: str | None = None) -> Change:
+    """Of a user or a pair, as of now. It covers all that `data` has of them, whatever its time."""
+    now = latest = time.time()
+    if data.times is not None:
+        (row,) = data.users.positions([user])
+        entries = slice(*data.rows.searchsorted(np.array([row, row + 1], data.rows.dtype)))
+        times = data.times[entries]
+        if item is not None:
+            times = times[data.columns[entries] == data.items.positions([item])[0]]
+        latest = float(times.max(initial=now))
+    return Change("forget" if item is None else "remove", user, item, time=latest, arrival=now)
 
 
 def fitting(changes: Sequence[Change], data: Dataset) -> list[Change]:
@@ -55,19 +86,20 @@ def fitting(changes: Sequence[Change], data: Dataset) -> list[Change]:
 
 def applied(data: Dataset, changes: Sequence[Change]) -> Dataset:
     """The data after changes that fit it. Every id keeps its position, used or not."""
-    forgotten, removed, events = set(), set(), []
+    erased: set[tuple[str | None, str | None]] = set()
+    retracted: dict[bytes | None, Change] = {}
+    events = []
     for change in reversed(changes):
-        pair = change.user, change.item
-        if change.kind == "forget":
-            forgotten.add(change.user)
-        elif change.kind == "remove":
-            removed.add(pair)
-        elif change.kind == "event" and change.user not in forgotten and pair not in removed:
-            events.append(change)
-    if forgotten or removed:
-        gone = np.isin(data.rows, data.users.positions(forgotten))
-        found = _entries(data, [*removed])
-        gone[found[found != UNKNOWN]] = True
+        if change.kind in ("remove", "forget"):
+            erased.add((change.user, change.item))
+        elif change.kind == "retract":
+            retracted[change.digest] = change
+        elif change.kind == "event" and not retracted.pop(change.digest, None):
+            covering = (change.user, None), (change.user, change.item)
+            if erased.isdisjoint(covering):
+                events.append(change)
+    if erased or retracted:
+        gone = _erased(data, changes) | _retracted(data, [*retracted.values()])
         data = taken(data, ~gone) if gone.any() else data
     events = _not_in(data, events[::-1])
     if not events:
@@ -75,6 +107,35 @@ def applied(data: Dataset, changes: Sequence[Change]) -> Dataset:
     new = events_dataset(events, data, timed=data.times is not None)
     # The first stars of a model of events are on the scale that they were checked against.
     return merged(replace(data, declared_scale=data.scale) if new.has_stars else data, new)
+
+
+def _erased(data: Dataset, changes: Sequence[Change]) -> Mask:
+    """The entries that an erasure covers. One with no time is taken to be older than any."""
+
+    def cutoffs(erasures: list[Change], positions: Array, size: int) -> Array:
+        latest = np.full(size + 1, -np.inf)  # the last place takes those that are `UNKNOWN`
+        times = [np.inf if change.time is None else change.time for change in erasures]
+        np.maximum.at(latest, positions, times)
+        return latest[:-1]
+
+    users = [change for change in changes if change.kind == "forget"]
+    pairs = [change for change in changes if change.kind == "remove"]
+    rows = data.users.positions(change.user for change in users)
+    entries = _entries(data, [(change.user, change.item) for change in pairs])
+    by_user = cutoffs(users, rows, len(data.users))[data.rows]
+    until = np.maximum(by_user, cutoffs(pairs, entries, len(data)))
+    gone: Mask = until > -np.inf if data.times is None else data.times <= until
+    return gone
+
+
+def _retracted(data: Dataset, retractions: list[Change]) -> Mask:
+    """The entries that consist of a retracted event alone."""
+    gone = np.zeros(len(data), bool)
+    places = _entries(data, [(change.user, change.item) for change in retractions])
+    for change, at in zip(retractions, places.tolist(), strict=True):
+        if at != UNKNOWN and data.times is not None and data.times[at] == change.time:
+            gone[at] = data.events is None or data.events.counts[at] == 1
+    return gone
 
 
 def taken(data: Dataset, entries: Any, **others: Any) -> Dataset:

@@ -11,7 +11,7 @@ from lreap.data.dataset import Dataset, to_matrix
 from lreap.data.matrix import RatingMatrix
 from lreap.data.vocabulary import Vocabulary
 from lreap.recommender.fitted import Fitted
-from lreap.server.live.changes import Change, applied, taken
+from lreap.server.live.changes import ERASING, Change, applied, taken
 
 
 class History(NamedTuple):
@@ -30,14 +30,20 @@ class Histories:
         self.event_kinds: set[str] = set()
         self.newest = 0.0
         self._applied: dict[str, History] = {}
+        self._all: dict[str, list[Change]] = {}
 
     def extend(self, changes: Iterable[Change]) -> None:
         for change in changes:
             if change.user is None:
                 continue
             if change.kind == "forget":
-                self.changed[change.user] = []
+                self._all[change.user] = []
+            self._all.setdefault(change.user, []).append(change)
+            if change.kind in ERASING:
+                # A history no longer tells its events apart, so it is made anew.
+                self.changed[change.user] = [*self._all[change.user]]
                 self._applied.pop(change.user, None)
+                continue
             self.changed.setdefault(change.user, []).append(change)
             self.newest = max(self.newest, change.time or 0)
             if change.event:

@@ -1,122 +1,87 @@
 """The log of changes, in SQLite or PostgreSQL.
 
-Every writer first updates the one row of `lreap_store`, and holds its lock until it commits. So
-changes become visible in the order of their numbers, and a reader need only remember the last one.
+Every writer first locks the one row of `lreap_store`, and holds it until it commits. So changes
+become visible in the order of their numbers, and a reader need only remember the last one. Numbers
+keep up with the clock, so a store that is restored from a backup gives none out a second time.
 """
 
-import hashlib
+import math
 import secrets
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sql
-from sqlalchemy.exc import SQLAlchemyError
 
 from lreap.errors import LreapError
-from lreap.io.databases import cause_of, engine_for
-from lreap.redaction import without_secrets
+from lreap.server.live import statements, tables
 from lreap.server.live.changes import ERASING, Change
-
-# The most changes that one statement reads or looks for.
-CHUNK = 10_000
-_NO_FILE = (None, "", ":memory:")
-
-_tables = sql.MetaData()
-_STORE = sql.Table(
-    "lreap_store",
-    _tables,
-    sql.Column("version", sql.Integer, nullable=False),
-    sql.Column("identity", sql.Text, nullable=False),
-    sql.Column("last_number", sql.BigInteger, nullable=False),
-)
-_CHANGES = sql.Table(
-    "lreap_changes",
-    _tables,
-    # In SQLite, only an INTEGER key is the row's own address.
-    sql.Column(
-        "number",
-        sql.BigInteger().with_variant(sql.Integer, "sqlite"),
-        primary_key=True,
-        autoincrement=False,
-    ),
-    sql.Column("kind", sql.Text, nullable=False),
-    sql.Column("user_id", sql.Text),
-    sql.Column("item_id", sql.Text),
-    sql.Column("rating", sql.Double),
-    sql.Column("event", sql.Text),
-    sql.Column("time", sql.Double),
-    sql.Column("cells", sql.Text),
-    sql.Column("digest", sql.LargeBinary, index=True),
-    # PostgreSQL's index cannot hold an id of 1,000 characters.
-    sql.Column("user_hash", sql.BigInteger, index=True),
-)
-# The step at position N takes the schema from version N + 1 to the next.
-MIGRATIONS: list[Callable[[sql.Connection], None]] = []
-
-# Requests run these on the driver itself. Through SQLAlchemy, each would cost as much as a list.
-_FIELDS = [column.name for column in _CHANGES.c]
-_AFTER = (
-    f"SELECT {', '.join(_FIELDS[:-2])} FROM lreap_changes WHERE number > ? ORDER BY number "
-    f"LIMIT {CHUNK}"
-)
-_RESERVE = (
-    "UPDATE lreap_store SET last_number = last_number + ? WHERE identity = ? RETURNING last_number"
-)
-_SEEN = "SELECT digest FROM lreap_changes WHERE digest IN ({})"
-_INSERT = f"INSERT INTO lreap_changes ({', '.join(_FIELDS)}) VALUES (?{', ?' * (len(_FIELDS) - 1)})"
-_FORGET = "DELETE FROM lreap_changes WHERE user_hash = ? AND user_id = ?"
-_REMOVE = f"{_FORGET} AND item_id = ?"
+from lreap.server.live.database import Cursor, Database
+from lreap.server.live.database import StoreError as StoreError
+from lreap.server.live.hashes import Key
+from lreap.server.live.statements import CHUNK, rows_with
 
 
-class StoreError(LreapError):
-    """The database cannot be reached, or refuses."""
+class NoStoreError(LreapError):
+    """There is no store at a location, and none was to be made."""
 
 
 class Store:
     """A SQLite file or a PostgreSQL database. Threads may share it."""
 
     def __init__(self, location: str, create: bool = True) -> None:
-        self.name = without_secrets(location)
-        self._engine = engine_for(location, isolation_level="AUTOCOMMIT")
-        self._create = create
-        dialect, file = self._engine.dialect.name, self._engine.url.database
-        self.is_local = dialect == "sqlite"
-        if dialect not in ("sqlite", "postgresql") or (self.is_local and file in _NO_FILE):
-            raise LreapError(f"A store is a SQLite file or a postgresql:// URL, not {self.name!r}.")
-        if self.is_local and not create and not Path(str(file)).is_file():
-            raise LreapError(f"There is no store at {self.name}. Check the path.")
-        sql.event.listen(self._engine, "connect", _on_sqlite if self.is_local else _on_postgresql)
-        weakref.finalize(self, self._engine.dispose)
-        self.identity, self._inode = "", 0
+        self._database = Database(location)
+        self.name = self._database.name
+        self.is_local = self._database.is_local
+        self.identity = ""
+        # Whether SQLite's write-ahead log may hold erased rows. A kill may have left some.
+        self.has_traces = self.is_local
+        self._inode = 0
+        self._highest_seen = 0
+        file = self._database.file
+        if (file and not file.exists()) or self._state() is None:
+            if not create:
+                raise NoStoreError(f"There is no store at {self.name}. Check its name.")
+            self._create()
         self.check()
+        self.remove_traces()
 
-    def check(self, at_least: int = 0) -> int:
-        """Make or migrate the tables if need be, and return the last change's number.
+    @property
+    def key(self) -> Key:
+        return Key(self.identity)
 
-        A store restored from a backup numbers on from `at_least`, which a model has seen already.
-        """
-        with self._errors():
-            if self._inode and self._inode != self._file_inode():
-                self._engine.dispose()
-            state = self._state()
-            if state is None or state.version <= len(MIGRATIONS) or state.last_number < at_least:
-                state = self._migrated(at_least)
-        if state.version > len(MIGRATIONS) + 1:
+    def check(self, at_least: int = 0) -> None:
+        """Migrate the tables if need be. Later changes get numbers above `at_least`."""
+        inode = self._database.inode()
+        if self._inode and self._inode != inode:
+            self._database.engine.dispose()
+        state = self._state()
+        if state is None:
+            raise StoreError(f"The tables of the store {self.name} are gone.")
+        if state.version > tables.latest_version():
             raise StoreError(
                 f"The store {self.name} has format {state.version}, and this release reads up to "
-                f"format {len(MIGRATIONS) + 1}. Upgrade lreap."
+                f"format {tables.latest_version()}. Upgrade lreap."
             )
-        self.identity, self._inode = state.identity, self._file_inode()
-        return int(state.last_number)
+        if self._inode != inode:
+            self._database.use_write_ahead_log()
+        if state.version < tables.latest_version():
+            with self._database.changing_schema() as connection:
+                tables.migrate(connection)
+            self.has_traces = self.is_local
+        self.identity = state.identity
+        self._inode = inode
+        self._saw(max(at_least, state.last_number))
 
     def after(self, number: int) -> list[tuple[int, Change]]:
-        """The next `CHUNK` changes, with their numbers."""
-        with self._cursor() as cursor:
-            rows = cursor.execute(self._spelled(_AFTER), [number]).fetchall()
-        return [(row[0], Change(*row[1:])) for row in rows]
+        """The next `CHUNK` changes, with their numbers. An erasure has hashes in place of ids."""
+        with self._database.cursor() as cursor:
+            rows = cursor.run(statements.AFTER, last=number).fetchall()
+        self._saw(rows[-1][0] if rows else number)
+        if any(row[1] in ERASING for row in rows):  # whoever wrote it may have given up on them
+            self.has_traces = self.is_local
+        return [(row[0], Change._make(row[1:])) for row in rows]
 
     def all_after(self, number: int) -> tuple[int, list[Change]]:
         """The last number, and the changes up to it."""
@@ -128,111 +93,133 @@ class Store:
                 break
         return number, changes
 
-    def append(self, batches: Sequence[Sequence[Change]]) -> list[int]:
+    def append(
+        self, batches: Sequence[Sequence[Change]], is_wanted: Callable[[], bool] = lambda: True
+    ) -> list[int]:
         """Store all the batches or none, durably. Returns how many of each one's changes are new.
 
-        The batches are taken to be simultaneous, and those that erase come first.
+        The batches are taken to be simultaneous, and those that erase come first. `is_wanted` is
+        asked just before the commit.
         """
-        changes = [(at, change) for at, batch in enumerate(batches) for change in batch]
+        key = self.key
+        changes = [(at, key.sealed(change)) for at, batch in enumerate(batches) for change in batch]
         erasures = [(at, change) for at, change in changes if change.kind in ERASING]
-        changes = erasures + [(at, change) for at, change in changes if change.kind not in ERASING]
-        counts, rows = [0] * len(batches), []
-        with self._cursor() as cursor:
-            cursor.execute("BEGIN")
-            last = cursor.execute(self._spelled(_RESERVE), [len(changes), self.identity]).fetchall()
-            if not last or self._file_inode() != self._inode:
-                raise StoreError(f"The store {self.name} has been replaced by another.")
-            for _, change in erasures:
-                self._erase(cursor, change)
-            seen = self._seen(cursor, [change.digest for _, change in changes if change.digest])
-            for number, (at, change) in enumerate(changes, last[0][0] - len(changes) + 1):
-                if change.digest not in seen:
-                    seen.update([change.digest] if change.digest else [])
-                    counts[at] += 1
-                    rows.append((number, *change, change.user and _hashed(change.user)))
-            cursor.executemany(self._spelled(_INSERT), rows)
-            cursor.execute("COMMIT")
-        if self.is_local and any(change.kind == "forget" for _, change in erasures):
-            # The erased rows are still in the write-ahead log.
-            with suppress(StoreError), self._cursor() as cursor:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        others = [(at, change) for at, change in changes if change.kind not in ERASING]
+        with self._database.transaction() as cursor:
+            last = self._lock(cursor)
+            erasures = [(at, _erase(cursor, change)) for at, change in erasures]
+            last = _insert(cursor, last, [change for _, change in erasures])
+            others = _new(cursor, others)
+            last = _insert(cursor, last, [change for _, change in others])
+            cursor.run(statements.SET_COUNTER, last=last)
+            if not is_wanted():
+                raise StoreError(f"The store {self.name} answered too late.")
+        self._saw(last)
+        if erasures:
+            self.has_traces = self.is_local
+            self.remove_traces()
+        counts = [0] * len(batches)
+        for at, _ in erasures + others:
+            counts[at] += 1
         return counts
 
-    def _erase(self, cursor: Any, change: Change) -> None:
-        """Delete what `change` undoes. It is stored itself, to undo that in models too."""
-        statement, item = (_REMOVE, [change.item]) if change.kind == "remove" else (_FORGET, [])
-        cursor.execute(self._spelled(statement), [_hashed(str(change.user)), change.user, *item])
+    def try_writing(self, size: int) -> None:
+        """Commit this many bytes and delete them, or raise `StoreError`."""
+        # Random, or PostgreSQL would compress them.
+        filler = Change(statements.ERASED, cells=secrets.token_hex(size // 2))  # type: ignore[arg-type]
+        with self._database.transaction() as cursor:
+            number = _insert(cursor, self._lock(cursor), [filler])
+            cursor.run(statements.SET_COUNTER, last=number)
+        with self._database.transaction() as cursor:
+            cursor.run(statements.DELETE, row=number)
 
-    def _seen(self, cursor: Any, digests: list[bytes]) -> set[bytes]:
-        seen: set[bytes] = set()
-        for first in range(0, len(digests), CHUNK):
-            some = digests[first : first + CHUNK]
-            statement = self._spelled(_SEEN.format(", ".join("?" * len(some))))
-            seen.update(digest for (digest,) in cursor.execute(statement, some).fetchall())
-        return seen
+    def remove_traces(self) -> None:
+        """Try to clear erased rows from SQLite's log. `has_traces` says if it must be retried."""
+        if self.has_traces:
+            # Cleared first, so that an erasure on another thread meanwhile is not missed.
+            self.has_traces = False
+            is_empty = False
+            with suppress(StoreError):
+                is_empty = self._database.empty_write_ahead_log()
+            if not is_empty:
+                self.has_traces = True
 
-    def _spelled(self, statement: str) -> str:
-        return statement if self.is_local else statement.replace("?", "%s")
+    def _lock(self, cursor: Cursor) -> int:
+        """Take the writers' lock. Returns the number that the next change follows."""
+        rows = cursor.run(statements.LOCK_COUNTER).fetchall()
+        expected = tables.latest_version(), self.identity
+        if self._database.inode() != self._inode or [row[:2] for row in rows] != [expected]:
+            raise StoreError(f"The store {self.name} has been replaced by another.")
+        return int(max(rows[0][2], self._highest_seen, time.time_ns() // 1_000))
 
-    @contextmanager
-    def _cursor(self) -> Iterator[Any]:
-        with self._errors(), closing(self._engine.raw_connection()) as connection:
-            try:
-                yield connection.cursor()
-            except BaseException:
-                connection.invalidate()  # it may be broken, or in a transaction
-                raise
-
-    def _file_inode(self) -> int:
-        """SQLite would write on to a file that was deleted, and all that would be lost."""
-        try:
-            return Path(str(self._engine.url.database)).stat().st_ino if self.is_local else 0
-        except OSError as error:
-            raise StoreError(f"Cannot use the store {self.name}: {error.strerror}.") from None
+    def _saw(self, number: int) -> None:
+        self._highest_seen = max(self._highest_seen, number)
 
     def _state(self) -> Any:
-        with self._engine.connect() as connection:
-            exists = sql.inspect(connection).has_table(_STORE.name)
-            return connection.execute(_STORE.select()).one() if exists else None
+        with self._database.errors(), self._database.engine.connect() as connection:
+            exists = sql.inspect(connection).has_table(tables.STORE.name)
+            return connection.execute(tables.STORE.select()).one() if exists else None
 
-    def _migrated(self, at_least: int) -> Any:
-        with self._engine.begin() as connection:
-            lock = (
-                "BEGIN IMMEDIATE" if self.is_local else "BEGIN; SELECT pg_advisory_xact_lock(7563)"
-            )
-            connection.exec_driver_sql(lock)
-            if not sql.inspect(connection).has_table(_STORE.name):
-                if not self._create:
-                    raise LreapError(f"{self.name} holds no store. Check its name.")
-                _tables.create_all(connection)
-                first = len(MIGRATIONS) + 1, secrets.token_hex(16), 0
-                connection.execute(_STORE.insert().values(first))
-            for version in range(
-                connection.execute(_STORE.select()).one().version, len(MIGRATIONS) + 1
-            ):
-                MIGRATIONS[version - 1](connection)
-                connection.execute(_STORE.update().values(version=version + 1))
-            behind = _STORE.c.last_number < at_least
-            connection.execute(_STORE.update().where(behind).values(last_number=at_least))
-            return connection.execute(_STORE.select()).one()
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
-            raise StoreError(f"Cannot use the store {self.name}: {cause_of(error)}.") from None
+    def _create(self) -> None:
+        file = self._database.file
+        # SQLite takes a file of one byte for an empty one.
+        is_taken = bool(file and file.exists() and file.stat().st_size == 1)
+        if not is_taken:
+            with self._database.changing_schema() as connection:
+                names = sql.inspect(connection).get_table_names()
+                if tables.STORE.name in names:  # another worker was quicker
+                    return
+                # A store changes how the whole file is locked and backed up.
+                is_taken = self.is_local and bool(names)
+                if not is_taken:
+                    tables.create(connection)
+        if is_taken:
+            raise LreapError(f"{self.name} holds other data. Give the store a file of its own.")
 
 
-def _on_sqlite(connection: Any, record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _erase(cursor: Cursor, erasure: Change) -> Change:
+    """Erase the rows that it undoes. It is stored itself, to undo them in models too."""
+    keys = {"of_event": erasure.digest, "of_user": erasure.user_key, "of_item": erasure.item_key}
+    if erasure.kind == "retract":
+        for user, item, when in cursor.run(statements.FIND_EVENT, **keys).fetchall():
+            erasure = erasure._replace(user_key=user, item_key=item, time=when)
+    for statement in statements.ERASE[erasure.kind]:
+        cursor.run(statement, **keys)
+    return erasure
 
 
-def _on_postgresql(connection: Any, record: object) -> None:
-    # A frozen server would otherwise hold the counter's lock, and stop all the others.
-    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+def _new(cursor: Cursor, changes: list[tuple[int, Change]]) -> list[tuple[int, Change]]:
+    """Without the events that were stored before, or that are older than an erasure of theirs."""
+    digests = (change.digest for _, change in changes if change.digest)
+    seen = {digest for (digest,) in rows_with(cursor, statements.DIGESTS, digests)}
+    users = (change.user_key for _, change in changes if _is_backdated(change))
+    # Rounded down, since many clients send whole seconds.
+    erased_at = {
+        (user, item): math.floor(arrival or 0)
+        for user, item, arrival in rows_with(cursor, statements.ERASURES, users)
+    }
+
+    def is_erased(event: Change) -> bool:
+        moments = (erased_at.get((event.user_key, item), 0) for item in (None, event.item_key))
+        return _is_backdated(event) and (event.time or 0) < max(moments)
+
+    new = []
+    for at, change in changes:
+        if change.digest not in seen and not (erased_at and is_erased(change)):
+            new.append((at, change))
+            if change.digest:
+                seen.add(change.digest)
+    return new
 
 
-def _hashed(user: str) -> int:
-    return int.from_bytes(hashlib.blake2b(user.encode(), digest_size=8).digest(), signed=True)
+def _is_backdated(change: Change) -> bool:
+    return change.kind == "event" and change.time != change.arrival
+
+
+def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
+    """Number the changes on from `last`. Returns the new last number."""
+    if changes:
+        rows = [(number, *change) for number, change in enumerate(changes, last + 1)]
+        named = [dict(zip(statements.FIELDS, row, strict=True)) for row in rows]
+        cursor.run_for_each(statements.INSERT, named)
+    return last + len(changes)

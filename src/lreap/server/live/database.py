@@ -1,0 +1,159 @@
+"""The store's database: its connections and transactions, and what SQLite and PostgreSQL need."""
+
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.exc import SQLAlchemyError
+
+from lreap.errors import LreapError
+from lreap.io.databases import cause_of, engine_for
+from lreap.redaction import without_secrets
+
+_NO_FILE = (None, "", ":memory:")
+# Each setting ends with its transaction, since a pooler lends the connection to others. A frozen
+# server would hold the counter's lock for good, and one that waited for it could not stop.
+_BEGIN_ON_POSTGRESQL = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '4s'"
+)
+_LOCK_SCHEMA = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(7563)"
+
+
+class StoreError(LreapError):
+    """The database cannot be reached, or refuses. Nothing was stored."""
+
+
+class UnknownOutcomeError(StoreError):
+    """The database fell silent during a commit, which may have taken place."""
+
+
+class UnstorableError(LreapError):
+    """The database works, but cannot hold some value."""
+
+
+class Cursor:
+    """Runs statements of SQLAlchemy Core, each compiled once, on the driver's own cursor.
+
+    A `Connection` would take more time than the database does.
+    """
+
+    def __init__(self, connection: Any, compiled: Any) -> None:
+        self.driver = connection.cursor()
+        self._compiled = compiled
+
+    def run(self, statement: sql.ClauseElement, **values: Any) -> Any:
+        text, constants = self._compiled(statement)
+        return self.driver.execute(text, constants | values)
+
+    def run_for_each(self, statement: sql.ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
+        self.driver.executemany(self._compiled(statement)[0], rows)
+
+
+class Database:
+    """A SQLite file or a PostgreSQL database. Threads may share it."""
+
+    def __init__(self, location: str) -> None:
+        self.name = without_secrets(location)
+        engine = engine_for(location, isolation_level="AUTOCOMMIT")
+        self.is_local = engine.dialect.name == "sqlite"
+        is_file = self.is_local and engine.url.database not in _NO_FILE
+        if not is_file and engine.dialect.name != "postgresql":
+            raise LreapError(f"A store is a SQLite file or a postgresql:// URL, not {self.name!r}.")
+        self.file = Path(str(engine.url.database)) if is_file else None
+        if self.is_local:
+            sql.event.listen(engine, "connect", _on_sqlite)
+        elif engine.dialect.driver == "psycopg":
+            sql.event.listen(engine, "do_connect", _before_psycopg)
+        weakref.finalize(self, engine.dispose)
+        self.engine = engine
+        self._driver = engine.dialect.loaded_dbapi
+        self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
+        dialect = type(engine.dialect)(paramstyle="named" if self.is_local else "pyformat")
+        self._compiled = cache(partial(_compiled, dialect))
+
+    @contextmanager
+    def cursor(self) -> Iterator[Cursor]:
+        with self.errors(), closing(self.engine.raw_connection()) as connection:
+            try:
+                yield Cursor(connection, self._compiled)
+            except BaseException:
+                connection.invalidate()  # it may be broken, or in a transaction
+                raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[Cursor]:
+        with self.cursor() as cursor:
+            cursor.driver.execute(self._begin)
+            yield cursor
+            try:
+                cursor.driver.execute("COMMIT")
+            except self._driver.Error as error:
+                if self.is_local or not cursor.driver.connection.closed:
+                    raise
+                raise UnknownOutcomeError(self._message(error)) from None
+
+    @contextmanager
+    def changing_schema(self) -> Iterator[sql.Connection]:
+        """A transaction that waits for any other of its kind."""
+        with self.errors(), self.engine.begin() as connection:
+            connection.exec_driver_sql(self._begin)
+            if not self.is_local:
+                connection.exec_driver_sql(_LOCK_SCHEMA)
+            yield connection
+
+    def use_write_ahead_log(self) -> None:
+        """So that readers never wait. It lasts in the file, so only a store's file gets it."""
+        if self.is_local:
+            with self.cursor() as cursor:
+                cursor.driver.execute("PRAGMA journal_mode=WAL").fetchall()
+
+    def empty_write_ahead_log(self) -> bool:
+        """Whether it is empty. It cannot be while another program is in the middle of a read."""
+        if not self.is_local:
+            return True
+        with self.cursor() as cursor:
+            run = cursor.driver.execute
+            (patience,) = run("PRAGMA busy_timeout").fetchone()
+            run("PRAGMA busy_timeout=20")  # since writers wait for as long as this does
+            ((is_blocked, *_),) = run("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            run(f"PRAGMA busy_timeout={patience}").fetchall()
+        return not is_blocked
+
+    def inode(self) -> int:
+        """SQLite would write on to a file that was deleted, and all that would be lost."""
+        try:
+            return self.file.stat().st_ino if self.file else 0
+        except OSError as error:
+            raise StoreError(f"Cannot use the store {self.name}: {error.strerror}.") from None
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver.DataError as error:
+            raise UnstorableError(f"The store cannot hold this: {cause_of(error)}.") from None
+        except (SQLAlchemyError, self._driver.Error) as error:
+            raise StoreError(self._message(error)) from None
+
+    def _message(self, error: Exception) -> str:
+        return f"Cannot use the store {self.name}: {cause_of(error)}."
+
+
+def _compiled(dialect: sql.Dialect, statement: sql.ClauseElement) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=dialect)
+    return str(compiled), dict(compiled.params or {})
+
+
+def _on_sqlite(connection: Any, record: object) -> None:
+    for pragma in ("synchronous=FULL", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _before_psycopg(dialect: object, record: object, given: object, named: dict[str, Any]) -> None:
+    # Behind a pooler, a prepared statement is left on a connection that the next client gets.
+    named.update(prepare_threshold=None, client_encoding="utf8")

@@ -1,0 +1,118 @@
+"""The store's tables, and the steps from each released schema to the next."""
+
+import secrets
+import time
+from collections.abc import Callable
+
+import sqlalchemy as sql
+
+from lreap.server.live.changes import ERASING
+from lreap.server.live.hashes import Key
+
+_tables = sql.MetaData()
+STORE = sql.Table(
+    "lreap_store",
+    _tables,
+    sql.Column("version", sql.Integer, nullable=False),
+    # PostgreSQL updates no table that is published and has no key.
+    sql.Column("identity", sql.Text, primary_key=True),
+    sql.Column("last_number", sql.BigInteger, nullable=False),
+)
+# After its number, a row has the fields of a `Change`, in their order.
+CHANGES = sql.Table(
+    "lreap_changes",
+    _tables,
+    # In SQLite, only an INTEGER key is the row's own address.
+    sql.Column(
+        "number",
+        sql.BigInteger().with_variant(sql.Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
+    ),
+    sql.Column("kind", sql.Text, nullable=False),
+    sql.Column("user_id", sql.Text),
+    sql.Column("item_id", sql.Text),
+    sql.Column("rating", sql.Double),
+    sql.Column("event", sql.Text),
+    sql.Column("time", sql.Double),
+    sql.Column("cells", sql.Text),
+    sql.Column("digest", sql.LargeBinary, index=True),
+    sql.Column("event_id", sql.Text),
+    sql.Column("session", sql.Text),
+    sql.Column("count", sql.BigInteger),
+    sql.Column("value", sql.Double),
+    sql.Column("request", sql.Text),
+    sql.Column("arrival", sql.Double),
+    sql.Column("edition", sql.Text),
+    sql.Column("user_key", sql.BigInteger),
+    sql.Column("item_key", sql.BigInteger),
+    sql.Index("ix_lreap_changes_user_key", "user_key", "kind"),
+)
+
+_ROWS_AT_ONCE = 10_000
+_ADDED_IN_2 = {
+    **dict.fromkeys(["event_id", "session", "request", "edition"], "TEXT"),
+    **dict.fromkeys(["count", "item_key"], "BIGINT"),
+    **dict.fromkeys(["value", "arrival"], "DOUBLE PRECISION"),
+}
+
+
+def _from_1(connection: sql.Connection) -> None:
+    """Schema 1 has erased ids in clear, hashes with no key, and fewer facts of an event."""
+    # SQLAlchemy has no words for altering a table.
+    alter = connection.exec_driver_sql
+    if connection.dialect.name == "postgresql":
+        alter("ALTER TABLE lreap_store ADD PRIMARY KEY (identity)")
+    alter("DROP INDEX ix_lreap_changes_user_hash")
+    # The new name also makes a server of schema 1 fail to write.
+    alter("ALTER TABLE lreap_changes RENAME COLUMN user_hash TO user_key")
+    for name, kind in _ADDED_IN_2.items():
+        alter(f"ALTER TABLE lreap_changes ADD COLUMN {name} {kind}")
+    _hash_rows(connection)
+    alter("CREATE INDEX ix_lreap_changes_user_key ON lreap_changes (user_key, kind)")
+
+
+def _hash_rows(connection: sql.Connection) -> None:
+    key = Key(connection.execute(sql.select(STORE.c.identity)).scalar_one())
+    number = CHANGES.c.number
+    fields = CHANGES.c["number", "kind", "user_id", "item_id", "digest"]
+    chunk = sql.select(fields).order_by(number).limit(_ROWS_AT_ONCE)
+    update = CHANGES.update().where(number == sql.bindparam("row"))
+    last = 0
+    while rows := connection.execute(chunk.where(number > last)).all():
+        hashed = [
+            {
+                "row": row.number,
+                "digest": key.of_digest(row.digest),
+                "user_key": key.of_id(row.user_id),
+                "item_key": key.of_id(row.item_id),
+            }
+            for row in rows
+        ]
+        connection.execute(update, hashed)
+        last = rows[-1].number
+    # These were not dated. All that is known is that they came before this moment.
+    now = time.time()
+    erasures = CHANGES.update().where(CHANGES.c.kind.in_(ERASING))
+    connection.execute(erasures.values(user_id=None, item_id=None, time=now, arrival=now))
+    connection.execute(CHANGES.update().where(CHANGES.c.kind == "item").values(arrival=now))
+
+
+# The step at position N takes the schema from version N + 1 to the next.
+MIGRATIONS: list[Callable[[sql.Connection], None]] = [_from_1]
+
+
+def latest_version() -> int:
+    return len(MIGRATIONS) + 1
+
+
+def create(connection: sql.Connection) -> None:
+    _tables.create_all(connection, checkfirst=False)
+    connection.execute(STORE.insert().values((latest_version(), secrets.token_hex(16), 0)))
+
+
+def migrate(connection: sql.Connection) -> None:
+    present = connection.execute(sql.select(STORE.c.version)).scalar_one()
+    for version in range(present, latest_version()):
+        MIGRATIONS[version - 1](connection)
+        connection.execute(STORE.update().values(version=version + 1))
