@@ -4,7 +4,7 @@ import json
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -15,6 +15,7 @@ import lreap
 from benchmarks.protocol import as_frame, rows_of
 from benchmarks.serving import finished, start_load
 from lreap.recommender.recommender import parts_of
+from lreap.server.live.changes import Change
 from lreap.server.live.folding import folded
 from lreap.server.live.store import Store
 from lreap.server.overlay import Overlay
@@ -74,6 +75,40 @@ def events_a_second(server, model, random):
         return stored / (time.perf_counter() - start)
 
 
+class ConnectionCursor:
+    """Runs the store's statements the usual way, on a `Connection` of SQLAlchemy."""
+
+    def __init__(self, connection):
+        self.driver, self._connection = connection.connection.cursor(), connection
+
+    def run(self, statement, **values):
+        return self._connection.execute(statement, values)
+
+    def run_for_each(self, statement, rows):
+        self._connection.execute(statement, rows)
+
+
+def share_through_a_connection(location, size):
+    """Of the writes a second, of `size` events each, that the driver's own cursor makes."""
+    own, usual = Store(location), Store(location)
+
+    @contextmanager
+    def cursor():
+        with usual._database.engine.connect() as connection:
+            yield ConnectionCursor(connection)
+
+    def seconds(store):
+        now = time.time()
+        events = [Change("event", f"u{at}", "i", 3.0, time=now).digested() for at in range(BATCH)]
+        start = time.perf_counter()
+        for first in range(0, min(BATCH, 50 * size), size):
+            store.append([events[first : first + size]])
+        return time.perf_counter() - start
+
+    usual._database.cursor = cursor
+    return median(seconds(own) / seconds(usual) for _ in range(ROUNDS))
+
+
 def start_up_seconds(fitted, store):
     """All that the store adds to a server's start."""
     start = time.perf_counter()
@@ -110,6 +145,8 @@ def main(folder, postgres, path=None):
             f"{name}'s part of a start: {1e3 * empty[name]:.0f} ms empty, {1e3 * before:.0f} ms "
             f"with {stored:,} events, {1e3 * after:.0f} ms once they are folded in"
         )
+        one, many = (share_through_a_connection(store, size) for size in (1, BATCH))
+        print(f"  Through SQLAlchemy's Connection: {one:.2f} of the writes, {many:.2f} in batches")
 
 
 if __name__ == "__main__":

@@ -234,6 +234,8 @@ def test_another_site_cannot_write_through_a_browser(start, sqlite):
 def test_lists_go_on_while_the_database_is_down(start, postgres, caplog):
     client = start(postgres.new_database())
     post(client, RATING)
+    # Stopping it forks, which would hang OpenBLAS in the middle of the warm-up.
+    wait_for(lambda: client.get("/health/ready").is_success)
     postgres.stop()
     try:
         assert "9" not in items(client, user="new", n=1000)

@@ -73,7 +73,8 @@ class Database:
         self.engine = engine
         self._driver = engine.dialect.loaded_dbapi
         self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
-        dialect = type(engine.dialect)(paramstyle="named" if self.is_local else "pyformat")
+        dialect_class: Any = type(engine.dialect)
+        dialect = dialect_class(paramstyle="named" if self.is_local else "pyformat")
         self._compiled = cache(partial(_compiled, dialect))
 
     @contextmanager

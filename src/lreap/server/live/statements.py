@@ -19,7 +19,7 @@ _KEYS_AT_ONCE = 512
 _column = CHANGES.c
 FIELDS = [column.name for column in _column]
 
-LOCK_COUNTER = sql.select(STORE.c["version", "identity", "last_number"]).with_for_update()
+LOCK_COUNTER = sql.select(*STORE.c["version", "identity", "last_number"]).with_for_update()
 SET_COUNTER = STORE.update().values(last_number=sql.bindparam("last"))
 INSERT = CHANGES.insert()
 DELETE = CHANGES.delete().where(_column.number == sql.bindparam("row"))
@@ -33,7 +33,7 @@ AFTER = (
 _is_the_event = (_column.digest == sql.bindparam("of_event")) & (_column.kind == "event")
 _is_the_users = _column.user_key == sql.bindparam("of_user")
 _is_the_pairs = _is_the_users & (_column.item_key == sql.bindparam("of_item"))
-FIND_EVENT = sql.select(_column["user_key", "item_key", "time"]).where(_is_the_event)
+FIND_EVENT = sql.select(*_column["user_key", "item_key", "time"]).where(_is_the_event)
 
 
 class Erasure(NamedTuple):
@@ -55,7 +55,7 @@ ERASE = {
     "forget": Erasure.of(_is_the_users),
 }
 DIGESTS = sql.select(_column.digest)
-ERASURES = sql.select(_column["user_key", "item_key", "arrival"]).where(
+ERASURES = sql.select(*_column["user_key", "item_key", "arrival"]).where(
     _column.kind.in_([sql.literal("remove"), sql.literal("forget")])
 )
 
@@ -73,5 +73,5 @@ def rows_with(cursor: Cursor, select: Any, keys: Iterable[Any]) -> Iterator[Any]
 
 @cache
 def _among(select: Any, places: int) -> Any:
-    keys = [sql.bindparam(f"key{at}", None) for at in range(places)]
+    keys: list[Any] = [sql.bindparam(f"key{at}", None) for at in range(places)]
     return select.where(select.selected_columns[0].in_(keys))

@@ -76,7 +76,7 @@ def _hash_rows(connection: sql.Connection) -> None:
     key = Key(connection.execute(sql.select(STORE.c.identity)).scalar_one())
     number = CHANGES.c.number
     fields = CHANGES.c["number", "kind", "user_id", "item_id", "digest"]
-    chunk = sql.select(fields).order_by(number).limit(_ROWS_AT_ONCE)
+    chunk = sql.select(*fields).order_by(number).limit(_ROWS_AT_ONCE)
     update = CHANGES.update().where(number == sql.bindparam("row"))
     last = 0
     while rows := connection.execute(chunk.where(number > last)).all():
