@@ -21,7 +21,6 @@ FIELDS = [column.name for column in _column]
 
 LOCK_COUNTER = sql.select(*STORE.c["version", "identity", "last_number"]).with_for_update()
 SET_COUNTER = STORE.update().values(last_number=sql.bindparam("last"))
-INSERT = CHANGES.insert()
 DELETE = CHANGES.delete().where(_column.number == sql.bindparam("row"))
 AFTER = (
     CHANGES.select()
@@ -58,6 +57,11 @@ DIGESTS = sql.select(_column.digest)
 ERASURES = sql.select(*_column["user_key", "item_key", "arrival"]).where(
     _column.kind.in_([sql.literal("remove"), sql.literal("forget")])
 )
+
+
+@cache
+def insert_of(fields: tuple[str, ...]) -> sql.Insert:
+    return CHANGES.insert().values({name: sql.bindparam(name, None) for name in fields})
 
 
 def rows_with(cursor: Cursor, select: Any, keys: Iterable[Any]) -> Iterator[Any]:

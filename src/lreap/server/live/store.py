@@ -219,7 +219,14 @@ def _is_backdated(change: Change) -> bool:
 def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
     """Number the changes on from `last`. Returns the new last number."""
     if changes:
-        rows = [(number, *change) for number, change in enumerate(changes, last + 1)]
-        named = [dict(zip(statements.FIELDS, row, strict=True)) for row in rows]
-        cursor.run_for_each(statements.INSERT, named)
+        numbers = tuple(range(last + 1, last + 1 + len(changes)))
+        cells: list[tuple[Any, ...]] = [numbers, *zip(*changes, strict=True)]
+        # Most columns are empty in every row, and a NULL costs a driver as much as a value.
+        used = {
+            name: column
+            for name, column in zip(statements.FIELDS, cells, strict=True)
+            if column.count(None) < len(changes)
+        }
+        rows = [dict(zip(used, row, strict=True)) for row in zip(*used.values(), strict=True)]
+        cursor.run_for_each(statements.insert_of(tuple(used)), rows)
     return last + len(changes)
