@@ -230,6 +230,14 @@ def stacked(parts: Sequence[RatingMatrix]) -> RatingMatrix:
     return RatingMatrix(indptr, indices, values, parts[0].n_columns, times, starred, events)
 
 
+def overlaid(base: RatingMatrix, more: RatingMatrix) -> RatingMatrix:
+    """The entries of two matrices of one shape. Where both have one, that of `more` counts."""
+    keys = [each.rows().astype(np.int64) * base.n_columns + each.indices for each in (more, base)]
+    kept, entries = np.unique(np.concatenate(keys), return_index=True)
+    indptr = kept.searchsorted(np.arange(base.n_rows + 1) * base.n_columns)
+    return stacked([more, base])._entries(indptr, entries)
+
+
 def _joined(columns: Sequence[Array | None], sizes: Sequence[int], gap: Any) -> Array | None:
     if all(column is None for column in columns):
         return None

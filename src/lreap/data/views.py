@@ -153,3 +153,36 @@ def repeatable(matrix: RatingMatrix) -> Mask:
     # An event and then its rating are one visit to the item.
     often = matrix.pair_events().counts > 2
     return np.where(matrix.starred, often & (matrix.values >= NEUTRAL), matrix.values > 0)
+
+
+def basket_numbers(rows: Array, times: Doubles | None, sessions: Array | None) -> Offsets | None:
+    """The basket of each event: its session, or else its user and time. None, if it has neither."""
+    if times is None and sessions is None:
+        return None
+    sessions = np.full(len(rows), -1) if sessions is None else sessions
+    moments = np.arange(len(rows)) if times is None else times
+    keys = np.where(sessions < 0, moments, 0), sessions, rows
+    order = np.lexsort(keys)
+    opens = np.zeros(len(rows), np.bool_)
+    for key in keys:
+        opens[1:] |= np.diff(key[order]) != 0
+    numbers = np.empty(len(rows), np.int64)
+    numbers[order] = np.cumsum(opens)
+    return numbers
+
+
+def basket_matrix(matrix: RatingMatrix) -> RatingMatrix | None:
+    """A row for each basket. An item that its user took n times has the value n^-0.5 in each."""
+    events = matrix.events
+    if events is None:
+        return None
+    entries = events.entries()
+    baskets = basket_numbers(matrix.rows()[entries], events.times, events.sessions)
+    if baskets is None:
+        return None
+    # An item counts once in a basket.
+    _, firsts = np.unique(baskets * matrix.n_columns + matrix.indices[entries], return_index=True)
+    entries = entries[firsts]
+    values = (np.bincount(entries)[entries] ** -0.5).astype(np.float32)
+    indptr = indptr_of(np.bincount(baskets[firsts]))
+    return RatingMatrix(indptr, matrix.indices[entries], values, matrix.n_columns)

@@ -4,6 +4,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import kernel, ordered_kernel
+from lreap.kernels.rows import dot
 
 
 @kernel
@@ -32,6 +33,18 @@ def gathered(scores: Floats, items: Indices) -> Floats:
         for place in range(items.shape[1]):
             if 0 <= items[row, place] < scores.shape[1]:
                 out[row, place] = scores[row, items[row, place]]
+    return out
+
+
+@kernel
+def row_dots(vectors: Floats, table: Floats, items: Indices) -> Floats:
+    """Each vector's product with its items' rows of the table. An item with no row gets 0."""
+    out, width = np.zeros(items.shape, np.float32), table.shape[1]
+    for row in range(len(items)):
+        for place in range(items.shape[1]):
+            item = np.int64(items[row, place])
+            if 0 <= item < len(table):
+                out[row, place] = dot(vectors, row * width, table, item * width)
     return out
 
 

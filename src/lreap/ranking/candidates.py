@@ -67,7 +67,7 @@ class Retrieval:
     def _own(self, allowed: Mask, depth: int, n: int, repeats: str) -> Indices:
         """The items of each history that may be listed again: all, or the likeliest."""
         histories = self.people.histories
-        eligible = allowed[histories.indices]
+        eligible = allowed[histories.indices] & ~self.people.query.in_cart
         if repeats == ONLY:
             eligible &= self.people.signed.values > 0
         elif repeats != ALWAYS:

@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lreap.arrays import Array, Floats
-from lreap.kernels.candidates import entries_of
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.people import People
 
@@ -90,13 +89,3 @@ def mean_stars(people: People, candidates: Candidates) -> Array:
     """How high the person rates, or how weighty their events are."""
     histories = people.histories
     return (people.total(histories.values) / np.maximum(histories.row_counts, 1))[:, None]
-
-
-@feature("als")
-def times_shown(people: People, candidates: Candidates) -> Array:
-    """How often the item was shown to the person."""
-    shown = people.query.shown
-    if shown is None:
-        return np.zeros((1, 1))
-    entries = entries_of(shown.indptr, shown.indices, candidates.items)
-    return np.append(np.log1p(shown.values), 0)[entries]

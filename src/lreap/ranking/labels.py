@@ -17,7 +17,7 @@ from lreap.data.kinds import Meaning
 from lreap.data.log import EventLog, opens_pair, taken
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import HIDE_EVERY, WINDOW_SHARE, cut_times, random_places
-from lreap.data.views import meanings, stands, to_matrix
+from lreap.data.views import basket_numbers, meanings, stands, to_matrix
 from lreap.models.implicit.trending import liked_worth
 from lreap.ranking.query import EVER, NEXT, SOON, Query
 
@@ -25,8 +25,12 @@ from lreap.ranking.query import EVER, NEXT, SOON, Query
 SLICES = 4
 # More lists of the same users would say little that is new.
 LISTS_A_USER = 12
+# The share of carts that are asked about with no history, and of users with only a few items.
+ANONYMOUS_CARTS = 0.25
+NEW_USERS = 0.1
 # The most events to hold in one batch of histories.
 _BATCH_EVENTS = 2**18
+_FEW_ITEMS = 16
 
 
 class Batch(NamedTuple):
@@ -63,9 +67,14 @@ class Labeller:
         sizes = np.bincount(rows, minlength=len(log.users))
         chosen = np.zeros(len(sizes), np.bool_)
         chosen[self.random.permutation(np.flatnonzero(sizes > 1))[:count]] = True
-        parts = random_places(rows, self.random) // np.maximum(sizes // HIDE_EVERY, 1)[rows]
+        places = random_places(rows, self.random)
+        parts = places // np.maximum(sizes // HIDE_EVERY, 1)[rows]
         for part in range(HIDE_EVERY):
-            yield ((parts == part) & chosen[rows])[np.cumsum(opens) - 1]
+            # Some stand for new users, who have far fewer items than the log's own.
+            kept = np.floor(_FEW_ITEMS ** self.random.random(len(sizes)))
+            is_new = (self.random.random(len(sizes)) < NEW_USERS) & (sizes > 2 * _FEW_ITEMS)
+            hidden = np.where(is_new[rows], places >= kept[rows], parts == part)
+            yield (hidden & chosen[rows])[np.cumsum(opens) - 1]
 
     def finding(self, hidden: Mask, count: int) -> Iterator[Batch]:
         """Up to `count` users who have hidden events, with their other events."""
@@ -91,6 +100,38 @@ class Labeller:
     def following(self, start: float, end: float, horizon: float, count: int) -> Iterator[Batch]:
         """Histories that stop at the start of a slice or within it, and what came after them."""
         return self._before(*self._anchors(start, end, horizon, count), horizon)
+
+    def carts(self, start: float, end: float, count: int) -> Iterator[Batch]:
+        """Part of a basket of a slice as a cart, with its user's history or none, and the rest."""
+        log, baskets = self.log, self._baskets
+        sizes = np.bincount(baskets[self.wanted], minlength=baskets.max() + 1)
+        begins = np.full(len(sizes), np.inf)
+        np.minimum.at(begins, baskets, self._times)
+        chosen = self.random.permutation(
+            np.flatnonzero((begins > start) & (begins <= end) & (sizes > 1))
+        )[:count]
+        owners = np.zeros(len(sizes), np.int32)
+        owners[baskets] = log.rows
+        for part, events, rows in self._events(owners[chosen]):
+            own = chosen[part]
+            inside = (baskets[events] == own[rows]) & self.wanted[events]
+            places = np.zeros(len(events), np.int64)
+            places[inside] = random_places(rows[inside], self.random)
+            # Small carts are as much asked about as large ones.
+            in_cart = places < np.floor(sizes[own] ** self.random.random(len(own)))[rows]
+            known = self.random.random(len(own)) >= ANONYMOUS_CARTS
+            before = (self._times[events] < begins[own][rows]) & known[rows]
+            query = self._query(events, rows, before, len(own))
+            cart = self._labels(events, rows, inside & in_cart, query)
+            query = query.with_cart(cart, start)
+            labels = self._labels(events, rows, inside & ~in_cart, query)
+            yield Batch(query, owners[own], {NEXT: _shared(labels, log.kinds.graded)})
+
+    @cached_property
+    def _baskets(self) -> Offsets:
+        baskets = basket_numbers(self.log.rows, self.log.times, self.log.sessions)
+        assert baskets is not None
+        return baskets
 
     def last_steps(self, count: int) -> tuple[Mask, Iterator[Batch]]:
         """About `count` events that end their users' histories, and a list for each."""

@@ -65,6 +65,12 @@ class People:
         return self.liked.first_columns(self.width)
 
     @cached_property
+    def cart(self) -> RatingMatrix:
+        """Without the items that came after the fit."""
+        assert self.query.cart is not None
+        return self.query.cart.first_columns(self.width)
+
+    @cached_property
     def rows(self) -> Indices:
         """The person of each entry of `histories`."""
         return self.histories.rows()

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Indices, Mask
+from lreap.data.kinds import PLAIN
 from lreap.data.log import EventLog
-from lreap.data.matrix import RatingMatrix, stacked
+from lreap.data.matrix import RatingMatrix, overlaid, stacked
 from lreap.data.views import shown_matrix, to_matrix
 
 # What a list predicts: the very next item, those of the coming days, or any not yet tried.
@@ -16,6 +17,8 @@ HORIZONS = NEXT, SOON, EVER = "next", "soon", "ever"
 # When a list holds items that the user has had. `ALWAYS` is what `include_seen` asks for.
 REPEATS = AUTO, NEVER, ONLY = "auto", "never", "only"
 ALWAYS = "always"
+# In seconds: how much later than the rest of a history its cart is.
+_MOMENT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +27,15 @@ class Query:
 
     `users` are their positions, if they are training users with their training histories. That
     only saves folding them in: a list follows from the history, whoever has it. `now` is when each
-    asks, if that is not the end of the log or of their history.
+    asks, if that is not the end of the log or of their history. The items of a `cart` are in the
+    history too, as its latest, and are never listed.
     """
 
     histories: RatingMatrix
     users: Indices | None = None
     shown: RatingMatrix | None = None
     now: Doubles | None = None
+    cart: RatingMatrix | None = None
 
     @classmethod
     def of(cls, events: EventLog, n_rows: int, users: Indices | None = None) -> "Query":
@@ -39,15 +44,22 @@ class Query:
 
     @classmethod
     def joined(cls, queries: list["Query"]) -> "Query":
-        """Queries whose histories all have times, or all lack them."""
+        """Queries that all have times or all lack them, and likewise carts."""
         if len(queries) == 1:
             return queries[0]
         known = [query.users for query in queries if query.users is not None]
         shown = None
         if any(query.shown is not None for query in queries):
-            shown = stacked([query.shown or _nothing(query.histories) for query in queries])
+            shown = stacked(
+                [
+                    _nothing(query.histories) if query.shown is None else query.shown
+                    for query in queries
+                ]
+            )
         users = np.concatenate(known) if len(known) == len(queries) else None
-        return cls(stacked([query.histories for query in queries]), users, shown)
+        carts = [query.cart for query in queries if query.cart is not None]
+        histories = stacked([query.histories for query in queries])
+        return cls(histories, users, shown, cart=stacked(carts) if carts else None)
 
     def __len__(self) -> int:
         return self.histories.n_rows
@@ -59,6 +71,7 @@ class Query:
             None if self.users is None else self.users[first:last],
             None if self.shown is None else self.shown.slice_rows(first, last),
             None if self.now is None else self.now[first:last],
+            None if self.cart is None else self.cart.slice_rows(first, last),
         )
 
     def take(self, rows: Array) -> "Query":
@@ -67,13 +80,44 @@ class Query:
             None if self.users is None else self.users[rows],
             None if self.shown is None else self.shown.take_rows(rows),
             None if self.now is None else self.now[rows],
+            None if self.cart is None else self.cart.take_rows(rows),
         )
 
     def without_each(self, entries: Array) -> "Query":
         """One person, once for each of the entries, with that entry left out of their history."""
         copies = self.take(np.zeros(len(entries), np.int64))
         keep = np.arange(len(self.histories)) != entries[:, None]
-        return replace(copies, histories=copies.histories.select(keep.ravel()), users=None)
+        cart = copies.cart
+        if cart is not None:
+            cart = cart.select(cart.indices != self.histories.indices[entries][cart.rows()])
+        return replace(
+            copies, histories=copies.histories.select(keep.ravel()), users=None, cart=cart
+        )
+
+    def with_cart(self, cart: RatingMatrix, newest: float) -> "Query":
+        """With a row of items in each person's cart, for a model whose log ends at `newest`."""
+        histories = self.histories
+        now = np.maximum(self.latest, newest) if self.now is None else self.now
+        times = None if histories.times is None else (now + _MOMENT).repeat(cart.row_counts)
+        # To a model of stars alone, putting an item in the cart is as good as liking it.
+        starred = None if histories.starred is None else np.zeros(len(cart), np.bool_)
+        values = np.full(len(cart), 5 * PLAIN, np.float32)
+        chosen = RatingMatrix(cart.indptr, cart.indices, values, cart.n_columns, times, starred)
+        plain = cart.plain().with_values(np.ones(len(cart), np.float32))
+        return Query(overlaid(histories, chosen), None, self.shown, now + _MOMENT, plain)
+
+    @cached_property
+    def in_cart(self) -> Mask:
+        """Which entries of `histories` are in the cart."""
+        histories, cart = self.histories, self.cart
+        marks = np.zeros(len(histories), np.bool_)
+        if cart is not None:
+            keys = [
+                each.rows().astype(np.int64) * cart.n_columns + each.indices
+                for each in (histories, cart)
+            ]
+            marks[keys[0].searchsorted(keys[1])] = True
+        return marks
 
     @cached_property
     def latest(self) -> Doubles:

@@ -13,21 +13,34 @@ from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import USUAL_PENALTY
 from lreap.ranking.candidates import OWN, Candidates, Retrieval
 from lreap.ranking.features import FEATURES, feature_names, feature_table
+from lreap.ranking.impressions import USUAL_FATIGUE, unheeded
 from lreap.ranking.network import Network
 from lreap.ranking.people import People
 from lreap.ranking.query import EVER, NEXT, SOON, Query
 from lreap.ranking.sources.base import Source
+from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.registry import SOURCES
 from lreap.ranking.sources.trend import PopularitySource, TrendSource
 from lreap.storage import StoredArrays, nested
 
 # Besides the horizons: the next item after a history that stopped long ago, of which today's trend
-# says nothing, and items that have no events.
-RESUMED, NEW_ITEMS = "resumed", "new-items"
-TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS)
+# says nothing; items that have no events; and the rest of a basket.
+RESUMED = "resumed"
+NEW_ITEMS = "new-items"
+CART = "cart"
+TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS, CART)
 # The share of the log that has come since a history stopped, from which it is long ago.
 LONG_AGO = 0.2
+_FACTS = {
+    "width": int,
+    "newest": float,
+    "dislikes": bool,
+    "depth": int,
+    "learnt_at": int,
+    "new_share": float,
+    "fatigue": float,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +49,7 @@ class Ranker:
 
     The sources know the first `width` items, and a log that ends at `newest`. The networks were
     learnt when it had `learnt_at` events. `new_share` of the events go to items that had none.
+    `fatigue` is how fast an item sinks that is shown and not taken.
     """
 
     sources: Mapping[str, Source]
@@ -46,6 +60,7 @@ class Ranker:
     depth: int
     learnt_at: int = 0
     new_share: float = 0.0
+    fatigue: float = USUAL_FATIGUE
 
     @property
     def timed(self) -> bool:
@@ -58,11 +73,14 @@ class Ranker:
         assert isinstance(source, PopularitySource)
         return source
 
-    def sources_for(self, horizon: str) -> Mapping[str, Source]:
-        """With times, `ever` is about what someone has not tried, whenever they try it."""
-        if horizon != EVER or not self.timed:
-            return self.sources
-        return {name: each for name, each in self.sources.items() if not each.timed and name != OWN}
+    def sources_for(self, task: str) -> Mapping[str, Source]:
+        sources = self.sources
+        if task == EVER and self.timed:
+            # With times, `ever` is about what someone has not tried, whenever they try it.
+            sources = {
+                name: each for name, each in sources.items() if not each.timed and name != OWN
+            }
+        return {name: each for name, each in sources.items() if task == CART or not each.for_carts}
 
     def features_for(self, task: str) -> list[str]:
         sources = {ContentSource.name} if task == NEW_ITEMS else set(self.sources_for(task))
@@ -70,25 +88,32 @@ class Ranker:
             sources.discard(TrendSource.name)
         return feature_names(sources, task)
 
+    def task_of(self, query: Query, horizon: str) -> str:
+        if query.cart is not None and BasketSource.name in self.sources:
+            return CART
+        return horizon if self.timed else EVER
+
     def retrieval(self, query: Query, horizon: str, every_item: Mask) -> Retrieval:
         people = People(query, self.width, self.newest, self.dislikes)
-        return Retrieval(people, self.sources_for(horizon), every_item)
+        return Retrieval(people, self.sources_for(self.task_of(query, horizon)), every_item)
 
     def logits(self, candidates: Candidates, horizon: str) -> Floats:
         """About the log of each candidate's share of what its person will take."""
         people = candidates.people
-        task = horizon if self.timed else EVER
+        task = self.task_of(people.query, horizon)
         if task == NEXT and (stale := self._is_stale(people)).any():
             logits = self._corrected(candidates, RESUMED)
             if not stale.all():
                 logits = np.where(stale[:, None], logits, self._corrected(candidates, NEXT))
         else:
             logits = self._corrected(candidates, task)
-        if (
-            ContentSource.name in self.sources
-            and (is_new := self._is_new.take(candidates.items)).any()
-        ):
-            logits = np.where(is_new, self._of_new_items(candidates), logits)
+        if ContentSource.name in self.sources:
+            is_new = self._is_new.take(candidates.items)
+            logits = (
+                np.where(is_new, self._of_new_items(candidates), logits) if is_new.any() else logits
+            )
+        if people.query.shown is not None:
+            logits = logits - self.fatigue * unheeded(people.query.shown, candidates)
         return logits
 
     def _corrected(self, candidates: Candidates, task: str) -> Floats:
@@ -139,8 +164,7 @@ class Ranker:
         return replace(self, sources={**self.sources, content.name: content})
 
     def arrays(self) -> dict[str, Array]:
-        facts = self.width, self.newest, self.dislikes, self.depth, self.learnt_at, self.new_share
-        arrays = {"facts": np.array(facts, np.float64)}
+        arrays = {name: np.array([getattr(self, name)], np.float64) for name in _FACTS}
         for name, source in self.sources.items():
             arrays |= nested(f"sources/{name}", source.arrays())
         for task, network in self.networks.items():
@@ -149,11 +173,11 @@ class Ranker:
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> "Ranker":
-        width, newest, dislikes, depth, learnt_at, share = stored.take(
-            "facts", np.float64, 6
-        ).tolist()
+        facts = {
+            name: kind(stored.take(name, np.float64, 1).item()) for name, kind in _FACTS.items()
+        }
         sources = {
-            kind.name: kind.load(stored.under(f"sources/{kind.name}"), int(width), features)
+            kind.name: kind.load(stored.under(f"sources/{kind.name}"), facts["width"], features)
             for kind in SOURCES
             if stored.has_folder(f"sources/{kind.name}")
         }
@@ -162,9 +186,7 @@ class Ranker:
             for task in TASKS
             if stored.has_folder(f"networks/{task}")
         }
-        ranker = cls(
-            sources, networks, int(width), newest, bool(dislikes), int(depth), int(learnt_at), share
-        )
+        ranker = cls(sources, networks, **facts)
         ranker._check(n_items)
         return ranker
 

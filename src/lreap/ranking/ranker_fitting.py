@@ -17,14 +17,16 @@ from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.trending import fit_forecaster
 from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.features import columns_of, feature_table
+from lreap.ranking.impressions import fatigue_in
 from lreap.ranking.labels import SLICES, Batch, Labeller
 from lreap.ranking.learning import Examples, learn
 from lreap.ranking.network import Network
 from lreap.ranking.people import has_dislikes
 from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query
-from lreap.ranking.ranker import NEW_ITEMS, RESUMED, Ranker
+from lreap.ranking.ranker import CART, NEW_ITEMS, RESUMED, Ranker
 from lreap.ranking.settings import ListSettings
 from lreap.ranking.sources.base import Source, Training
+from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.registry import SOURCES
 from lreap.ranking.sources.trend import TrendSource
@@ -65,6 +67,7 @@ def fit_ranker(
     ranker = Ranker(
         sources, {}, matrix.n_columns, matrix.newest, has_dislikes(matrix), settings.candidates
     )
+    ranker = replace(ranker, fatigue=fatigue_in(log))
     if old and old.sources.keys() == sources.keys() and len(log) < 2 * old.learnt_at:
         return replace(
             ranker, networks=old.networks, learnt_at=old.learnt_at, new_share=old.new_share
@@ -162,13 +165,16 @@ class _Folds:
                     )
                     ranker = replace(ranker, sources={**ranker.sources, TrendSource.name: trend})
                 count = self._count // SLICES // (1 if len(log) > 200_000 else MOST_WINDOWS)
+                if BasketSource.name in ranker.sources:
+                    carts = self._labeller.carts(start, end, count // 2)
+                    self._add(ranker, carts, NEXT, {CART: NEXT})
                 left -= self._add(
                     ranker, self._labeller.following(start, end, horizon, count), SOON, tasks
                 )
 
     def _last_steps(self) -> None:
         hidden, batches = self._labeller.last_steps(self._count)
-        ranker = self._without(hidden, self._ranker.sources.keys() - {TrendSource.name})
+        ranker = self._without(hidden, self._ranker.sources_for(NEXT).keys() - {TrendSource.name})
         if ranker:
             self._add(ranker, batches, NEXT, {RESUMED: NEXT})
 

@@ -42,6 +42,7 @@ class ModelScores(ListScores):
     def __init__(self, model: Model, rating_model: RatingModel, query: Query) -> None:
         self.ratings = rating_model.of(query)
         self._histories = query.histories
+        self._query = query
         # A model of stars says how well an item is liked, and not whether it is taken again.
         self._repeats = model.repeats and not rating_model.training.stars_only
 
@@ -60,9 +61,9 @@ class ModelScores(ListScores):
             table = np.full_like(table, -np.inf)
             table[own.rows(), own.indices] = self._table[own.rows(), own.indices]
         if repeats in (ONLY, ALWAYS):
-            barred = barred.select(np.zeros(len(barred), np.bool_))
+            barred = barred.select(self._query.in_cart)
         elif repeats == AUTO and self._repeats:
-            barred = barred.select(~repeatable(self._histories))
+            barred = barred.select(~repeatable(self._histories) | self._query.in_cart)
         return top_k(table, allowed, barred.indptr, barred.indices, min(k, table.shape[1] + 1))
 
     @cached_property

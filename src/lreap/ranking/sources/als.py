@@ -9,7 +9,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.data.tails import modelled_items
-from lreap.kernels.sparse import pair_dots
+from lreap.kernels.candidates import row_dots
 from lreap.kernels.top_k import top_k
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit import als
@@ -21,6 +21,7 @@ from lreap.ranking.sources.base import Scores, Source, Training, rows_of
 from lreap.storage import StoredArrays
 
 SWEEPS = 4
+BROAD_FACTORS = 6
 # Candidates come from this many items, those with the longest vectors. Scores are exact for all.
 SCANNED = 8_192
 # Extra candidates, for items that a matrix product's rounding put on the wrong side of the cut.
@@ -47,6 +48,10 @@ class ALSSource(Source):
 
     def scores(self, people: People, others: dict[str, Any]) -> "FactorScores":
         return FactorScores(self, people.known)
+
+    def products(self, vectors: Floats, items: Indices) -> Floats:
+        """Of each vector with a row of items. An item that came after the fit gets 0."""
+        return row_dots(vectors, self.factors.items, items)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -93,11 +98,7 @@ class FactorScores(Scores):
         )
 
     def of(self, items: Indices) -> Floats:
-        table = self._source.factors.items
-        known = (items != UNKNOWN) & (items < len(table))
-        products = pair_dots(self.vectors, rows_of(items), table, (items * known).ravel())
-        scores: Floats = products.reshape(items.shape) * known
-        return scores
+        return self._source.products(self.vectors, items)
 
     @cached_property
     def _products(self) -> tuple[Floats, tuple[Array, Indices]]:
@@ -138,9 +139,10 @@ def als_recent_score(people: People, candidates: Candidates) -> Array:
 @feature("als")
 def als_broad_score(people: People, candidates: Candidates) -> Array:
     """By the strongest factors alone, which a short history shows best."""
-    scores = FactorScores.__new__(FactorScores); scores._source = candidates.sources["als"]
-    scores.vectors = candidates.scores["als"].vectors * (np.arange(scores._source.factors.items.shape[1]) < 6)
-    return soft_log(scores.of(candidates.items) / candidates.scale("als"))
+    vectors = candidates.scores["als"].vectors.copy()
+    vectors[:, BROAD_FACTORS:] = 0
+    products = candidates.sources["als"].products(vectors, candidates.items)
+    return soft_log(products / candidates.scale("als"))
 
 
 @feature("als")

@@ -60,6 +60,8 @@ class Source(ABC):
     depth: ClassVar[float] = 1.0
     # Whether it is for `next` and `soon` alone.
     timed: ClassVar[bool] = False
+    # Whether it is for lists that go with a cart alone.
+    for_carts: ClassVar[bool] = False
     # Whether its scores follow from the history.
     personal: ClassVar[bool] = True
 

@@ -2,6 +2,7 @@
 
 from lreap.ranking.sources.als import ALSSource
 from lreap.ranking.sources.base import Source
+from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.ease import EASESource
 from lreap.ranking.sources.own_items import OwnItems
@@ -15,5 +16,6 @@ SOURCES: list[type[Source]] = [
     TrendSource,
     TransitionSource,
     OwnItems,
+    BasketSource,
     ContentSource,
 ]

@@ -1,0 +1,87 @@
+"""What shares a basket, as a source for lists that go with a cart."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from lreap.arrays import UNKNOWN, Array
+from lreap.data.matrix import RatingMatrix
+from lreap.data.views import basket_matrix
+from lreap.kernels.neighbours import nearest_items
+from lreap.models.content.features import ItemFeatures
+from lreap.models.implicit.sparse_ridge import Neighbours, triple
+from lreap.ranking.candidates import Candidates
+from lreap.ranking.features import feature, soft_log
+from lreap.ranking.people import People
+from lreap.ranking.sources.base import Source, TableScores, Training
+from lreap.storage import StoredArrays
+from lreap.training.threads import spans
+
+# A log has baskets if this share of its events shares one with another item.
+LEAST_SHARE = 0.3
+NEIGHBOURS = 100
+# Pseudo-counts of baskets that hold an item and nothing else.
+PRIOR_BASKETS = 5
+# The work grows with the square of a basket's size, and a larger one says little of any pair.
+LARGEST_BASKET = 500
+
+
+@dataclass(frozen=True, eq=False)
+class BasketSource(Source):
+    """For each item, the share of its baskets that hold each of its neighbours."""
+
+    name = "baskets"
+    share = 2.0
+    depth = 1.5
+    for_carts = True
+    together: Neighbours
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        baskets = basket_matrix(training.matrix)
+        if baskets is None:
+            return None
+        sizes = baskets.row_counts.repeat(baskets.row_counts)
+        shared = (sizes > 1) & (sizes <= LARGEST_BASKET)
+        if shared.mean() < LEAST_SHARE:
+            return None
+        baskets = baskets.with_values(baskets.values * sizes.astype(np.float32) ** -0.25)
+        counts = np.bincount(baskets.indices, baskets.values**2, baskets.n_columns) + PRIOR_BASKETS
+        return cls(Neighbours(_shares(baskets.select(shared), counts, training)))
+
+    def scores(self, people: People, others: dict[str, Any]) -> TableScores:
+        return TableScores(people, self.together.scores(people.cart))
+
+    def arrays(self) -> dict[str, Array]:
+        return self.together.arrays()
+
+    @classmethod
+    def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> Self:
+        return cls(Neighbours.load(stored, n_items))
+
+
+def _shares(baskets: RatingMatrix, counts: Array, training: Training) -> RatingMatrix:
+    n_items, by_item = baskets.n_columns, baskets.transposed()
+    # Best sellers are in every basket, and would crowd out what is particular to an item.
+    scales = (counts**-0.25).astype(np.float32)
+    items = np.full((n_items, min(NEIGHBOURS, n_items)), UNKNOWN, np.int32)
+    products = np.zeros(items.shape, np.float32)
+    tables = triple(by_item), triple(baskets), np.zeros((n_items, 0), np.float32), scales
+    training.run.threads.map(nearest_items, spans(by_item.indptr), *tables, items, products)
+    rows, places = (items != UNKNOWN).nonzero()
+    others = items[rows, places]
+    shares = products[rows, places] / (scales[rows] * scales[others] * counts[rows])
+    return RatingMatrix.from_entries(rows, others, shares, (n_items, n_items))
+
+
+@feature("baskets", width=3)
+def bought_together(people: People, candidates: Candidates) -> Array:
+    """How often the item shares a basket with those of the cart."""
+    relative = candidates.relative("baskets")
+    return np.array([relative, soft_log(relative), soft_log(candidates.score("baskets"), 0.005)])
+
+
+@feature("baskets")
+def cart_size(people: People, candidates: Candidates) -> Array:
+    return np.log1p(people.cart.row_counts)[:, None]
