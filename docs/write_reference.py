@@ -77,8 +77,8 @@ def settings():
     ranked = ", ".join(f"`{name}`" for name, each in MODELS.items() if each.list_settings)
     yield "### Settings of lists"
     yield (
-        f"These belong to every model whose lists come from the ranker: {ranked}. They never change "
-        "`predict`, and `lreap tune` searches them only when it tunes for lists."
+        f"These belong to every model whose lists come from the ranker: {ranked}. They never "
+        "change `predict`, and `lreap tune` searches them only when it tunes for lists."
     )
     declared = lreap.LREAP.declared()
     yield settings_table(

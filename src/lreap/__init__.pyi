@@ -17,7 +17,9 @@ from .recommender.estimators import PMF as PMF
 from .recommender.estimators import RSVD as RSVD
 from .recommender.estimators import Bias as Bias
 from .recommender.estimators import CofiRank as CofiRank
+from .recommender.estimators import Covisit as Covisit
 from .recommender.estimators import ItemKNN as ItemKNN
+from .recommender.estimators import PersonalPopularity as PersonalPopularity
 from .recommender.estimators import Popularity as Popularity
 from .recommender.estimators import RankDensity as RankDensity
 from .recommender.estimators import Trending as Trending

@@ -75,6 +75,7 @@ def test_evaluate_compares_model_files(run, ratings, tmp_path):
     assert pd.read_csv(io.StringIO(result.stdout)).model.tolist() == ["old.lreap", "new.lreap"]
     assert "100 of the 300 test rows were in the training data of new.lreap" in result.stderr
     assert "data of old.lreap" not in result.stderr
+    assert "Test ratings: 200," in result.stderr
 
 
 def test_tune_aims_at_lists_by_time(run):
@@ -110,7 +111,7 @@ def test_tuned_settings_reach_fit_and_evaluate(run, ratings, tmp_path):
         ("evaluate ratings.csv --holdout 0.2 -k 5,0", 2, "-k"),
         ("evaluate ratings.csv --given 5 --per-user a.csv -o a.csv", 1, "both read and written"),
         ("evaluate ratings.csv --holdout 0.2 --fitted m.lreap", 2, "needs --test"),
-        ("tune ratings.csv -o best.toml --by-time 0.1 --leave-last", 1, "not on both"),
+        ("tune ratings.csv -o best.toml --by-time 0.1 --leave-last", 1, "in one way"),
         ("tune ratings.csv -o ratings.csv", 1, "both read and written"),
         ("tune ratings.csv -o best.toml --model popularity", 1, "no free setting"),
         ("reproduce -o out --data ratings.csv --given 5,x", 2, "--given"),

@@ -107,7 +107,7 @@ def test_tuning_never_sees_the_test_ratings(ratings):
         for part in (test, test.assign(rating=6 - test.rating))
     )
     assert first.settings == second.settings
-    assert first.settings["bias"] == [lreap.tune(split.train, "bias", trials=6).settings()]
+    assert first.settings["bias"] == [lreap.tune(split.train, "bias", trials=6).training_settings()]
 
 
 @pytest.mark.parametrize("name", MODELS)

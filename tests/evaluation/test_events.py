@@ -38,7 +38,7 @@ def test_clicks_beside_stars_leave_the_ranking_metrics_to_the_stars(ratings):
 def test_a_test_log_may_return_to_a_training_pair(clicks, caplog):
     found = lreap.evaluate(clicks[::2], "popularity", test=clicks[:100], implicit=True)
     assert found.counts.test_ratings[0] == 50
-    assert "Left out 50 test pairs" in caplog.text
+    assert "Left out 50 test events" in caplog.text
 
 
 @pytest.mark.parametrize("algorithm", [lreap.ALS(), lreap.EASE(), lreap.ItemKNN()])
@@ -48,9 +48,12 @@ def test_list_models_are_tuned_on_lists(algorithm, ratings):
     assert len({trial["score"] for trial in found.trials}) > 1
 
 
-def test_settings_that_act_on_stars_stay_without_them(clicks, caplog):
-    assert lreap.tune(clicks, implicit=True, threads=1) == lreap.LREAP()
-    assert "only the first trial" in caplog.text
+def test_on_events_of_one_kind_only_the_rankers_settings_are_searched(clicks):
+    found = search(
+        lreap.LREAP(), lreap.read_ratings(clicks, implicit=True), 2, 0, Runner(threads=1)
+    )
+    assert set() < set(found.searched) <= lreap.LREAP.list_settings
+    assert len({trial["score"] for trial in found.trials}) == 2
     with pytest.raises(lreap.LreapError, match="no ratings among these events"):
         lreap.tune(clicks, "pmf", implicit=True, trials=1)
 
@@ -69,6 +72,6 @@ def test_notes_on_the_data_are_not_repeated_by_each_fit(clicks, caplog):
     with caplog.at_level("INFO", "lreap"):
         lreap.evaluate(few, ["popularity", "ease"], implicit=True, holdout=0.2)
         assert caplog.text.count("only one or two") == 1
-        assert "Weights of events" not in caplog.text
+        assert "events are repeats" not in caplog.text
         lreap.Popularity().fit(few, implicit=True)
-    assert "Weights of events" in caplog.text
+    assert "events are repeats" in caplog.text

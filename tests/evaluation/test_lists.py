@@ -65,7 +65,11 @@ class OwnLists(OwnBias):
 def test_an_own_model_meets_its_built_in_twin_on_equal_terms(growing):
     found = lreap.evaluate(growing, ["bias", OwnBias(), OwnLists()], by_time=0.4, lists=True)
     results = found.results.set_index("model")
-    assert results.lists_from.tolist() == ["scores + interest", "scores alone", "its own recommend"]
+    assert results.lists_from.tolist() == [
+        "scores + the ranker",
+        "scores alone",
+        "its own recommend",
+    ]
     assert results.unaided_ndcg["bias"] == results.unaided_ndcg["OwnBias"]
     assert results.unaided_ndcg["OwnBias"] == results.list_ndcg["OwnBias"]
     assert "No model leads on Unaided list NDCG@10" in repr(found)

@@ -1,12 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
-from lreap.data.log import from_columns, select
+from lreap.data.log import from_columns, merged, select
 from lreap.data.scale import Scale
 from lreap.evaluation import splits, time_splits
 
@@ -44,20 +45,33 @@ def test_a_split_by_time_keeps_a_moment_together():
     assert split.ratings.times[split.testing].tolist() == [9, 9]
 
 
-def test_a_repeated_pair_is_never_on_both_sides():
-    repeated = from_columns("aaa", "xyx", [1, 3, 5], [1, 2, 3])
+def test_a_new_rating_of_a_training_pair_tests_nothing():
+    repeated = from_columns("aaaa", "xyxz", [1, 3, 5, 4], [1, 2, 3, 4])
     (split,) = time_splits.latest(repeated, 0.5)
-    assert split.train.to_frame()["item"].tolist() == ["y"]
-    assert split.test.to_frame()[["item", "rating"]].to_numpy().tolist() == [["x", 5]]
+    assert split.train.to_frame()["rating"].tolist() == [1, 3]
+    assert split.test.to_frame()["item"].tolist() == ["z"]
+
+
+@given(seed=st.integers(0, 99))
+def test_random_splits_keep_a_rated_pair_whole(ratings, seed):
+    again = merged(ratings, select(replace(ratings, times=ratings.times + 1), ratings.rows < 30))
+    for make in (splits.given_n, splits.random_share):
+        size = 5 if make is splits.given_n else 0.2
+        once, twice = (make(each, size, seed) for each in (ratings, again))
+        for side in ("train", "test"):
+            frames = (
+                getattr(split, side).to_frame().drop(columns="time") for split in (once, twice)
+            )
+            pd.testing.assert_frame_equal(*frames)
 
 
 @given(folds=st.integers(2, 5), share=st.sampled_from([0.05, 0.1, 0.15]))
-def test_rolling_windows_end_at_quantiles_of_time(ratings, folds, share):
+def test_rolling_windows_follow_all_their_training(ratings, folds, share):
     times = ratings.times
-    for back, split in enumerate(time_splits.latest(ratings, share, folds)[::-1]):
-        start, end = np.quantile(times, np.round([1 - share * (back + 1), 1 - share * back], 9))
-        assert (split.training == (times <= start)).all()
-        assert (split.testing == ((times > start) & (times <= end))).all()
+    for back, split in enumerate(time_splits.latest(ratings, share, folds)[::-1], 1):
+        assert split.testing.mean() == pytest.approx(share, abs=1e-3)
+        assert split.training.mean() == pytest.approx(1 - share * back, abs=1e-3)
+        assert (split.training == (times < times[split.testing].min())).all()
 
 
 DAYS = from_columns("aaabbb", "xyzxyz", [3] * 6, 1_700_006_400 + 86_400 * np.arange(6))

@@ -5,9 +5,10 @@ import pytest
 
 import lreap
 from lreap.data.synthetic import demo_ratings
-from lreap.evaluation import fits
+from lreap.evaluation import fits, tuning
 from lreap.evaluation.jobs import Runner
 from lreap.evaluation.tuning import search, search_space
+from lreap.evaluation.validation import Aim
 from lreap.recommender.estimators import MODELS
 from lreap.recommender.settings_file import read_settings, write_settings
 from lreap.training.settings import setting
@@ -43,6 +44,28 @@ def test_the_search_mends_defaults_that_do_not_suit_the_data():
         for trials in (0, 4)
     )
     assert tuned > plain + 0.02
+
+
+def test_the_rankers_settings_are_searched_only_for_lists(ratings):
+    ranking, lists = (
+        set(search(lreap.Bias(), ratings, 1, 0, Runner(), aim=Aim(lists)).searched)
+        for lists in (False, True)
+    )
+    assert ranking < lists
+    assert lists & lreap.Bias.list_settings == lists - ranking
+
+
+def test_settings_are_not_tested_on_what_they_were_tuned_on(ratings, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "winner", lambda scores: 1)
+    table = ratings.to_frame().sort_values("time")
+    earlier = table[:-400]
+    write_settings(tmp_path / "bias.toml", lreap.tune(earlier, "bias", trials=2))
+    tuned = read_settings(tmp_path / "bias.toml").with_settings({"steps": 5})
+    for data, share in ((earlier[::-1], 0.001), (table, 0.2)):
+        with pytest.raises(lreap.LreapError, match="tuned on ratings that are in this test"):
+            lreap.evaluate(data, tuned, holdout=share)
+    assert lreap.evaluate(table, tuned, by_time=0.1).results.ndcg[0] > 0.5
+    assert lreap.evaluate(earlier, tuned, test=table[-400:]).results.ndcg[0] > 0.5
 
 
 def test_workers_change_nothing_and_the_seed_does(ratings):

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _TRIALS = 8
 _JSON_KEYS = ("results", "comparisons", "counts", "settings", "definitions", "k", "groups")
-_WAYS = ("given", "holdout", "by_time", "from_date", "leave_last")
+_WAYS = ("given", "holdout", "by_time", "from_date", "leave_last", "next_basket")
 
 
 def _table_file(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
@@ -41,6 +41,12 @@ def _table_file(ctx: click.Context, param: click.Parameter, path: Path | None) -
 def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> list[int]:
     size: Any = click.IntRange(1, MAX_ITEMS)
     return [size.convert(k, param, ctx) for k in comma_separated(",".join(texts), "-k")]
+
+
+def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> list[int | str]:
+    word: Any = click.Choice(["auto", "never", "only"], case_sensitive=False)
+    number: Any = click.IntRange(1, MAX_REPEATS)
+    return [(word if text.isalpha() else number).convert(text, param, ctx) for text in texts]
 
 
 @click.command("evaluate")
@@ -70,6 +76,12 @@ def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> l
     "shares of --by-time, or equal parts of --from.",
 )
 @click.option("--leave-last", is_flag=True, help="Test lists on each user's last item.")
+@click.option(
+    "--next-basket",
+    is_flag=True,
+    help="Cut at nine tenths of the events, and test lists on each known user's first basket after "
+    "that, repeats included.",
+)
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
 @table_options("test")
 @items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
@@ -85,7 +97,8 @@ def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> l
     "--models",
     metavar="A,B",
     help="The models to compare, or all.  [default: lreap,bpmf,rsvd,bias,popularity; "
-    "lists add trending,ease,als; without stars, lreap,trending,ease,als,item-knn,popularity]",
+    "lists add trending,ease,als; without stars, lreap,trending,ease,als,item-knn,popularity; "
+    "repeats add personal-popularity, and sessions covisit]",
 )
 @click.option(
     "--settings",
@@ -98,11 +111,12 @@ def _cut_offs(ctx: click.Context, param: click.Parameter, texts: list[str]) -> l
 @set_option("Change a setting, in each model that has it. May be repeated.")
 @click.option(
     "--repeats",
-    type=click.IntRange(1, MAX_REPEATS),
-    default=1,
-    show_default=True,
-    metavar="R",
-    help="Average over this many seeds, each with its own split and fits.",
+    multiple=True,
+    callback=_repeats,
+    metavar="R|auto|never|only",
+    help="A number: average over this many seeds, each with its own split and fits. A word: "
+    "whether lists hold items that the user has had, as for `lreap recommend`. Give it twice for "
+    "both.  [default: 1, auto]",
 )
 @click.option(
     "-k",
@@ -165,8 +179,9 @@ def command(
     """Compare models on held-out ratings.
 
     RATINGS is a file, or the name of a data set such as ml-100k. Split it in one way: --given,
-    --holdout, --by-time, --from, --leave-last or --test. To see how lists will do tomorrow, use
-    --by-time 0.1 --folds 3 --lists. Model files need no RATINGS, only --fitted and --test.
+    --holdout, --by-time, --from, --leave-last, --next-basket or --test. To see how lists will do
+    tomorrow, use --by-time 0.1 --folds 3 --lists. Model files need no RATINGS, only --fitted and
+    --test.
     """
     if fitted and not test:
         raise click.UsageError("--fitted needs --test FILE, with the ratings to score it on.")
@@ -178,8 +193,9 @@ def command(
         raise click.UsageError("Missing argument 'RATINGS'.")
     if sum(map(bool, [test, *map(protocol.get, _WAYS)])) != 1:
         raise click.UsageError(
-            "Choose exactly one of --given, --holdout, --by-time, --from, --leave-last and --test. "
-            "--holdout 0.2 is a usual choice, or --by-time 0.1 for lists."
+            "Choose exactly one of --given, --holdout, --by-time, --from, --leave-last, "
+            "--next-basket and --test. --holdout 0.2 is a usual choice, or --by-time 0.1 for "
+            "lists."
         )
     written = [path for path in (report, per_user, output) if path]
     for at, path in enumerate(written):

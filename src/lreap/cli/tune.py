@@ -51,6 +51,9 @@ log = logging.getLogger(__name__)
     help="Aim at the best lists for the latest share of the ratings.",
 )
 @click.option("--leave-last", is_flag=True, help="Aim at the best lists for each user's last item.")
+@click.option(
+    "--next-basket", is_flag=True, help="Aim at the best lists for each user's next basket."
+)
 @options.seed_option
 @options.threads_option
 @cluster_options
@@ -71,10 +74,11 @@ def command(
 ) -> None:
     """Find the settings that best rank a held-out fifth of the ratings.
 
-    Models such as als, and events without stars, are always tuned on their lists.
-    The defaults stay unless another trial is clearly better. Trials are kept in the folder
-    SETTINGS.toml.trials, so the same command goes on after an interruption, or with more --trials.
-    The folder can be deleted. A seed gives the same trials only with the same version of Optuna.
+    Models such as als, and events without stars, are always tuned on their lists. The ranker's
+    settings are searched only for lists. The defaults stay unless another trial is clearly better.
+    Trials are kept in the folder SETTINGS.toml.trials, so the same command goes on after an
+    interruption, or with more --trials. The folder can be deleted. A seed gives the same trials
+    only with the same version of Optuna.
     """
     options.refuse_overwriting(output, source, items_file)
     options.refuse_unwritable(output, SETTINGS)
@@ -83,7 +87,7 @@ def command(
     import pandas as pd
 
     from lreap.data.weights import with_given_weights
-    from lreap.evaluation.tuning import search, search_space
+    from lreap.evaluation.tuning import search
     from lreap.evaluation.validation import Aim
     from lreap.recommender.estimators import algorithm_named
     from lreap.recommender.settings_file import write_settings
@@ -98,9 +102,12 @@ def command(
             algorithm, ratings, trials, seed, runner(folder, progress), changes, Aim(**aim)
         )
     write_settings(output, found.best)
-    space = search_space(algorithm, changes)
     rows = [
-        {"trial": number, **{key: trial["settings"][key] for key in space}, "score": trial["score"]}
+        {
+            "trial": number,
+            **{key: trial["settings"][key] for key in found.searched},
+            "score": trial["score"],
+        }
         for number, trial in enumerate(found.trials, 1)
     ]
     write_table([pd.DataFrame(rows)], None, raw=False)

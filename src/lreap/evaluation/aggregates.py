@@ -1,7 +1,7 @@
 """From each job's arrays to tables: means with intervals, paired tests, groups and users."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -13,7 +13,7 @@ from lreap.arrays import Array
 from lreap.evaluation.definitions import GROUPS
 from lreap.evaluation.jobs import Result
 from lreap.evaluation.significance import LEVEL, estimate, holm
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
 
 ByModel = Mapping[str, Sequence[Result]]
 
@@ -83,12 +83,13 @@ def comparisons_table(by_model: ByModel) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
 
 
-def groups_table(by_model: ByModel, metric: str) -> pd.DataFrame:
+def groups_table(by_model: ByModel, metric: str, groups: Container[str]) -> pd.DataFrame:
     """`users` counts those who have a `metric` in the group."""
     return pd.DataFrame(
         {"group": group, "model": name, "users": users_scored(results, f"{group}/{metric}")}
         | figures(results, f"{group}/")
         for group in GROUPS
+        if group in groups
         for name, results in by_model.items()
     )
 
@@ -97,14 +98,17 @@ def per_user_table(by_model: ByModel, splits: Sequence[Split]) -> pd.DataFrame:
     parts = []
     for at, split in enumerate(splits):
         data = split.ratings
-        users = np.unique(data.rows[split.testing])
-        history = np.bincount(data.rows[split.training], minlength=len(data.users))[users]
+        users = np.unique(data.rows[split.tested])
+        history = np.append(split.matrix.row_counts, 0)[split.train.users.positions(data.users)]
+        history = history[users]
         who = {"split": at + 1, "user": data.users.names[users], "history": history}
         for name, results in by_model.items():
             arrays, columns = results[at].arrays, {}
             for metric in _in_order(_metrics([results[at]])):
-                new = arrays.get(f"no_history/{metric}", arrays[metric])
-                columns[metric] = np.where(history > 0, arrays[metric][users], new[users])
+                # Lists of users with no history are scored apart from the others'.
+                own = arrays[metric][users]
+                new = arrays.get(f"no_history/{metric}", arrays[metric])[users]
+                columns[metric] = np.where(np.isnan(own), new, own)
             parts.append(pd.DataFrame({"model": name} | who | columns))
     return pd.concat(parts, ignore_index=True)
 

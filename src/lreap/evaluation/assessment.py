@@ -7,7 +7,7 @@ from lreap.errors import LreapError
 from lreap.evaluation.fits import fit_on
 from lreap.evaluation.jobs import Result, Runner
 from lreap.evaluation.measures import list_figures, ranking_figures
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
 from lreap.evaluation.tuning import search, search_space
 from lreap.evaluation.validation import Aim, on_lists
 from lreap.recommender.estimators import Estimator
@@ -36,7 +36,7 @@ class Assessment:
     panel: Split | None = None
 
     def identity(self) -> object:
-        space = search_space(self.model, self.fixed) if self.trials else {}
+        space = search_space(self.model, self.fixed, self._tunes_lists) if self.trials else {}
         return [
             self.model.settings(),
             {name: declared.search for name, declared in space.items()},
@@ -51,11 +51,21 @@ class Assessment:
         except LreapError as error:
             raise LreapError(f"{self.name}: {error}") from error
 
+    @property
+    def _tunes_lists(self) -> bool:
+        return on_lists(self.model, self.split.train) or self.split.any_rating
+
+    @property
+    def _has_free_settings(self) -> bool:
+        if not isinstance(self.model, Estimator):
+            return False
+        return bool(search_space(self.model, self.fixed, self._tunes_lists))
+
     def _assess(self, threads: int, progress: Progress | None) -> Result:
         model, split = self.model, self.split
-        if self.trials and isinstance(model, Estimator) and search_space(model, self.fixed):
+        if self.trials and self._has_free_settings:
             runner = Runner(threads=threads, progress=progress)
-            aim = Aim.like(split) if on_lists(model, split.train) or split.any_rating else Aim()
+            aim = Aim.like(split) if self._tunes_lists else Aim()
             model = search(model, split.train, self.trials, self.seed, runner, self.fixed, aim).best
         fit = fit_on(split, model, self.lists, self.seed, threads, progress)
         facts, arrays = ranking_figures(fit, split, self.cut_offs, self.groups)

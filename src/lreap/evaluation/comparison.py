@@ -9,15 +9,18 @@ from typing import Any
 import pandas as pd
 
 from lreap.data.log import EventLog
+from lreap.data.sessions import has_sessions
+from lreap.data.views import to_matrix
 from lreap.data.weights import with_given_weights
 from lreap.errors import LreapError
 from lreap.evaluation import aggregates, definitions, saved
 from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.jobs import Runner
-from lreap.evaluation.notes import WARNINGS, caveats, describe_horizon, describe_run
+from lreap.evaluation.notes import WARNINGS, caveats, describe_lists, describe_run
 from lreap.evaluation.outcome import Evaluation
 from lreap.evaluation.plan import Plan
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split, has_repeats
+from lreap.evaluation.tuned_on import refuse_tuned_on_test
 from lreap.evaluation.tuning import with_items
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
@@ -30,6 +33,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_MODELS = ("lreap", "bpmf", "rsvd", "bias", "popularity")
 LIST_MODELS = ("trending", "ease", "als")
+EVENT_MODELS = ("lreap", *LIST_MODELS, "item-knn", "popularity")
 
 
 def evaluate(
@@ -45,9 +49,10 @@ def evaluate(
     from_date: Any = None,
     folds: int = 1,
     leave_last: bool = False,
+    next_basket: bool = False,
     test: Any = None,
     fitted: Any = (),
-    repeats: int = 1,
+    repeats: int | str | Iterable[int | str] = 1,
     k: int | Iterable[int] = 10,
     lists: bool = False,
     horizon: str | None = None,
@@ -65,9 +70,11 @@ def evaluate(
     to be scored on `test` as they are, and needs no `ratings`.
 
     Choose one split: `given` training ratings a user, a random `holdout` share, the latest
-    `by_time` share, everything `from_date` on, each user's last item (`leave_last`), or your own
-    `test` ratings. `folds` makes that many windows of time. Repeat r uses `seed` + r for its
-    split and fits. NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
+    `by_time` share, everything `from_date` on, each user's last item (`leave_last`), each known
+    user's `next_basket` after nine tenths of the events, or your own `test` ratings. `folds` makes
+    that many windows of time. A number as `repeats` averages over that many seeds, from `seed` on.
+    "auto", "never" or "only" is the list control of that name, and a pair gives both.
+    NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
     from the whole catalogue, as is always done for events without stars, which need `implicit`.
     They are made for the `horizon` that fits the split, unless one is given. `items` and
     `event_weights` are as for `fit`.
@@ -89,6 +96,7 @@ def evaluate(
         from_date=from_date,
         folds=folds,
         leave_last=leave_last,
+        next_basket=next_basket,
         test=test,
         repeats=repeats,
         k=k,
@@ -106,14 +114,20 @@ def evaluate(
 def has_events(ratings: EventLog | None, fitted: Mapping[str, Recommender]) -> bool:
     """Whether a test for these may hold events without stars."""
     return any(
-        data and data.events for data in (ratings, *map(saved.training_data, fitted.values()))
+        data and data.implicit for data in (ratings, *map(saved.training_data, fitted.values()))
     )
 
 
 def default_models(ratings: EventLog, plan: Plan) -> tuple[str, ...]:
-    if not ratings.has_stars:
-        return ("lreap", *LIST_MODELS, "item-knn", "popularity")
-    return DEFAULT_MODELS + (LIST_MODELS if plan.scores_lists(ratings) else ())
+    if not plan.scores_lists(ratings):
+        return DEFAULT_MODELS
+    models = (*DEFAULT_MODELS, *LIST_MODELS) if ratings.has_stars else EVENT_MODELS
+    repeats = has_repeats(ratings)
+    if repeats:
+        models += ("personal-popularity",)
+    if ratings.sessions is not None or (repeats and has_sessions(to_matrix(ratings))):
+        models += ("covisit",)
+    return models
 
 
 def compare(
@@ -123,8 +137,13 @@ def compare(
     plan: Plan,
     runner: Runner,
 ) -> Evaluation:
+    overlap = ""
+    if fitted and plan.test is not None:
+        test, overlap = saved.unseen_test(fitted, plan.test)
+        plan = replace(plan, test=test)
     made, how = _splits(unfitted, fitted, ratings, plan)
-    made = [(replace(split, horizon=plan.horizon or split.horizon), seed) for split, seed in made]
+    made = [(plan.controlled(split), seed) for split, seed in made]
+    refuse_tuned_on_test(unfitted, [split for split, _ in made])
     models, splits = {**unfitted, **fitted}, [split for split, _ in made]
     options: dict[str, Any] = {
         "lists": bool(fitted) or plan.scores_lists(splits[0].ratings),
@@ -142,20 +161,25 @@ def compare(
     )
     results, k = aggregates.results_table(by_model), plan.cut_offs[0]
     counts, first = [split.counts() for split in splits], next(iter(by_model.values()))
-    meanings = definitions.metric_definitions(splits[0].ratings, k, splits[0].any_rating)
+    meanings = definitions.metric_definitions(
+        splits[0].ratings, k, splits[0].any_rating, splits[0].repeats
+    )
     notes = {
         "run": describe_run(ratings if unfitted else None, plan),
         "split": how,
-        "horizon": describe_horizon(splits[0]) if options["lists"] else "",
+        "horizon": describe_lists(splits[0]) if options["lists"] else "",
+        "repeats": definitions.describe_repeats(counts),
         "counts": definitions.describe_counts(counts, "ndcg" in results),
         **{metric: meaning for metric, meaning in meanings.items() if metric in results},
+        "groups": definitions.GROUPS_MEANING,
         "unknown_ids": definitions.UNKNOWN_IDS,
         "intervals": definitions.INTERVALS,
         **dict(caveats(first, splits, k)),
-        "overlap": saved.overlaps(fitted, plan.test),
+        "overlap": overlap,
     }
     for warning in filter(None, map(notes.get, WARNINGS)):
         log.warning("%s", warning)
+    headline = "list_ndcg" if options["lists"] else "ndcg"
     return Evaluation(
         results,
         aggregates.comparisons_table(by_model),
@@ -163,7 +187,7 @@ def compare(
         {name: [each.facts["settings"] for each in found] for name, found in by_model.items()},
         {name: text for name, text in notes.items() if text},
         k,
-        aggregates.groups_table(by_model, "list_ndcg" if options["lists"] else "ndcg"),
+        aggregates.groups_table(by_model, headline, splits[0].groups),
         aggregates.per_user_table(by_model, splits),
     )
 
@@ -184,8 +208,8 @@ def _splits(
         raise LreapError("Give the ratings to fit models on, or fitted models alone.")
     made, how = plan.split(ratings)
     note_few_ratings(ratings)
-    if plan.repeats > 1:
-        how += f" Figures are means of {plan.repeats} repeats."
+    if plan.runs > 1:
+        how += f" Figures are means of {plan.runs} repeats."
     if plan.trials:
         how += (
             f" Built-in models are tuned in {plan.trials} trials on a part of the training "

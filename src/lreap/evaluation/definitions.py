@@ -10,8 +10,15 @@ UNKNOWN_IDS = "Test users and items with no training rating are kept, and scored
 GROUPS = {
     "history": "Users with a history",
     "no_history": "Users with no history",
+    "repeats": "Repeats",
+    "new_to_user": "Items new to the user",
     "new_items": "New items",
 }
+GROUPS_MEANING = (
+    "A part of the test is scored as if it were the whole test. New items are those that nobody "
+    "took or rated in training. Where a part's ratings are ranked, users with nothing to order in "
+    "it are left out."
+)
 _TITLES = {
     "ndcg": "NDCG@{}",
     "ap": "AP",
@@ -37,7 +44,9 @@ def user_count(count: int) -> str:
     return f"{count:,} {'user' if count == 1 else 'users'}"
 
 
-def metric_definitions(ratings: EventLog, k: int, any_rating: bool = False) -> dict[str, str]:
+def metric_definitions(
+    ratings: EventLog, k: int, any_rating: bool = False, repeats: bool = False
+) -> dict[str, str]:
     scale = ratings.scale
     quarter = (scale.high - scale.low) / 4
     mapped = "" if scale.low >= 0 and scale.high <= 5 else " with r mapped onto 1..5"
@@ -46,6 +55,7 @@ def metric_definitions(ratings: EventLog, k: int, any_rating: bool = False) -> d
         wanted = "test items"
     elif not ratings.starred.all():
         wanted += ", and the test events without stars,"
+    listed = "items, repeats included," if repeats else "unseen items"
     return {
         "ndcg": f"Ranks each user's test items. Gain 2^r - 1{mapped}, discount 1/log2(position + "
         f"1), first {k} places, mean over users. Tied scores get the mean over their orders. A "
@@ -56,21 +66,28 @@ def metric_definitions(ratings: EventLog, k: int, any_rating: bool = False) -> d
         "order, a tie counting half. Users with nothing to order are left out.",
         "rmse": "Over all test ratings, with predictions clipped to the scale. Only for models "
         "that predict ratings.",
-        "list_ndcg": f"Binary NDCG of the top {k} unseen items of the whole catalogue, against the "
+        "list_ndcg": f"Binary NDCG of the top {k} {listed} of the whole catalogue, against the "
         f"{wanted} of each user who has some, and a history.",
         "recall": "The share of those items that the list holds.",
         "unaided_ndcg": "The same NDCG, for lists that are sorted by the scores of predict alone. "
         "It sets your own model beside a built-in one on equal terms.",
-        "lists_from": "What made each model's lists. A built-in model of ratings blends its "
-        "scores with lreap's interest model, which says what a user is likely to try. Other "
-        "models get no such help.",
+        "lists_from": "What made each model's lists. A built-in model of ratings gives its "
+        "scores to lreap's ranker, which learns what a user is likely to take. Other models get no "
+        "such help.",
         "disliked": "Of the listed items that have a test rating, the share rated "
         f"{scale.low + quarter:g} or less.",
         "coverage": "The share of the items that are in any of those lists.",
     }
 
 
-def describe_counts(counts: list[dict[str, int]], ranked: bool) -> str:
+def describe_repeats(counts: list[dict[str, float]]) -> str:
+    if "repeat_share" not in counts[0]:
+        return ""
+    share = sum(each["repeat_share"] for each in counts) / len(counts)
+    return f"{share:.0%} of the items to find are repeats: the user has had them before."
+
+
+def describe_counts(counts: list[dict[str, float]], ranked: bool) -> str:
     """What `Split.counts` found, as a mean over the splits."""
     mean = {name: f"{sum(c[name] for c in counts) / len(counts):,.0f}" for name in counts[0]}
     unranked = (

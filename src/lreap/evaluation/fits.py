@@ -3,8 +3,8 @@
 import copy
 import logging
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,10 +13,13 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array, Indices
-from lreap.data.log import from_columns
+from lreap.data.log import from_columns, select
+from lreap.data.views import repeatable
 from lreap.data.vocabulary import as_text
+from lreap.data.weights import with_fitted_weights
 from lreap.errors import LreapError
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split, was_taken
+from lreap.ranking.query import AUTO, ONLY
 from lreap.ranking.training_set import TrainingSet
 from lreap.recommender.fitting import fit
 from lreap.recommender.recommender import Recommender, parts_of
@@ -27,6 +30,9 @@ from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
 
 PairScores = Callable[[Indices, Indices], Array]
+# Two of the things that can make a model's lists.
+RANKER = "the ranker"
+OWN_LISTS = "its own recommend"
 
 # A fit's notes are about all the data. Here they would come again for each model, split and trial.
 _quiet = ContextVar("quiet", default=False)
@@ -50,16 +56,18 @@ def fit_on(
     split: Split, model: Any, lists: bool, seed: int, threads: int, progress: Progress | None
 ) -> Fit:
     if isinstance(model, Recommender):
-        return _scored(model, split, model.algorithm, None, spelled(model.algorithm))
+        return _scored(
+            model, split, model.algorithm, None, _settings(model.algorithm, has_ranker(model))
+        )
     if not isinstance(model, Algorithm):
         return _fit_own(model, split)
     if lists or split.ratings.catalogue:
         fitted, seconds = _fit_whole(split, model, lists, seed, threads, progress)
-        return _scored(fitted, split, model, seconds, spelled(fitted.algorithm))
+        return _scored(fitted, split, model, seconds, _settings(fitted.algorithm, lists))
     model, score, seconds = fit_scorer(split, model, seed, threads, progress)
     scores = score(*split.test_pairs)
     ratings = split.train.scale.from_stars(scores) if model.predicts_ratings else None
-    return Fit(None, scores, ratings, seconds, spelled(model))
+    return Fit(None, scores, ratings, seconds, _settings(model, lists))
 
 
 def fit_scorer(
@@ -82,17 +90,24 @@ def fit_scorer(
     return algorithm, lambda u, i: scorer.score_pairs(rows[u], columns[i]), seconds
 
 
-def has_interest(model: Any) -> bool:
-    """Whether lists blend in the interest model."""
+def has_training_data(split: Split, algorithm: Algorithm) -> bool:
+    """Whether the algorithm itself learns here. Events of one kind are the ranker's alone."""
+    with _quietly():
+        graded = with_fitted_weights(split.train).kinds.graded
+    return bool(len(TrainingSet.of(algorithm, split.matrix, graded).matrix))
+
+
+def has_ranker(model: Any) -> bool:
+    """Whether lists come from the ranker."""
     return isinstance(model, Recommender) and parts_of(model).model.ranker is not None
 
 
 def list_source(model: Any) -> str:
     """What makes a fitted model's lists, in words."""
-    if has_interest(model):
-        return "scores + interest" if parts_of(model).model.rating_model else "interest"
+    if has_ranker(model):
+        return f"scores + {RANKER}" if parts_of(model).model.rating_model else RANKER
     own = hasattr(model, "recommend") and not isinstance(model, Recommender)
-    return "its own recommend" if own else "scores alone"
+    return OWN_LISTS if own else "scores alone"
 
 
 def top_lists(
@@ -102,12 +117,18 @@ def top_lists(
     if not users:
         return pd.DataFrame({"user": [], "item": []}, dtype=object)
     if isinstance(model, Recommender):
-        horizon: Any = split.horizon
-        return model.recommend(users, n, love=love, horizon=horizon, unknown="fallback")
+        controls: dict[str, Any] = {"horizon": split.horizon, "repeats": split.list_repeats}
+        return model.recommend(users, n, love=love, unknown="fallback", **controls)
     if hasattr(model, "recommend"):
         lists: pd.DataFrame = model.recommend(users, n)[["user", "item"]].map(as_text)
         return lists
-    return pd.concat([_best_unseen(model, split, user, n) for user in users])
+    return pd.concat([_best_scored(model, split, user, n) for user in users])
+
+
+def _settings(algorithm: Algorithm, lists: bool) -> dict[str, object]:
+    """The settings that had a say."""
+    idle = () if lists else algorithm.list_settings
+    return {name: value for name, value in spelled(algorithm).items() if name not in idle}
 
 
 def _fit_whole(
@@ -119,19 +140,27 @@ def _fit_whole(
     progress: Progress | None,
 ) -> tuple[Recommender, float]:
     data, clock = split.train, _clock(algorithm, lists, threads)
-    began, before = clock(), _quiet.set(True)
+    run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+    began = clock()
+    with _quietly():
+        model = fit(algorithm, data, interest=lists, event_weights=data.kinds.weights, **run)
+    return model, clock() - began
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    before = _quiet.set(True)
     try:
-        given = data.kinds.weights
-        run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
-        model = fit(algorithm, data, interest=lists, event_weights=given, **run)
+        yield
     finally:
         _quiet.reset(before)
-    return model, clock() - began
 
 
 def _fit_own(model: Any, split: Split) -> Fit:
     """Fit a copy, so that nothing learnt on one split is carried to the next."""
-    model, frame = copy.deepcopy(model), split.train.to_frame()
+    model = copy.deepcopy(model)
+    # A row of the frame says that the item was taken.
+    frame = select(split.train, was_taken(split.train)).to_frame()
     began = time.perf_counter()
     fitted = model.fit(frame)
     seconds = time.perf_counter() - began
@@ -149,22 +178,28 @@ def _scored(fitted: Any, split: Split, model: Any, seconds: float | None, settin
     return Fit(fitted, scores, ratings, seconds, settings)
 
 
-def _best_unseen(model: Any, split: Split, user: str, n: int) -> pd.DataFrame:
-    seen = split.matrix.take_rows(split.train.users.positions([user])).indices
-    items = np.delete(split.candidates.names, seen)
+def _best_scored(model: Any, split: Split, user: str, n: int) -> pd.DataFrame:
+    seen = split.matrix.take_rows(split.train.users.positions([user]))
+    items = split.candidates.names
+    if split.list_repeats == ONLY:
+        items = items[seen.positive().indices]
+    elif split.list_repeats == AUTO and split.repeats:
+        items = np.delete(items, seen.indices[~repeatable(seen)])
+    else:
+        items = np.delete(items, seen.indices)
     scores = np.asarray(model.predict(np.full(len(items), user, object), items), np.float64)
     return pd.DataFrame({"user": user, "item": items[np.argsort(-scores, kind="stable")[:n]]})
 
 
-def _clock(algorithm: Algorithm, interest: bool, threads: int) -> Callable[[], float]:
+def _clock(algorithm: Algorithm, lists: bool, threads: int) -> Callable[[], float]:
     """On one thread, CPU time is the same measure, and other jobs do not disturb it."""
-    _load_kernels(type(algorithm), interest)
+    _load_kernels(type(algorithm), lists)
     return time.thread_time if threads == 1 else time.perf_counter
 
 
 @cache
-def _load_kernels(kind: type[Algorithm], interest: bool) -> None:
+def _load_kernels(kind: type[Algorithm], lists: bool) -> None:
     """Fit a toy, so that the first timed fit does not pay for loading or compiling kernels."""
     users, items = np.divmod(np.arange(0, 720, 7), 30)
-    with suppress(LreapError):
-        fit(kind(), from_columns(users, items, 1 + items % 5), threads=1, interest=interest)
+    with suppress(LreapError), _quietly():
+        fit(kind(), from_columns(users, items, 1 + items % 5), threads=1, interest=lists)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import Array, Mask
-from lreap.evaluation.fits import Fit, has_interest, list_source, top_lists
+from lreap.evaluation.fits import OWN_LISTS, RANKER, Fit, has_ranker, list_source, top_lists
 from lreap.evaluation.jobs import Result
 from lreap.evaluation.list_metrics import ListHits
 from lreap.evaluation.metrics import Ranking
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
 
 
 def ranking_figures(
@@ -21,7 +21,7 @@ def ranking_figures(
 ) -> Result:
     """How well the scores order the starred test rows, and how near they come to the stars."""
     starred, scale, result = split.test.starred, split.ratings.scale, Result({}, {})
-    users, values = split.ratings.rows[split.testing][starred], split.test.values[starred]
+    users, values = split.ratings.rows[split.tested][starred], split.test.values[starred]
     if fit.ratings is not None and len(values):
         errors = np.clip(fit.ratings, *split.train.scale) - values
         result.facts["rmse"] = float(np.sqrt(np.mean(errors**2)))
@@ -34,7 +34,9 @@ def ranking_figures(
     for group, rows in split.groups.items():
         if groups and (rows := rows[starred]).any():
             part = Ranking(users[rows], values[rows], fit.scores[rows])
-            metrics = {f"{group}/ndcg": part.ndcg(scale, cut_offs[0])}
+            # A user with nothing to order scores 1, and in a small part most users are such.
+            ordered = part.pair_counts()[1] > 0
+            metrics = {f"{group}/ndcg": np.where(ordered, part.ndcg(scale, cut_offs[0]), np.nan)}
             result.arrays.update(_aligned(metrics, part.users, split))
     return result
 
@@ -45,7 +47,7 @@ def list_figures(
     """How well the lists of users with a history find their relevant test items."""
     source, known = list_source(fit.model), split.groups["history"]
     # A user's own `recommend` need not take ids that it has not seen.
-    listed = np.ones_like(known) if groups and source != "its own recommend" else known
+    listed = np.ones_like(known) if groups and source != OWN_LISTS else known
     users = list(split.test.users.names[np.unique(split.test.rows[listed & split.relevant])])
     lists = top_lists(fit.model, split, users, max(cut_offs))
     overall = _hits(lists, split, known, cut_offs[0]).overall(len(split.candidates))
@@ -56,8 +58,8 @@ def list_figures(
         if groups and (rows & listed).any():
             found = _by_user(lists, split, rows & listed, cut_offs)
             result.arrays.update({f"{group}/{name}": values for name, values in found.items()})
-    if unaided and source not in ("interest", "its own recommend"):
-        if has_interest(fit.model):
+    if unaided and source not in (RANKER, OWN_LISTS):
+        if has_ranker(fit.model):
             lists = top_lists(fit.model, split, users, cut_offs[0], love=1)
         result.arrays["unaided_ndcg"] = _by_user(lists, split, known, cut_offs[:1])["list_ndcg"]
     return result

@@ -7,21 +7,26 @@ from lreap.data.log import EventLog
 from lreap.evaluation import aggregates, definitions
 from lreap.evaluation.jobs import Result
 from lreap.evaluation.plan import Plan
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
 
 # Below this many users a split, a mean's interval is wider than most gaps between models.
 FEW_USERS = 100
 WARNINGS = ("overlap", "few_users", "mostly_new", "nothing_to_order")
 _HORIZONS = {
-    "next": "the very next item",
+    "next": "the very next item or basket",
     "soon": "what a user takes in the coming days",
     "ever": "anything that a user has not tried",
+}
+_REPEATS = {
+    "auto": "",
+    "never": "Lists hold no item that the user has had.",
+    "only": "Lists hold only items that the user has had.",
 }
 
 
 def describe_run(ratings: EventLog | None, plan: Plan) -> str:
     parts = [
-        f"{role}: {data.origin.source if data.origin else 'a table'}, with {len(data):,} pairs of "
+        f"{role}: {data.origin.source if data.origin else 'a table'}, with {len(data):,} rows of "
         f"{len(data.users):,} users and {len(data.items):,} items."
         for role, data in (("Data", ratings), ("Test", plan.test))
         if data
@@ -29,10 +34,10 @@ def describe_run(ratings: EventLog | None, plan: Plan) -> str:
     return " ".join([*parts, f"Seed {plan.seed}. Made by lreap {__version__}."])
 
 
-def describe_horizon(split: Split) -> str:
-    if split.ratings.times is None:
-        return ""
-    return f"Lists are made for the horizon {split.horizon}: {_HORIZONS[split.horizon]}."
+def describe_lists(split: Split) -> str:
+    horizon = f"Lists are made for the horizon {split.horizon}: {_HORIZONS[split.horizon]}."
+    parts = [] if split.ratings.times is None else [horizon]
+    return " ".join([*parts, _REPEATS[split.list_repeats]]).strip()
 
 
 def caveats(

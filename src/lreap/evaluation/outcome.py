@@ -10,7 +10,7 @@ from lreap.evaluation.notes import WARNINGS
 from lreap.storage import PathLike
 
 # The definitions that a reader needs before any figure.
-_OPENING = ("run", "split", "horizon", "scored", *WARNINGS)
+_OPENING = ("run", "split", "horizon", "repeats", "scored", *WARNINGS)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,7 +20,8 @@ class Evaluation(Aggregates):
     `results` has a row for each model; `ndcg_ci` and its like are half-widths of 95% intervals.
     `comparisons` has a row for each metric and pair of models, the better first, with Holm's
     adjusted `p`. `groups` has each model's figures for users with a `history`, those with
-    `no_history`, and `new_items`. `per_user` has a row for each model, split and test user.
+    `no_history`, and `new_items`; on a log with repeats, also for `repeats` and items that are
+    `new_to_user`. `per_user` has a row for each model, split and test user.
     `counts` has a row for each split. `settings` gives each model's on each split.
     `definitions` says what was measured, and `k` is the first cut-off.
     """

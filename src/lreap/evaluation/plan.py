@@ -1,7 +1,7 @@
 """How models are compared: `evaluate`'s arguments, checked, and the splits that they ask for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,18 +9,21 @@ from lreap.checks import one_of, share, whole_number
 from lreap.data.log import EventLog
 from lreap.errors import LreapError
 from lreap.evaluation import splits, time_splits
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_SEED, MAX_TRIALS
-from lreap.ranking.query import HORIZONS
+from lreap.ranking.query import AUTO, HORIZONS, REPEATS
 
 MAX_CUT_OFFS = 20
-WAYS = ("given", "holdout", "by_time", "from_date", "leave_last", "test")
+WAYS = ("given", "holdout", "by_time", "from_date", "leave_last", "next_basket", "test")
 _IGNORES_TIME = "This split ignores time, so models learn from later events than they predict."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """The fields are `evaluate`'s, and the settings that tuning leaves `fixed`."""
+    """The fields are `evaluate`'s, and the settings that tuning leaves `fixed`.
+
+    `repeats` is a number of seeds, the list control of that name, or one of each.
+    """
 
     given: int | None = None
     holdout: float | None = None
@@ -28,8 +31,9 @@ class Plan:
     from_date: Any = None
     folds: int = 1
     leave_last: bool = False
+    next_basket: bool = False
     test: Any = None
-    repeats: int = 1
+    repeats: int | str | Iterable[int | str] = 1
     k: int | Iterable[int] = 10
     lists: bool = False
     horizon: str | None = None
@@ -44,11 +48,14 @@ class Plan:
                 f"Choose exactly one way to split the ratings: {', '.join(WAYS)}. "
                 "holdout=0.2 is a usual choice, or by_time=0.1 for lists."
             )
-        whole_number("repeats", self.repeats, 1, MAX_REPEATS)
-        whole_number("folds", self.folds, 1, MAX_REPEATS // self.repeats)
+        if len(self._repeats(words=True)) > 1 or len(self._repeats(words=False)) > 1:
+            raise LreapError(f"Give repeats one number of seeds, or one of {', '.join(REPEATS)}.")
+        one_of("repeats", self.list_repeats, REPEATS)
+        whole_number("repeats", self.runs, 1, MAX_REPEATS)
+        whole_number("folds", self.folds, 1, MAX_REPEATS // self.runs)
         whole_number("The number of cut-offs k", len(self.cut_offs), 1, MAX_CUT_OFFS)
         whole_number("trials", self.trials, 0, MAX_TRIALS)
-        whole_number("seed", self.seed, 0, MAX_SEED - self.repeats + 1)
+        whole_number("seed", self.seed, 0, MAX_SEED - self.runs + 1)
         if self.horizon is not None:
             one_of("horizon", self.horizon, HORIZONS)
         if self.folds > 1 and self.by_time is None and self.from_date is None:
@@ -60,13 +67,24 @@ class Plan:
         return tuple(dict.fromkeys(whole_number("k", k, 1, MAX_ITEMS) for k in each))
 
     @property
+    def runs(self) -> int:
+        """How many seeds the figures are averaged over."""
+        number: int = next(iter(self._repeats(words=False)), 1)
+        return number
+
+    @property
+    def list_repeats(self) -> str:
+        return str(next(iter(self._repeats(words=True)), AUTO))
+
+    @property
     def seeds(self) -> range:
-        return range(self.seed, self.seed + self.repeats)
+        return range(self.seed, self.seed + self.runs)
 
     def scores_lists(self, ratings: EventLog) -> bool:
         """Whether lists are asked for, or are all that some of the test can judge."""
         clicks = any(data and not data.starred.all() for data in (ratings, self.test))
-        return self.lists or self.leave_last or self.horizon is not None or clicks
+        controlled = self.horizon is not None or bool(self._repeats(words=True))
+        return self.lists or self.leave_last or self.next_basket or controlled or clicks
 
     def split(self, ratings: EventLog) -> tuple[list[tuple[Split, int]], str]:
         """Each split with the seed of its fits, and how they were made, in words."""
@@ -85,7 +103,13 @@ class Plan:
                 "Test on each user's last item, whatever its rating. Of several at one time, a "
                 "random one is last."
             )
-        if self.test is not None:
+        if self.next_basket:
+            windows = [time_splits.next_basket(ratings)]
+            words = (
+                "Train on the first nine tenths of the events, and test on each known user's first "
+                "basket after them."
+            )
+        elif self.test is not None:
             windows, words = (
                 [splits.own_test(ratings, self.test)],
                 "Test on the given test ratings.",
@@ -94,6 +118,15 @@ class Plan:
             windows = self._windows(ratings)
             words = time_splits.describe(windows)
         return [(split, seed) for seed in self.seeds for split in windows], words
+
+    def controlled(self, split: Split) -> Split:
+        """The split, with the controls that were asked for its lists."""
+        return replace(split, horizon=self.horizon or split.horizon, list_repeats=self.list_repeats)
+
+    def _repeats(self, words: bool) -> list[Any]:
+        given = self.repeats
+        each = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        return [one for one in each if isinstance(one, str) == words]
 
     def _windows(self, ratings: EventLog) -> list[Split]:
         if self.from_date is not None:

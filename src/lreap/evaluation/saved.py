@@ -1,14 +1,18 @@
 """Models that are fitted already, and one test for them all."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from lreap.data.log import EventLog, merged, select
 from lreap.errors import LreapError
-from lreap.evaluation.splits import Split, joined, shared_pairs
+from lreap.evaluation.split import Split
+from lreap.evaluation.splits import joined, trained_on
+from lreap.ranking.query import SOON
 from lreap.recommender.estimators import load
 from lreap.recommender.recommender import Recommender, parts_of
 
@@ -26,7 +30,24 @@ def training_data(model: Recommender) -> EventLog:
     return parts_of(model).log
 
 
-def common_split(models: Iterable[Recommender], test: EventLog) -> Split:
+def unseen_test(models: Mapping[str, Recommender], test: EventLog) -> tuple[EventLog, str]:
+    """The test without the rows that any of the models was trained on, and a note of those."""
+    seen = {name: trained_on(test, training_data(model)) for name, model in models.items()}
+    left_out = np.any(list(seen.values()), axis=0)
+    counts = " ".join(
+        f"{rows.sum():,} of the {len(test):,} test rows were in the training data of {name}."
+        for name, rows in seen.items()
+        if rows.any()
+    )
+    if left_out.all():
+        raise LreapError(f"{counts} That leaves none to test on. Give what happened since.")
+    if not counts:
+        return test, ""
+    rest = replace(select(test, ~left_out), origin=test.origin)
+    return rest, f"{counts} They are left out for every model."
+
+
+def common_split(models: Collection[Recommender], test: EventLog) -> Split:
     """A user has a history if any model knows them, so that all are scored on the same users."""
     known = [training_data(model) for model in models]
     scales = {data.declared_scale for data in known if data.has_stars}
@@ -40,21 +61,9 @@ def common_split(models: Iterable[Recommender], test: EventLog) -> Split:
         declared_scale=next(iter(scales), test.declared_scale),
         catalogue=max(catalogues, key=lambda each: len(each.items), default=None),
     )
-    split = joined(select(train, ~shared_pairs(train, test)), test)
+    split = joined(train, test, any(parts_of(model).model.repeats for model in models))
     # Where no times say otherwise, lists are scored as they are served.
-    horizon = "soon" if test.times is None and train.times is not None else split.horizon
-    return replace(split, training=shared_pairs(split.ratings, train), horizon=horizon)
-
-
-def overlaps(models: Mapping[str, Recommender], test: EventLog) -> str:
-    """A warning for each model that was trained on some of the test."""
-    counts = {name: shared_pairs(test, training_data(m)).sum() for name, m in models.items()}
-    return " ".join(
-        f"{count:,} of the {len(test):,} test rows were in the training data of {name}. That "
-        "flatters its ranking figures, and its lists, which leave out seen items, cannot find them."
-        for name, count in counts.items()
-        if count
-    )
+    return replace(split, horizon=SOON) if test.times is None and train.times is not None else split
 
 
 def _loaded(model: Any) -> Recommender:

@@ -1,4 +1,4 @@
-"""Splits in which the test comes after the training. An entry's time is its pair's latest."""
+"""Splits in which the test comes after the training."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -6,12 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles
+from lreap.arrays import Array, Doubles, Mask
 from lreap.data.log import EventLog
 from lreap.data.origin import quoted
+from lreap.data.splitters import WINDOW_SHARE, cut_times
 from lreap.errors import LreapError
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split, has_repeats, pair_numbers, was_taken
 from lreap.io.times import to_seconds
+from lreap.ranking.query import NEXT, SOON
 
 
 def latest(ratings: EventLog, share: float, folds: int = 1) -> list[Split]:
@@ -22,14 +24,7 @@ def latest(ratings: EventLog, share: float, folds: int = 1) -> list[Split]:
             f"{folds} windows of {100 * share:g}% each leave nothing to train on. Use fewer folds "
             "or a smaller share."
         )
-    if folds > 1:
-        return _windows(
-            ratings, np.quantile(times, np.round(1 - share * np.arange(folds, -1, -1), 12))
-        )
-    # A single cut goes to the nearest gap between moments, so that neither side can be empty.
-    moments, sizes = np.unique(times, return_counts=True)
-    later = 1 - np.cumsum(sizes)[:-1] / len(ratings)
-    return _windows(ratings, moments[[int(np.abs(later - share).argmin()), -1]])
+    return _windows(ratings, cut_times(times, 1 - share * np.arange(1, folds + 1)), folds)
 
 
 def from_date(ratings: EventLog, date: object, folds: int = 1) -> list[Split]:
@@ -41,19 +36,49 @@ def from_date(ratings: EventLog, date: object, folds: int = 1) -> list[Split]:
             f"The ratings run from {_day(times.min())} to {_day(times.max())}, so a cut at "
             f"{quoted(date)} leaves one side empty. Choose a date in between."
         )
-    ends = np.quantile(times[testing], np.linspace(0, 1, folds + 1)[1:])
-    return _windows(ratings, np.append(times[~testing].max(), ends))
+    inner = cut_times(times[testing], np.arange(1, folds) / folds)
+    return _windows(ratings, np.append(times[~testing].max(), inner), folds)
 
 
 def leave_last(ratings: EventLog, seed: int) -> Split:
-    """Test on each user's last entry. The seed breaks ties, since a file's order can leak."""
-    ties = np.random.default_rng(seed).random(len(ratings))
-    order = np.lexsort((ties, _times(ratings), ratings.rows))
-    testing = np.zeros(len(ratings), bool)
-    testing[order[np.append(np.diff(ratings.rows) > 0, True)]] = True
-    if testing.all():
+    """Test on each user's last item. The seed breaks ties, since a file's order can leak."""
+    times = _times(ratings)
+    repeats = has_repeats(ratings)
+    pairs = pair_numbers(ratings)
+    events = np.flatnonzero(was_taken(ratings))
+    if not repeats:
+        # An item is then taken once, by its first event.
+        events = events[np.diff(pairs[events], prepend=-1) > 0]
+    ties = np.random.default_rng(seed).random(pairs[-1] + 1)[pairs]
+    events = events[np.lexsort((ties[events], times[events], ratings.rows[events]))]
+    lasts = events[np.diff(ratings.rows[events], append=-1) != 0]
+    moments = _of_each_user(ratings, lasts, times, np.inf)
+    testing = (times == moments) & (pairs == _of_each_user(ratings, lasts, pairs, -1))
+    training = (times <= moments) & ~testing
+    if not training.any():
         raise LreapError("No user has two items, so nothing is left to train on. Split by time.")
-    return Split(ratings, ~testing, testing, "next", any_rating=True)
+    return Split(ratings, training, testing, repeats, NEXT, any_rating=True)
+
+
+def next_basket(ratings: EventLog) -> Split:
+    """Cut at nine tenths of the events, and test on each known user's first basket after that."""
+    times = _times(ratings)
+    sessions = ratings.column("sessions")
+    training = times <= cut_times(times, [1 - WINDOW_SHARE])[0]
+    took = was_taken(ratings)
+    known = np.isin(ratings.rows, ratings.rows[training & took])
+    later = ~training & known & ~_in_begun_session(ratings, training)
+    events = np.flatnonzero(later & took)
+    if not len(events):
+        raise LreapError(
+            "No user with a history begins a basket in the last tenth of the events. If each "
+            "session is a user, test on its last item with --leave-last."
+        )
+    events = events[np.lexsort((sessions[events], times[events], ratings.rows[events]))]
+    firsts = events[np.diff(ratings.rows[events], prepend=-1) != 0]
+    at_once = times == _of_each_user(ratings, firsts, times, np.inf)
+    same = (sessions == _of_each_user(ratings, firsts, sessions, -1)) & (at_once | (sessions >= 0))
+    return Split(ratings, training, later & same, has_repeats(ratings), NEXT, any_rating=True)
 
 
 def describe(windows: Sequence[Split]) -> str:
@@ -79,13 +104,29 @@ def _times(ratings: EventLog) -> Doubles:
     return ratings.times
 
 
-def _windows(ratings: EventLog, cuts: Array) -> list[Split]:
+def _of_each_user(ratings: EventLog, events: Array, column: Array, otherwise: float) -> Array:
+    """For every event, the cell of its user's one among `events`."""
+    cells = np.full(len(ratings.users), otherwise, column.dtype)
+    cells[ratings.rows[events]] = column[events]
+    return cells[ratings.rows]
+
+
+def _in_begun_session(ratings: EventLog, training: Mask) -> Mask:
+    """The events of sessions that began in training."""
+    sessions = ratings.column("sessions")
+    keys = ratings.rows.astype(np.int64) * len(ratings.session_names) + sessions
+    return np.asarray(np.isin(keys, keys[training & (sessions >= 0)]) & (sessions >= 0))
+
+
+def _windows(ratings: EventLog, starts: Array, folds: int) -> list[Split]:
+    """Each window runs from just after one of the `starts` to the next, or to the end."""
     times = _times(ratings)
+    repeats = has_repeats(ratings)
     windows = [
-        Split(ratings, times <= start, (times > start) & (times <= end), "soon")
-        for start, end in pairwise(cuts)
+        Split(ratings, times <= start, (times > start) & (times <= end), repeats, SOON)
+        for start, end in pairwise([*starts, np.inf])
     ]
-    if not all(split.testing.any() for split in windows):
+    if len(windows) < folds:
         raise LreapError(
             "A window is empty, since ratings of one moment stay together. Use fewer folds or "
             "larger windows."

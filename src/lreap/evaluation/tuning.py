@@ -14,10 +14,11 @@ from lreap.checks import whole_number
 from lreap.data.log import EventLog
 from lreap.data.weights import with_given_weights
 from lreap.errors import LreapError
-from lreap.evaluation.fits import fit_on, fit_scorer, list_source
+from lreap.evaluation.fits import fit_on, fit_scorer, has_training_data
 from lreap.evaluation.jobs import Result, Runner, staged
 from lreap.evaluation.measures import list_figures
-from lreap.evaluation.splits import Split
+from lreap.evaluation.split import Split
+from lreap.evaluation.tuned_on import sample_of
 from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, Aim, validation_scores, winner
 from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
@@ -53,37 +54,37 @@ class Trial:
 
     def run(self, threads: int, progress: Progress | None) -> Result:
         try:
-            algorithm, by_user, idle = self._scores(threads, progress)
+            algorithm, by_user = self._scores(threads, progress)
         except LreapError as error:
             failure = {"settings": self.algorithm.settings(), "score": None, "error": str(error)}
             return Result(failure, {})
-        facts = {"settings": algorithm.settings(), "score": float(by_user.mean()), "idle": idle}
+        facts = {"settings": algorithm.settings(), "score": float(by_user.mean())}
         return Result(facts, {"by_user": by_user})
 
-    def _scores(self, threads: int, progress: Progress | None) -> tuple[Algorithm, Array, bool]:
-        """The settings as filled in, each user's score, and whether the settings had no say."""
+    def _scores(self, threads: int, progress: Progress | None) -> tuple[Algorithm, Array]:
+        """The settings as filled in, and each user's score."""
         split = self.split
         if self.measure != LIST_NDCG:
             algorithm, score, _ = fit_scorer(split, self.algorithm, self.seed, threads, progress)
-            return algorithm, validation_scores(score, split, self.measure), False
+            return algorithm, validation_scores(score, split, self.measure)
         fit = fit_on(split, self.algorithm, True, self.seed, threads, progress)
         by_user = list_figures(fit, split, [CUT_OFF]).arrays["list_ndcg"]
         if np.isnan(by_user).all():
             raise LreapError("No user with a history likes a held-out item, so no list can score.")
-        return (
-            fit.model.algorithm,
-            by_user[~np.isnan(by_user)],
-            list_source(fit.model) == "interest",
-        )
+        return fit.model.algorithm, by_user[~np.isnan(by_user)]
 
 
 class Search(NamedTuple):
-    """The `best` algorithm, its place in `trials`, and each one's `settings` and `score`."""
+    """The `best` algorithm, its place in `trials`, and each one's `settings` and `score`.
+
+    `searched` names the settings that the trials varied.
+    """
 
     best: Algorithm
     winner: int
     measure: str
     trials: list[dict[str, Any]]
+    searched: list[str]
 
     def summary(self) -> str:
         first, chosen = self.trials[0]["score"], self.trials[self.winner]["score"]
@@ -104,6 +105,7 @@ def tune(
     lists: bool = False,
     by_time: float | None = None,
     leave_last: bool = False,
+    next_basket: bool = False,
     trials: int = 20,
     seed: int = 0,
     threads: int | None = None,
@@ -114,8 +116,9 @@ def tune(
     """The model with the settings that best rank a held-out fifth of `ratings`, ready to `fit`.
 
     With `lists`, they are the settings that make the best lists for that fifth; with `by_time`,
-    for the latest such share; with `leave_last`, for each user's last item. Models such as `als`
-    are always tuned on lists, and so are events without stars, which need `implicit`.
+    for the latest such share; with `leave_last`, for each user's last item; with `next_basket`,
+    for their next basket. Models such as `als` are always tuned on lists, and so are events without
+    stars, which need `implicit`. The ranker's settings are searched only for lists.
     `items` and `event_weights` are as for `fit`.
 
     The first of the `trials` is the model as given, and it wins unless another is clearly better.
@@ -130,7 +133,8 @@ def tune(
     ratings = with_items(read_ratings(ratings, implicit=implicit), items)
     ratings = with_given_weights(ratings, event_weights)
     runner = Runner(executor, threads, Path(folder) if folder else None, progress)
-    found = search(algorithm, ratings, trials, seed, runner, aim=Aim(lists, by_time, leave_last))
+    aim = Aim(lists, by_time, leave_last, next_basket)
+    found = search(algorithm, ratings, trials, seed, runner, aim=aim)
     log.info("%s", found.summary())
     return found.best
 
@@ -144,13 +148,18 @@ def with_items(ratings: EventLog, items: Any) -> EventLog:
     )
 
 
-def search_space(algorithm: Algorithm, fixed: Collection[str] = ()) -> dict[str, Setting]:
-    """The settings that declare a range, less those that are `fixed` or off their defaults."""
+def search_space(
+    algorithm: Algorithm, fixed: Collection[str] = (), lists: bool = False
+) -> dict[str, Setting]:
+    """The settings that declare a range, less those that are `fixed` or off their defaults.
+
+    The ranker's are among them only when tuning for `lists`.
+    """
+    left_out = {*fixed, *(() if lists else algorithm.list_settings)}
     return {
         name: declared
         for name, declared in algorithm.declared().items()
-        if declared.search and name not in fixed and getattr(algorithm, name) == declared.default
-        if name not in algorithm.list_settings
+        if declared.search and name not in left_out and getattr(algorithm, name) == declared.default
     }
 
 
@@ -168,21 +177,14 @@ def search(
         whole_number("trials", trials, 1, MAX_TRIALS),
         whole_number("seed", seed, 0, MAX_SEED),
     )
-    space = search_space(algorithm, fixed)
+    split, measure = (aim or Aim()).validation(algorithm, ratings, seed)
+    if not has_training_data(split, algorithm):
+        fixed = {*fixed, *algorithm.training_settings()}
+    space = search_space(algorithm, fixed, lists=measure == LIST_NDCG)
     if not space:
         raise LreapError(
             f"The model {algorithm.name} has no free setting to tune. Fit it as it is."
         )
-    split, measure = (aim or Aim()).validation(algorithm, ratings, seed)
-    if not (ratings.has_stars or algorithm.implicit):
-        (start,) = runner.run([Trial(algorithm, split, measure, seed)])
-        if start.facts.get("idle"):
-            log.warning(
-                "The settings of %s act on ratings, and these events have none, so only the first "
-                "trial is run. Each fit learns its lists' weights. als and ease can be tuned.",
-                algorithm.name,
-            )
-            return Search(algorithm, 0, measure, [start.facts])
     jobs: list[Trial] = []
     results: list[Result] = []
     for first in range(0, trials, _ROUND):
@@ -195,7 +197,9 @@ def search(
     if not any(result.arrays for result in results):
         raise LreapError(f"Every trial failed. The first said: {results[0].facts['error']}")
     best = winner([result.arrays.get("by_user") for result in results])
-    return Search(jobs[best].algorithm, best, measure, [result.facts for result in results])
+    # Settings that stay as they were owe nothing to these ratings.
+    chosen = jobs[best].algorithm.with_tuned_on(sample_of(ratings)) if best else algorithm
+    return Search(chosen, best, measure, [result.facts for result in results], list(space))
 
 
 def _propose(

@@ -7,20 +7,22 @@ import numpy as np
 
 from lreap.arrays import Doubles, Offsets
 from lreap.checks import share
+from lreap.data.kinds import Kinds
 from lreap.data.log import EventLog, select
+from lreap.data.splitters import WINDOW_SHARE
 from lreap.errors import LreapError
 from lreap.evaluation.fits import PairScores
 from lreap.evaluation.metrics import Ranking
 from lreap.evaluation.significance import estimate
-from lreap.evaluation.splits import Split, validation
-from lreap.evaluation.time_splits import latest, leave_last
+from lreap.evaluation.split import Split, has_repeats, last_of_pairs
+from lreap.evaluation.splits import validation
+from lreap.evaluation.time_splits import latest, leave_last, next_basket
+from lreap.ranking.query import NEXT, SOON
 from lreap.training.algorithm import Algorithm
 
 NDCG, AGREEMENT, LIST_NDCG = "NDCG@10", "order agreement", "list NDCG@10"
 CUT_OFF = 10
 _STAND_INS = 32
-# The share of the training data that stands in for a window of time to come.
-_WINDOW = 0.1
 # The best of several noisy scores is mostly luck, and such a winner tests worse than the defaults.
 _STANDARD_ERRORS = 2
 
@@ -32,15 +34,21 @@ class Aim:
     lists: bool = False
     by_time: float | None = None
     leave_last: bool = False
+    next_basket: bool = False
 
     def __post_init__(self) -> None:
-        if self.by_time is not None and self.leave_last:
-            raise LreapError("Validate either by time or on each user's last item, not on both.")
+        if (self.by_time is not None) + self.leave_last + self.next_basket > 1:
+            raise LreapError(
+                "Validate in one way: by time, on each user's last item, or on their next basket."
+            )
 
     @classmethod
     def like(cls, split: Split) -> "Aim":
         """Lists, on a validation split of the same kind as this one."""
-        return cls(True, _WINDOW if split.horizon == "soon" else None, split.horizon == "next")
+        if split.horizon == NEXT:
+            baskets = bool(np.bincount(split.test.rows).max() > 1)
+            return cls(leave_last=not baskets, next_basket=baskets)
+        return cls(lists=True, by_time=WINDOW_SHARE if split.horizon == SOON else None)
 
     def validation(self, algorithm: Algorithm, ratings: EventLog, seed: int) -> tuple[Split, str]:
         """The split that trials are scored on, and the measure."""
@@ -48,10 +56,16 @@ class Aim:
             return latest(ratings, share("by_time", self.by_time, strict=True))[0], LIST_NDCG
         if self.leave_last:
             return leave_last(ratings, seed), LIST_NDCG
-        if self.lists or on_lists(algorithm, ratings):
-            return validation(ratings, seed), LIST_NDCG
-        split = validation(replace(select(ratings, ratings.starred), events=None), seed)
-        return split, measure_for(split)
+        if self.next_basket:
+            return next_basket(ratings), LIST_NDCG
+        if not (self.lists or on_lists(algorithm, ratings)):
+            rated = select(ratings, last_of_pairs(ratings, ratings.starred))
+            split = validation(replace(rated, implicit=False, codes=None, kinds=Kinds()), seed)
+            return split, measure_for(split)
+        # A random fifth would ask for a user's earlier visits to an item, given their later ones.
+        if ratings.times is not None and has_repeats(ratings):
+            return latest(ratings, WINDOW_SHARE)[0], LIST_NDCG
+        return validation(ratings, seed), LIST_NDCG
 
 
 def on_lists(algorithm: Algorithm, ratings: EventLog) -> bool:

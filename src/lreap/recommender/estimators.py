@@ -8,7 +8,15 @@ from typing import Any
 
 from lreap.errors import LreapError
 from lreap.models.explicit import bias, bpmf, cofirank, lcr, nmf, pmf, rank_density, rsvd
-from lreap.models.implicit import als, ease, item_knn, popularity, trending
+from lreap.models.implicit import (
+    als,
+    covisit,
+    ease,
+    item_knn,
+    personal_popularity,
+    popularity,
+    trending,
+)
 from lreap.models.lreap import algorithm as lreap
 from lreap.ranking.settings import ListSettings
 from lreap.recommender.model_file import read_model
@@ -117,6 +125,8 @@ class ALS(Estimator, als.ALS): ...
 class EASE(Estimator, ease.EASE): ...
 class ItemKNN(Estimator, item_knn.ItemKNN): ...
 class Trending(Estimator, trending.Trending): ...
+class PersonalPopularity(Estimator, personal_popularity.PersonalPopularity): ...
+class Covisit(Estimator, covisit.Covisit): ...
 # fmt: on
 
 

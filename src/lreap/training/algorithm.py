@@ -30,6 +30,8 @@ class Algorithm(ABC):
     needs_stars: ClassVar[bool] = True
     # The settings that act on lists alone, and so have no part in training or in `predict`.
     list_settings: ClassVar[frozenset[str]] = frozenset()
+    # Hashes of some of the events that `tune` chose the settings on. Set by `with_tuned_on`.
+    tuned_on: ClassVar[frozenset[int]] = frozenset()
 
     def __post_init__(self) -> None:
         for name, declared in self.all_declared().items():
@@ -63,7 +65,13 @@ class Algorithm(ABC):
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         """A copy with some values changed. They may be text, as typed on a command line."""
         self._require_known(settings, self.declared())
-        return replace(self, **settings)
+        return replace(self, **settings).with_tuned_on(self.tuned_on)
+
+    def with_tuned_on(self, sample: frozenset[int]) -> Self:
+        """An equal copy that remembers this sample."""
+        copy = replace(self)
+        object.__setattr__(copy, "tuned_on", sample)
+        return copy
 
     def restored(self, settings: Mapping[str, object]) -> Self:
         """A copy with a file's values. A full set from an older release gives that one's model."""

@@ -62,7 +62,7 @@ class Findings:
     design: Design
     cells: dict[Cell, list[Result]]
     effects: dict[Effect, list[Result]]
-    counts: dict[tuple[str, int], list[dict[str, int]]]
+    counts: dict[tuple[str, int], list[dict[str, float]]]
 
 
 def run_experiment(design: Design, runner: Runner) -> Findings:
