@@ -1,6 +1,7 @@
 import pytest
 
 from lreap.cluster.connection import connected
+from tests.cluster.probes import with_key
 from tests.long_tailed import long_tailed
 
 
@@ -15,6 +16,13 @@ def client(_shared_client):
     """Two real worker processes on loopback, which Dask replaces when a test kills one."""
     _shared_client.wait_for_workers(2, timeout=180)
     return _shared_client
+
+
+@pytest.fixture
+def address(client):
+    """Of the same cluster, with its key in Dask's configuration."""
+    with with_key(client.security):
+        yield client.scheduler.address
 
 
 @pytest.fixture(scope="package")

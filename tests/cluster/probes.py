@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+import dask
 import numpy as np
 import psutil
 
@@ -29,6 +30,16 @@ class Probe:
         raise ZeroDivisionError("a fault in the shard")
 
 
+def with_key(security):
+    """Dask's configuration, as one sets it to reach a tls:// scheduler."""
+    key = {
+        "ca-file": security.tls_ca_file,
+        "client.cert": security.tls_client_cert,
+        "client.key": security.tls_client_key,
+    }
+    return dask.config.set({f"distributed.comm.tls.{name}": text for name, text in key.items()})
+
+
 def live_actors():
     from lreap.cluster.shard_actor import _actors
 
@@ -49,3 +60,4 @@ def sharded_here(algorithm, ratings, count):
 
 def assert_same_bits(scorer, other):
     np.testing.assert_equal(scorer.arrays(), other.arrays())
+    np.testing.assert_equal(scorer.user_arrays(), other.user_arrays())

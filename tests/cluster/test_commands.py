@@ -21,8 +21,8 @@ def output(line, *more):
 
 
 @pytest.fixture
-def on_cluster(client):
-    return "--cluster", client.scheduler.address
+def on_cluster(address):
+    return "--cluster", address
 
 
 @pytest.fixture(autouse=True)

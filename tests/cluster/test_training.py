@@ -142,7 +142,7 @@ def test_the_list_signals_have_the_bits_of_a_local_fit(client, monkeypatch):
     events = long_tailed(40_000, 1_500, 4_000).to_frame().drop(columns="rating")
     events["time"] = np.random.default_rng(0).uniform(1.6e9, 1.7e9, len(events))
     here, there = (
-        parts_of(ALGORITHM.fit(events, implicit=True, threads=1, client=place)).ranker.arrays()
+        parts_of(ALGORITHM.fit(events, implicit=True, threads=1, client=place)).model.arrays()
         for place in (None, client)
     )
     assert {"refine_rows", "nearest_sources", "descend_weights", "near_items"} <= sent

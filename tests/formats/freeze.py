@@ -3,22 +3,25 @@
 Run it once for each new format version. The samples of a released version never change.
 """
 
+import hashlib
 import json
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lreap import read_ratings
 from lreap.ranking.query import HORIZONS
 from lreap.recommender.estimators import LREAP, MODELS
-from lreap.recommender.recommender import Recommender, parts_of
+from lreap.recommender.recommender import parts_of
 from lreap.recommender.settings_file import write_settings
 
 # Enough to use every array, and to keep the files small.
 SMALL = {"anchors": 2, "hidden": 1, "context": 2, "rank": 2, "samples": 3, "steps": 6}
+SMALL |= {"als_rank": 4, "ranker_hidden": 4}
+SHOP_USERS = 100
 
 
 def made_up_ratings():
@@ -34,15 +37,19 @@ def made_up_ratings():
     )
 
 
-def answers(model):
-    """What a model says of known ids, unknown ones and someone new."""
+def predictions(model):
+    """What a model says of known ids and unknown ones."""
     users, items = [*model.users, "nobody"], [*model.items, "nothing"]
     pairs = np.repeat(users, len(items)), np.tile(items, len(users))
-    return {
-        "scores": model.predict(*pairs),
-        "stars": model.predict(*pairs, stars=True),
-        "lists": model.recommend(users[:-1], 3)["score"].to_numpy(),
-        "newcomer": model.recommend_for({items[0]: 5, items[1]: 1}, 3)["score"].to_numpy(),
+    return {"scores": model.predict(*pairs), "stars": model.predict(*pairs, stars=True)}
+
+
+def answers(model):
+    """With the lists of known users, and of someone new."""
+    history = dict(zip(model.items, [5, 1], strict=False))
+    return predictions(model) | {
+        "lists": model.recommend(list(model.users), 3)["score"].to_numpy(),
+        "newcomer": model.recommend_for(history, 3)["score"].to_numpy(),
     }
 
 
@@ -73,19 +80,41 @@ def shop_answers(model):
         "similar": model.similar("39", 3),
     }
     found = {name: each["score"].to_numpy() for name, each in lists.items()}
-    found["stars"] = model.predict(users, "39", stars=True)
-    return found | {"weights": np.array([*model.event_weights.values()])}
+    return found | shop_predictions(model)
+
+
+def shop_predictions(model):
+    return {"stars": model.predict(model.users.names[:5], "39", stars=True)}
+
+
+def digest(model):
+    """Of every field of every event that the model holds."""
+    text = parts_of(model).log.to_events().to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def shop_events():
+    """Visits in which people rate, view, buy again, send back, dislike and pass over items."""
+    random, size = np.random.default_rng(0), 2000
+    visits = np.sort(random.integers(size // 4, size=size))
+    users = random.integers(SHOP_USERS, size=size // 4)[visits]
+    items = (users % 2 + 2 * random.geometric(0.15, size) + (random.random(size) < 0.2)) % 36
+    kinds = {"view": 30, "purchase": 30, "rating": 30, "return": 2, "dislike": 3, "impression": 5}
+    events = pd.DataFrame({"user": users, "item": items, "session": visits})
+    events["time"] = 1.7e9 + 2e4 * visits + np.arange(size)
+    events["event"] = random.choice(list(kinds), size, p=np.array([*kinds.values()]) / 100)
+    stars = 2.0 * (users % 2 == items % 2) + random.integers(1, 4, size)
+    events["rating"] = np.where(events["event"] == "rating", stars, np.nan)
+    bought = events["event"] == "purchase"
+    events["count"] = np.where(bought, random.integers(1, 4, size), 1)
+    events["value"] = np.where(bought, events["count"] * (items + 0.5), np.nan)
+    events["id"] = [f"e{number}" for number in range(size)]
+    return events
 
 
 def freeze_shop(folder):
-    """A model with times, kinds of event, and a catalogue with every kind of column."""
+    """A model of a log with every column, and of a catalogue with every kind of column."""
     random, items = np.random.default_rng(0), np.arange(40)
-    users, taken = np.nonzero(random.random((100, 36)) < 0.45)
-    stars = 2.0 * (users % 2 == taken % 2) + random.integers(1, 4, len(users))
-    events = pd.DataFrame({"user": users, "item": taken, "rating": stars})
-    events["time"] = 1.7e9 + 1e4 * taken + random.integers(10**5, size=len(users))
-    events["event"] = random.choice(["view", "purchase", "rating"], len(users), p=[0.2, 0.1, 0.7])
-    events["rating"] = events["rating"].where(events["event"] == "rating")
     catalogue = {
         "item": items,
         "title": [f"The {'red' if item % 2 else 'blue'} thing number {item}" for item in items],
@@ -96,12 +125,14 @@ def freeze_shop(folder):
         "vector": list(random.normal(size=(len(items), 3))),
     }
     algorithm = LREAP(**{name: SMALL[name] for name in SMALL.keys() & LREAP.declared()})
-    fitted = parts_of(algorithm.fit(events, implicit=True, items=pd.DataFrame(catalogue)))
-    # Only a large catalogue is pruned by itself.
-    model = Recommender(replace(fitted, ranker=replace(fitted.ranker, scanned=20)))
+    roles = ["rating", "time", "event", "count", "session", "value", "id"]
+    columns = ["user", "item", *(f"{role}={role}" for role in roles)]
+    log = read_ratings(shop_events(), implicit=True, columns=columns)
+    model = algorithm.fit(log, implicit=True, items=pd.DataFrame(catalogue))
     folder.mkdir()
     model.save(folder / "shop.lreap")
     found = {name: values.round(5).tolist() for name, values in shop_answers(model).items()}
+    found["events"] = digest(model)
     (folder / "answers.json").write_text(json.dumps(found) + "\n")
 
 

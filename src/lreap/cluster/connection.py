@@ -43,11 +43,14 @@ def connected(
             count = workers or cores
             with ctrl_c_deferred():
                 cluster = stack.enter_context(local_cluster(count, max(cores // count, 1)))
-            address = cluster.scheduler_address
+            address, security = cluster.scheduler_address, cluster.security
         else:
             _check_address(address)
             _check_answers(address)
-        client = stack.enter_context(Client(address, direct_to_workers=True, set_as_default=False))
+            security = None
+        client = stack.enter_context(
+            Client(address, security=security, direct_to_workers=True, set_as_default=False)
+        )
         ready_workers(client)
         try:
             yield client
@@ -64,7 +67,10 @@ def connected(
 
 @contextmanager
 def local_cluster(workers: int, threads: int) -> Iterator[LocalCluster]:
-    """Every host is given, or Dask would listen on all interfaces and look for a public route."""
+    """A cluster that lets in only those who have its key, which is made anew.
+
+    Every host is given, or Dask would listen on all interfaces and look for a public route.
+    """
     with (
         dask.config.set(_NO_PAGES),
         LocalCluster(
@@ -72,7 +78,8 @@ def local_cluster(workers: int, threads: int) -> Iterator[LocalCluster]:
             threads_per_worker=threads,
             processes=True,
             host=_LOOPBACK,
-            protocol="tcp://",
+            protocol="tls://",
+            security=_new_key(),
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
             # Dask would pause a worker at 80% of an equal share, with nothing that it could spill.
@@ -81,6 +88,17 @@ def local_cluster(workers: int, threads: int) -> Iterator[LocalCluster]:
         ) as cluster,
     ):
         yield cluster
+
+
+def _new_key() -> Security:
+    try:
+        key: Security = Security.temporary()
+    except ImportError as error:
+        raise LreapError(
+            "A local cluster needs the package cryptography, to keep other accounts out. Install "
+            "the cluster extra again: pip install '.[cluster]'"
+        ) from error
+    return key
 
 
 def _check_answers(address: str) -> None:
