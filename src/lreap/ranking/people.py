@@ -77,7 +77,7 @@ class People:
     def now(self) -> Doubles:
         """When each person asks."""
         now = self.query.now
-        return np.maximum(self.query.latest, self._newest) if now is None else now
+        return np.maximum(self.query.latest, self._newest if now is None else now)
 
     @cached_property
     def recency(self) -> Floats:
