@@ -13,11 +13,15 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from lreap import LREAP, LreapError, ModelFileError, load
+from lreap.ranking.model import Model
 from lreap.recommender.estimators import MODELS
 from lreap.recommender.model_file import FORMAT, KIND
-from lreap.storage import write_arrays
+from lreap.recommender.recommender import parts_of
+from lreap.storage import StoredArrays, write_arrays
 
 ROWS = [(user, (user + item) % 9, 1 + user * item % 5) for user in range(12) for item in range(4)]
+# So many users that no other size is the same.
+MANY_USERS = [(user, (user + at) % 9, 1 + user * at % 5) for user in range(37) for at in range(4)]
 
 
 def opened(path):
@@ -54,6 +58,17 @@ def test_equal_fits_and_a_loaded_copy_give_equal_bytes(tmp_path):
     LREAP(steps=5).fit(ROWS[::-1], threads=2).save(paths[1])
     load(paths[0]).save(paths[2])
     assert len({path.read_bytes() for path in paths}) == 1
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_loads_without_its_events_and_keeps_users_apart(name):
+    fitted = parts_of(MODELS[name].fit(MANY_USERS, threads=1, interest=False))
+    arrays = fitted.model.arrays()
+    shape = len(fitted.log.users), len(fitted.log.items)
+    loaded = Model.load(StoredArrays(arrays), fitted.algorithm, shape, None)
+    np.testing.assert_equal(loaded.arrays(), arrays)
+    per_user = {shape[0], shape[0] + 1, len(fitted.log)}
+    assert all(key.startswith("by_user/") for key in arrays if per_user & {*arrays[key].shape})
 
 
 def test_ids_and_titles_keep_their_spelling(tmp_path):
@@ -121,7 +136,11 @@ def test_an_edited_file_with_a_fresh_checksum_never_crashes(name, tmp_path):
     MODELS[name].fit(ROWS, threads=1).save(path)
     header, arrays = opened(path)
     outcomes = []
-    for key in arrays if name == "lreap" else [key for key in arrays if "scorer" in key]:
+    for key in (
+        arrays
+        if name == "lreap"
+        else [key for key in arrays if key.startswith(("scorer", "by_user"))]
+    ):
         for changed in mutations(np.atleast_1d(arrays[key]), random):
             rewrite(path, header, arrays | {key: changed})
             outcomes.append(refused_or_usable(path))
@@ -132,7 +151,7 @@ def test_an_edited_file_with_a_fresh_checksum_never_crashes(name, tmp_path):
     assert sum(outcomes) > len(outcomes) / 3
 
 
-@pytest.mark.parametrize("key", ["ratings/items", "ratings/indptr", "interest/head"])
+@pytest.mark.parametrize("key", ["log/items", "log/indptr", "similarity/neighbours"])
 def test_an_index_out_of_range_is_refused(saved, key):
     header, arrays = opened(saved)
     arrays[key][1] = 10**6
