@@ -43,6 +43,14 @@ def test_users_with_no_history_and_new_items_have_their_own_figures(growing, cap
     assert f"List NDCG@10 rests on only {liked[known].user.nunique()} users" in caplog.text
 
 
+def test_a_part_of_the_test_leaves_out_users_with_nothing_to_order(ratings):
+    table = ratings.to_frame()
+    new = pd.DataFrame({"user": ["1", "2", "2"], "item": ["x", "x", "y"], "rating": [5, 1, 5]})
+    found = lreap.evaluate(table, "bias", test=new).groups.set_index("group")
+    assert found.users["new_items"] == 1
+    assert found.ndcg["new_items"] < 0.9
+
+
 def test_the_last_item_is_one_to_find_whatever_its_rating(ratings):
     split = time_splits.leave_last(ratings, 0)
     lists = lreap.EASE().fit(split.train).recommend(split.train.users)

@@ -34,7 +34,8 @@ def assert_fits(phone):
     for svg, zoom in shown_plots(phone):
         points = min(map(float, re.findall(r"font(?:-size)?: ([\d.]+)px", svg)))
         assert points * 4 / 3 * zoom >= 11
-    table = phone.locator("figure .scrolls:not(:has(.words))").first
+    boxes = phone.locator("figure .scrolls:not(:has(.words))").all()
+    table = next(box for box in boxes if box.evaluate("box => box.scrollWidth > box.clientWidth"))
     assert table.evaluate("box => { box.scrollLeft = 1000; return box.scrollLeft }") > 0
     name = table.locator("td").first.bounding_box()
     assert 0 <= name["x"] < name["x"] + name["width"] < WIDTH / 2
@@ -44,11 +45,24 @@ def test_an_evaluation_names_its_source_and_marks_significance(phone, ratings_fi
     models = {LONG_PATH: "bias", "popularity": "popularity"}
     lreap.evaluate(ratings_file, models, holdout=0.3, seed=7).save_report(tmp_path / "page.html")
     phone.goto((tmp_path / "page.html").as_uri())
-    opening = phone.locator("p").first.inner_text()
+    assert "has the highest NDCG@10" in phone.locator("p").first.inner_text()
+    opening = phone.locator("h2 + p").first.inner_text()
     assert all(fact in opening for fact in ("ratings.csv", "Seed 7", lreap.__version__))
     assert "*" not in phone.locator("tbody tr").nth(0).inner_text()
     assert "*" in phone.locator("tbody tr").nth(1).inner_text()
     assert_fits(phone)
+
+
+def test_names_that_end_alike_have_two_labels_and_lists_have_examples(phone, ratings, tmp_path):
+    models = {f"{day}/a_long_name_for_a_model": "popularity" for day in ("monday", "friday")}
+    found = lreap.evaluate(ratings, models, by_time=0.3, lists=True)
+    found.save_report(tmp_path / "page.html")
+    phone.goto((tmp_path / "page.html").as_uri())
+    assert all("monday" in svg and "friday" in svg for svg, _ in shown_plots(phone))
+    assert phone.get_by_text(", by monday").count() == 3
+    assert (
+        found.examples.hit.sum() == phone.locator("table.words").first.inner_text().count("✓") > 0
+    )
 
 
 def test_tied_models_have_no_winner(ratings, tmp_path):
@@ -71,5 +85,7 @@ def test_the_experiment_shows_its_verdicts_models_and_tests(phone, ratings, tmp_
         assert box["x"] + box["width"] <= WIDTH
     assert phone.get_by_text("lreap above bpmf").count() == 2
     assert phone.get_by_text(lreap.NMF.__doc__.splitlines()[0]).is_visible()
+    assert "4 claims" in phone.locator("p").first.inner_text()
+    assert phone.get_by_text("AP. Results on").count() == 1
     assert phone.get_by_text("within each claim").is_visible()
     assert_fits(phone)

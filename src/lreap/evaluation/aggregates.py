@@ -35,6 +35,7 @@ class Aggregates:
     k: int
     groups: pd.DataFrame = field(default_factory=pd.DataFrame)
     per_user: pd.DataFrame = field(default_factory=pd.DataFrame)
+    examples: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def headline(self) -> str:
@@ -111,6 +112,17 @@ def per_user_table(by_model: ByModel, splits: Sequence[Split]) -> pd.DataFrame:
                 columns[metric] = np.where(np.isnan(own), new, own)
             parts.append(pd.DataFrame({"model": name} | who | columns))
     return pd.concat(parts, ignore_index=True)
+
+
+def examples_table(by_model: ByModel) -> pd.DataFrame:
+    """The start of a few users' lists on the last split, by user."""
+    rows = [
+        (name, *row)
+        for name, found in by_model.items()
+        for row in found[-1].facts.get("examples", ())
+    ]
+    table = pd.DataFrame(rows, columns=["model", "user", "item", "hit"])
+    return table.sort_values("user", kind="stable", ignore_index=True)
 
 
 def _metrics(results: Sequence[Result], prefix: str = "") -> list[str]:

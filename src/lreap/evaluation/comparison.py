@@ -189,6 +189,7 @@ def compare(
         k,
         aggregates.groups_table(by_model, headline, splits[0].groups),
         aggregates.per_user_table(by_model, splits),
+        aggregates.examples_table(by_model),
     )
 
 

@@ -4,7 +4,13 @@ from lreap.data.log import EventLog
 
 INTERVALS = (
     "± is half of a 95% confidence interval over users. Models are compared by paired t-tests "
-    "over users, with Holm's correction. Neither covers the chance in training itself."
+    "over users. Holm's correction makes each test stricter, so that among many a lucky gap does "
+    "not pass for a real one. Neither covers the chance in training itself."
+)
+HOW_TO_READ = (
+    "Each model learnt from one part of the data and was tested on another. NDCG runs from 0 to 1, "
+    "and is higher when the right items come first. A gap is significant when chance alone would "
+    "give it less than one time in twenty."
 )
 UNKNOWN_IDS = "Test users and items with no training rating are kept, and scored as having none."
 GROUPS = {

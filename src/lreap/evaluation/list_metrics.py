@@ -6,7 +6,7 @@ import pandas as pd
 from lreap.arrays import Doubles, Mask
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
-from lreap.evaluation.metrics import discounts, disliked, mean_where_defined, ratio, relevant
+from lreap.evaluation.metrics import disliked, mean_where_defined, ndcg, ratio, relevant
 
 
 class ListHits:
@@ -34,17 +34,20 @@ class ListHits:
         self._lists = lists[lists["place"] < k]
         self._hits = self._lists.merge(test, on=["user", "item"])
         self.users = likes.index
-        self._likes, self._scale, self._k = likes.to_numpy(), scale, k
+        self._wanted = test[wanted]
+        self._scale = scale
+        self._k = k
 
     def by_user(self) -> dict[str, Doubles]:
         """Binary `list_ndcg`, and `recall`: the share of the relevant items that the list holds."""
-        found = self._hits[self._hits["wanted"]]
-        owners = self.users.get_indexer(pd.Index(found["user"]))
-        gain = np.bincount(owners, discounts(found["place"].to_numpy(), self._k), len(self.users))
-        ideal = np.cumsum(discounts(np.arange(self._likes.max(initial=0)), self._k))
+        wanted = self._wanted.merge(self._lists, how="left", on=["user", "item"])
+        owners = self.users.get_indexer(pd.Index(wanted["user"]))
+        order = np.argsort(owners, kind="stable")
+        owners = owners[order]
+        places = wanted["place"].fillna(self._k).to_numpy(np.int64)[order]
         return {
-            "list_ndcg": ratio(gain, ideal[self._likes - 1]),
-            "recall": ratio(np.bincount(owners, minlength=len(self.users)), self._likes),
+            "list_ndcg": ndcg(owners, np.ones(len(owners)), places, self._k),
+            "recall": ratio(np.bincount(owners, places < self._k), np.bincount(owners)),
         }
 
     def overall(self, catalogue: int) -> dict[str, float]:

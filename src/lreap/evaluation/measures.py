@@ -15,6 +15,9 @@ from lreap.evaluation.list_metrics import ListHits
 from lreap.evaluation.metrics import Ranking
 from lreap.evaluation.split import Split
 
+_EXAMPLE_USERS = 3
+_EXAMPLE_ITEMS = 5
+
 
 def ranking_figures(
     fit: Fit, split: Split, cut_offs: Sequence[int], groups: bool = False
@@ -58,11 +61,28 @@ def list_figures(
         if groups and (rows & listed).any():
             found = _by_user(lists, split, rows & listed, cut_offs)
             result.arrays.update({f"{group}/{name}": values for name, values in found.items()})
+    if groups:
+        result.facts["examples"] = _examples(lists, split)
     if unaided and source not in (RANKER, OWN_LISTS):
         if has_ranker(fit.model):
             lists = top_lists(fit.model, split, users, cut_offs[0], love=1)
         result.arrays["unaided_ndcg"] = _by_user(lists, split, known, cut_offs[:1])["list_ndcg"]
     return result
+
+
+def _examples(lists: pd.DataFrame, split: Split) -> list[tuple[str, str, bool]]:
+    """The user, the item or its title, and whether it is a hit. All models show the same users."""
+    wanted = split.test_frame[split.relevant & split.groups["history"]]
+    users = np.random.default_rng(0).permutation(np.unique(wanted["user"]))[:_EXAMPLE_USERS]
+    shown = lists[lists["user"].isin(users)].groupby("user").head(_EXAMPLE_ITEMS)
+    wanted = wanted[wanted["user"].isin(users)]
+    hits = set(zip(wanted["user"], wanted["item"], strict=True))
+    catalogue = split.ratings.catalogue
+    titles = catalogue.titles if catalogue else {}
+    return [
+        (user, titles.get(item, item), (user, item) in hits)
+        for user, item in zip(shown["user"], shown["item"], strict=True)
+    ]
 
 
 def _hits(lists: pd.DataFrame, split: Split, rows: Mask, k: int) -> ListHits:

@@ -41,6 +41,20 @@ def discounts(places: Array, k: int) -> Doubles:
     return np.where(places < k, 1 / np.log2(places + 2), 0.0)
 
 
+def ndcg(
+    users: Array, gain: Array, places: Array, k: int, expected: Array | None = None
+) -> Doubles:
+    """Each user's NDCG@k, from the user, the gain and the place of every test item.
+
+    `users` count up from 0, in order. `expected` is the gain at an item's place, if ties make that
+    differ from its own. A user with no gain to find scores 1.
+    """
+    found = (gain if expected is None else expected) * discounts(places, k)
+    ideal_places = _sum_before(np.ones(len(users), np.int64), users)
+    ideal = gain[np.lexsort((-gain, users))] * discounts(ideal_places, k)
+    return np.minimum(ratio(np.bincount(users, found), np.bincount(users, ideal), 1.0), 1.0)
+
+
 def ratio(numerators: Array, denominators: Array, otherwise: float = math.nan) -> Doubles:
     """The quotients, with `otherwise` in place of a division by zero."""
     quotients = np.full(len(numerators), otherwise)
@@ -74,11 +88,9 @@ class Ranking:
 
     def ndcg(self, scale: Scale, k: int) -> Doubles:
         """NDCG@k. It is 1 where the ratings are all equal, since every order is then ideal."""
-        gain, discount = gains(self._ratings, scale), discounts(self._places, k)
+        gain = gains(self._ratings, scale)
         expected = (np.bincount(self._ties, gain) / np.bincount(self._ties))[self._ties]
-        ideal = gain[np.lexsort((-gain, self._owners))]
-        found, best = self._by_user(expected * discount), self._by_user(ideal * discount)
-        return np.minimum(ratio(found, best, otherwise=1.0), 1.0)
+        return ndcg(self._owners, gain, self._places, k, expected)
 
     def average_precision(self, scale: Scale) -> Doubles:
         """Over all of a user's ratings. NaN for a user who liked none."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from lreap.evaluation import summary
 from lreap.evaluation.aggregates import Aggregates
-from lreap.evaluation.definitions import title
+from lreap.evaluation.definitions import HOW_TO_READ, title
 from lreap.evaluation.documents import Block, Figure, Heading, Table, cell, p_cell, write_html
 from lreap.evaluation.notes import WARNINGS
 from lreap.storage import PathLike
 
 # The definitions that a reader needs before any figure.
-_OPENING = ("run", "split", "horizon", "repeats", "scored", *WARNINGS)
+_TEST = ("run", "split", "horizon", "repeats", "scored")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,6 +22,7 @@ class Evaluation(Aggregates):
     adjusted `p`. `groups` has each model's figures for users with a `history`, those with
     `no_history`, and `new_items`; on a log with repeats, also for `repeats` and items that are
     `new_to_user`. `per_user` has a row for each model, split and test user.
+    `examples` has the start of a few users' lists, with each `hit` marked.
     `counts` has a row for each split. `settings` gives each model's on each split.
     `definitions` says what was measured, and `k` is the first cut-off.
     """
@@ -36,9 +37,14 @@ class Evaluation(Aggregates):
 
 
 def _page(found: Evaluation) -> list[Block]:
-    opening = [found.definitions[name] for name in _OPENING if name in found.definitions]
+    opening = [found.definitions[name] for name in (*_TEST, *WARNINGS) if name in found.definitions]
     tests = [
-        [model, against, title(metric, found.k), cell(difference, margin, "+.4f"), p_cell(p)]
+        [
+            f"{model} against {against}",
+            title(metric, found.k),
+            cell(difference, margin, "+.4f"),
+            p_cell(p),
+        ]
         for metric, model, against, difference, margin, p, _ in found.comparisons.to_numpy()
     ]
     settings = [
@@ -48,20 +54,24 @@ def _page(found: Evaluation) -> list[Block]:
         if chosen
     ]
     return [
-        *opening,
-        Heading("Results"),
         *summary.conclusions(found),
+        *(found.definitions[name] for name in WARNINGS if name in found.definitions),
+        HOW_TO_READ,
+        Heading("The test"),
+        *(found.definitions[name] for name in _TEST if name in found.definitions),
+        Heading("Results"),
         *summary.tables(found),
         summary.groups_table(found),
+        *([summary.examples_table(found)] if len(found.examples) else []),
         *_figures(found),
         Heading("What was measured"),
         *(text for text in summary.explanations(found) if text not in opening),
         Heading("Paired tests"),
         Table(
-            ["Model", "Against", "Metric", "Difference", "Adjusted p"],
+            ["Models", "Metric", "Difference", "Adjusted p"],
             tests,
             "Each pair of models, the better first. Holm's correction is within each metric.",
-            text_columns=3,
+            text_columns=2,
             folded=len(tests) > 20,
         ),
         Heading("Settings"),

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -51,8 +52,11 @@ def figure(
 ) -> documents.Figure:
     """A grid of panels, and a column of them for a phone. A model's look follows from `models`."""
     looks = {
-        model: {"color": colour, "marker": marker}
-        for model, colour, marker in zip(models, cycle(_COLOURS), cycle(_MARKERS))
+        # A label that starts with an underscore would be left out of the legend.
+        model: {"color": colour, "marker": marker, "label": f" {label}"}
+        for (model, label), colour, marker in zip(
+            _labels(list(models)).items(), cycle(_COLOURS), cycle(_MARKERS)
+        )
     }
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # Text is drawn by the reader's browser, which has more fonts.
@@ -66,7 +70,7 @@ def intervals(axes: Any, table: pd.DataFrame, x: str, y: str, looks: Looks) -> N
     for at, row in enumerate(table.to_dict("records")):
         look = looks[row[y]] | {"label": ""}
         axes.errorbar(row[x], at, xerr=row[f"{x}_ci"], capsize=3, **look)
-    axes.set_yticks(range(len(table)), map(_short, table[y]))
+    axes.set_yticks(range(len(table)), [looks[model]["label"] for model in table[y]])
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.locator_params("x", nbins=4)
 
@@ -109,14 +113,7 @@ def _svg(draw: Draw, panels: Sequence[Panel], looks: Looks, columns: int, width:
     grid = page.subplots(rows, columns, squeeze=False, sharey="row" if alike else False)
     for axes, (table, labels, title) in zip(grid.flat, panels, strict=True):
         (x, xlabel), (y, ylabel) = labels.items()
-        # A label that starts with an underscore would be left out of the legend.
-        draw(
-            axes,
-            table,
-            x,
-            y,
-            {name: look | {"label": f" {_short(name)}"} for name, look in looks.items()},
-        )
+        draw(axes, table, x, y, looks)
         axes.set(title=_short(title, 24), xlabel=xlabel, ylabel=ylabel)
     if any(entries := axes.get_legend_handles_labels()):
         place: Any = "outside upper center" if narrow else "outside right upper"
@@ -125,6 +122,21 @@ def _svg(draw: Draw, panels: Sequence[Panel], looks: Looks, columns: int, width:
     page.savefig(text, format="svg", metadata={"Date": None})
     # Indents are a good part of the file.
     return "\n".join(map(str.strip, text.getvalue().splitlines()))
+
+
+def _labels(models: Sequence[str]) -> dict[str, str]:
+    """Short names. Those that end alike show where they differ."""
+    labels = {}
+    for model in models:
+        alike = [other for other in models if _short(other) == _short(model)]
+        labels[model] = _short(model)
+        if len(alike) > 1:
+            shared = commonprefix(alike)  # noqa: RUF071 - these are names, and not paths
+            start = max(len(shared) - 4, 0)
+            labels[model] = f"{'…' * bool(start)}{model[start : start + 12]}…"
+    if len(set(labels.values())) == len(models):
+        return labels
+    return {model: f"{label} ({at})" for at, (model, label) in enumerate(labels.items(), 1)}
 
 
 def _short(name: str, most: int = 18) -> str:

@@ -68,6 +68,15 @@ def groups_table(found: Aggregates) -> Table:
     )
 
 
+def examples_table(found: Aggregates) -> Table:
+    rows = [
+        [f"User {user}, by {model}", ", ".join(part["item"].mask(part["hit"], "✓ " + part["item"]))]
+        for (user, model), part in found.examples.groupby(["user", "model"], sort=False)
+    ]
+    caption = "The start of a few users' lists. ✓ marks an item that was to be found."
+    return Table(["User", "List"], rows, caption, 2, folded=len(rows) > 12)
+
+
 def _groups(found: Aggregates) -> list[tuple[str, pd.DataFrame]]:
     parts = found.groups.groupby("group", sort=False) if len(found.groups) else ()
     return [(str(group), part) for group, part in parts if part["users"].any()]
@@ -93,6 +102,7 @@ def _table(found: Aggregates, metrics: Sequence[object], caption: str) -> Table:
         columns[title(metric, found.k)] = cells
         if metric == "list_ndcg":
             columns["Lists from"] = list(results["lists_from"])
+            caption += ' "Lists from" says what made each model\'s lists.'
     rows = list(zip(*columns.values(), strict=True))
     return Table(list(columns), rows, f"{caption} {MARKS}", bold=bold)
 

@@ -39,8 +39,9 @@ _ROLES = {
 _HOW_JUDGED = (
     "A claim is supported if all its tests hold, for both metrics on every data set. Each is a "
     "paired t-test over users, pooled over the splits and, for claims 2 to 4, over all N, with "
-    "errors clustered by user. Above means significantly above at 5%. Holm's correction is applied "
-    "within each claim, and not across claims."
+    "errors clustered by user. Above means significantly above at 5%. A test is unclear when the "
+    "data neither bears it out nor contradicts it. Holm's correction, which makes each of many "
+    "tests stricter, is applied within each claim, and not across claims."
 )
 # A claim with more tests than this shows only those that do not hold, and folds the rest away.
 _OPEN_ROWS = 12
@@ -91,6 +92,8 @@ class PaperReport:
             "test ratings, so compare models within one N. Claim 1 is judged on the fixed users.",
         )
         main: list[Block] = [
+            self._summary(),
+            definitions.HOW_TO_READ,
             self._protocol(),
             self.verdicts(),
             _HOW_JUDGED,
@@ -123,6 +126,21 @@ class PaperReport:
                 change = estimate(by_split(results, "ndcg") - by_split(unchanged, "ndcg"))
                 changes = {"ndcg_change": change.mean, "ndcg_change_ci": change.margin}
                 yield {**at._asdict(), **figures(results), **changes}
+
+    def _summary(self) -> str:
+        by_outcome: dict[str, list[str]] = {}
+        for number, verdicts in self._verdicts.items():
+            by_outcome.setdefault(verdicts[PAPER].outcome, []).append(str(number))
+        outcomes = " ".join(
+            f"{outcome.capitalize()}: {'claims' if len(numbers) > 1 else 'claim'} "
+            f"{', '.join(numbers)}."
+            for outcome, numbers in by_outcome.items()
+        )
+        return (
+            f"The paper makes {len(CLAIMS)} claims, and this run tests them on its model. "
+            f"{outcomes} Each model learns from N ratings a user, and then orders that user's "
+            "other ratings."
+        )
 
     def _protocol(self) -> str:
         design = self._findings.design
@@ -187,7 +205,7 @@ class PaperReport:
             column=self._effects["model"] + ", " + self._effects["data"],
         ).pivot(index=["setting", "value"], columns="column", values="change")
         rows = [
-            [_SYMBOLS[setting], f"{value:g}", *cells]
+            [f"{_SYMBOLS[setting]} = {value:g}", *cells]
             for setting, value, *cells in changes.reset_index().to_numpy()
         ]
         where = f"at N = {self._findings.design.effects_given}, untuned"
@@ -198,6 +216,8 @@ class PaperReport:
         ]
         return [
             Heading("The effect of q, k and α"),
+            "In the paper, q is the number of local models, k the number of hidden units in each, "
+            "and α the weight of the loss for reconstructing the ratings.",
             plots.figure(
                 f"One setting at a time, {where}.",
                 plots.lines,
@@ -206,7 +226,7 @@ class PaperReport:
                 self._findings.design.models,
             ),
             Table(
-                ["Setting", "Value", *changes.columns],
+                ["Setting", *changes.columns],
                 rows,
                 f"Change in NDCG@10 from the default settings, {where}, with paired 95% intervals.",
             ),
@@ -233,6 +253,7 @@ class PaperReport:
                 caption, shown = f"On {name}: {verdict.reason}.", rows
                 if len(rows) > _OPEN_ROWS:
                     shown = [row for row in rows if row[1] != "holds"]
+                    caption += " These are the tests that do not hold." if shown else ""
                 yield Table(header, shown, caption, 4) if shown else caption
                 if shown != rows:
                     yield Table(header, rows, f"All {len(rows)} tests on {name}", 4, folded=True)
@@ -251,30 +272,29 @@ class PaperReport:
         counts = {at: pd.DataFrame(each).mean() for at, each in self._findings.counts.items()}
         names = next(iter(counts.values())).index
         yield Table(
-            ["Data", "N", *(name.replace("_", " ").capitalize() for name in names)],
-            [[data, str(n), *map("{:,.0f}".format, mean)] for (data, n), mean in counts.items()],
+            ["Data", *(name.replace("_", " ").capitalize() for name in names)],
+            [
+                [f"{data}, N = {n}", *map("{:,.0f}".format, mean)]
+                for (data, n), mean in counts.items()
+            ],
             "Means over the splits.",
         )
 
 
 def _by_given(results: pd.DataFrame, subject: str) -> Iterator[Table]:
-    """For each data set, a row for each model and a column for each metric and N."""
+    """A table for each data set and metric, with a row for each model and a column for each N."""
     for data, part in results.groupby("data", sort=False):
-        grid = part.pivot(index="model", columns="given", values=list(METRICS))
-        grid = grid.loc[part["model"].unique()].round(4)
-        best = grid.eq(grid.max()).to_numpy().nonzero()
-        first = part["given"].min()
-        header = [
-            f"{_TITLES[m]} N={n}" if n == first else f"N={n}" for m, n in grid.columns.to_list()
-        ]
-        widest = part[[f"{metric}_ci" for metric in METRICS]].max().max()
-        yield Table(
-            ["Model", *header],
-            [[model, *map(cell, values)] for model, *values in grid.reset_index().to_numpy()],
-            f"{subject} on {data}. The best of each column is bold. 95% intervals over users are "
-            f"at most ± {widest:.3f}.",
-            bold={(row, column + 1) for row, column in zip(*best, strict=True)},
-        )
+        for metric, title in _TITLES.items():
+            grid = part.pivot(index="model", columns="given", values=metric)
+            grid = grid.loc[part["model"].unique()].round(4)
+            best = grid.eq(grid.max()).to_numpy().nonzero()
+            yield Table(
+                ["Model", *(f"N={n}" for n in grid.columns)],
+                [[model, *map(cell, values)] for model, *values in grid.reset_index().to_numpy()],
+                f"{title}. {subject} on {data}. The best of each column is bold. 95% intervals "
+                f"over users are at most ± {part[f'{metric}_ci'].max():.3f}.",
+                bold={(row, column + 1) for row, column in zip(*best, strict=True)},
+            )
 
 
 def _test_row(test: Mapping[Any, Any]) -> list[str]:
