@@ -137,7 +137,7 @@ class PaperReport:
             for outcome, numbers in by_outcome.items()
         )
         return (
-            f"The paper makes {len(CLAIMS)} claims, and this run tests them on its model. "
+            f"The paper makes {len(CLAIMS)} claims. These are the verdicts on its model. "
             f"{outcomes} Each model learns from N ratings a user, and then orders that user's "
             "other ratings."
         )
