@@ -25,7 +25,9 @@ def test_scores_match_the_definition(seed, neighbours, sharpness):
     scorer, everyone = trained(algorithm, matrix), histories_of(matrix)
     for user, history in ((0, everyone[0]), (-1, {})):
         items = np.array([item for item in range(-1, 12) if item not in history], np.int32)
-        plain = [spearman_score(history, item, everyone, **algorithm.settings()) for item in items]
+        names = "neighbours", "bandwidth", "sharpness", "smoothing"
+    own = {name: getattr(algorithm, name) for name in names}
+    plain = [spearman_score(history, item, everyone, **own) for item in items]
         found = scorer.score_pairs(np.full_like(items, user), items)
         assert found == pytest.approx(plain, abs=1e-4)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
+from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import FeatureScores
 from lreap.models.content.taste import ContentTaste
@@ -128,6 +129,9 @@ class RatingModel:
         features: ItemFeatures | None,
     ) -> "RatingModel":
         """`shape` is that of the log: all of its users, and all of its items."""
+        unset = {name for name, value in algorithm.settings().items() if value is None}
+        if unset - algorithm.list_settings:
+            raise ModelFileError("a setting has no value")
         taste, by_user = stored.under("taste"), stored.under(BY_USER)
         places = Places.load(taste, by_user, algorithm, shape)
         calibrated = stored.has_folder("calibration")
