@@ -55,7 +55,9 @@ def long_tailed(
         item = columns[block] = np.sort(user.astype(np.int64) * items + columns[block]) % items
         fit = np.einsum("ij,ij->i", tastes.take(user, 0), traits.take(item, 0))
         values[block] = _noisy_stars(generosity[user] + quality[item] + fit, 0.75, random)
-    return EventLog(_numbered(users), _numbered(items), rows, columns, values, None, _STARS)
+    return EventLog(
+        _numbered(users), _numbered(items), rows, columns, values, declared_scale=_STARS
+    )
 
 
 def _numbered(count: int) -> Vocabulary:
