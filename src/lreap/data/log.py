@@ -286,6 +286,7 @@ def in_order(log: EventLog) -> EventLog:
     rows = pairs // width
     pairs -= rows * width
     places = {"rows": rows.astype(np.int32), "columns": pairs.astype(np.int32)}
+    del rows, pairs  # the copies that follow are the peak of a read
     return taken(log, order, order=order if log.times is None else None, **places)
 
 
