@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 _SQL = ("table", "query")
 # In the context of a command: the databases that have taken --table or --query.
 _TAKEN = "lreap.databases"
+# Likewise, the files that --query is for.
+_QUERIED = "lreap.files"
+# The parameters of commands that name something to read: tables of attributes, and the rest.
+_TABLES = ("items_file", "users_file")
+_INPUTS = ("source", "test", "ratings", "pairs", *_TABLES)
 _FLAGS: dict[str, dict[str, Any]] = {
     "implicit": {
         "is_flag": True,
@@ -32,7 +37,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "The table or view to read, from a SQLite file or a database's URL.",
     },
-    "query": {"metavar": "SQL", "help": "A SELECT statement to read, in place of --table."},
+    "query": {
+        "metavar": "SQL",
+        "help": "A SELECT statement to read, in place of --table. On a file, it is DuckDB's SQL "
+        "over the table `data`.",
+    },
     "sep": {
         "metavar": "TEXT",
         "help": "The separator: one character, '::', 'tab' or 'space'. Found if not given.",
@@ -68,7 +77,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def gathered(*args: Any, **values: Any) -> Any:
         reading = {name: values.pop(name) for name in _FLAGS}
         if any(reading[name] is not None for name in _SQL):
-            _require_database(values.values())
+            _note_inputs(reading, values)
         return command(*args, reading=reading, **values)
 
     for name, declaration in reversed(_FLAGS.items()):
@@ -76,15 +85,27 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gathered
 
 
-def _require_database(values: Iterable[object]) -> None:
+def _note_inputs(reading: Mapping[str, Any], values: Mapping[str, object]) -> None:
+    """--table and --query are for a database, if an input is one that has no flags of its own."""
     from lreap.io.files import is_database
 
-    given = (one for value in values for one in (value if type(value) is tuple else [value]))
-    if not any(map(is_database, given)):
+    meta = click.get_current_context().meta
+    inputs = {name: values[name] for name in _INPUTS if values.get(name) is not None}
+    free = [
+        value
+        for name, value in inputs.items()
+        if not any(meta.get(f"lreap.{name.removesuffix('_file')}_{flag}") for flag in _SQL)
+    ]
+    if any(map(is_database, free)):
+        return
+    if reading["table"] is not None:
         raise LreapError(
-            "--table and --query choose what to read from a SQLite file or a database's URL, and "
-            "no input is one. Check the path, or leave them out."
+            "--table chooses what to read from a SQLite file or a database's URL, and no input is "
+            "one. Check the path, or leave it out."
         )
+    if not free:
+        raise LreapError("There is no input for --query to read. Name a file, or leave it out.")
+    meta[_QUERIED] = [inputs[name] for name in inputs if name not in _TABLES] or free
 
 
 def table_options(flag: str) -> Callable[[Function], Function]:
@@ -98,7 +119,7 @@ def table_options(flag: str) -> Callable[[Function], Function]:
             click.option(
                 f"--{flag}-{name}",
                 metavar=_FLAGS[name]["metavar"],
-                help=f"Like --{name}, for --{flag} when the ratings come from a database too.",
+                help=f"Like --{name}, for --{flag} alone.",
                 expose_value=False,
                 callback=keep,
             )(command)
@@ -114,8 +135,10 @@ def sql_flags(source: str, reading: Mapping[str, Any], flag: str = "") -> dict[s
     meta = click.get_current_context().meta
     own = {name: meta.get(f"lreap.{flag}_{name}") for name in _SQL}
     taken = meta.setdefault(_TAKEN, [])
-    if any(own.values()) or not is_database(source):
+    if any(own.values()):
         return own
+    if not is_database(source):
+        return own | {"query": reading["query"] if source in meta.get(_QUERIED, ()) else None}
     if flag and taken and (flag == "items" or source in taken):
         raise LreapError(
             f"--table or --query is for the ratings. Choose what --{flag} reads with "

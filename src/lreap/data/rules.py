@@ -106,11 +106,16 @@ class RuleIndex:
                 "with `lreap update --items FILE`, or items= in Python."
             )
         columns = self._catalogue.columns
-        for name in sorted(columns, key=lambda name: name != wanted):
-            if name.casefold() == wanted.casefold():
-                return name, columns[name]
+        for spelling in (str, str.casefold, _letters_and_digits):
+            alike = [name for name in columns if spelling(name) == spelling(wanted) != ""]
+            if alike:
+                return alike[0], columns[alike[0]]
         known = ", ".join(map(repr, columns)) or "none but the ids"
         raise LreapError(f"The catalogue has no column {wanted[:60]!r}. Its columns are: {known}.")
+
+
+def _letters_and_digits(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _key(text: str) -> str:

@@ -19,6 +19,7 @@ from lreap.io.diagnostics import id_diagnostics, label_diagnostics
 from lreap.io.entries import check_count
 from lreap.io.item_table import ItemTable, id_column, read_item_table, texts, title_column
 from lreap.io.options import Options
+from lreap.io.variants import with_variants_filled
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +68,9 @@ def catalogue_and_origin(
     if not table.columns or not len(table.columns[0]):
         raise LreapError(f"{table.source} holds no items. Check the step that wrote it.")
     at, doubts = id_column(table, rated, known.columns.keys() - {"title"} if known else None)
+    table, notes = with_variants_filled(table, at)
+    for note in notes:
+        log.info("%s", note)
     ids = table.columns[at]
     if rated is not None and known is None and not any(item in rated for item in ids):
         raise LreapError(

@@ -12,12 +12,13 @@ import duckdb
 
 from lreap.errors import LreapError
 from lreap.io import parquet, spreadsheets
-from lreap.io.columns.roles import ITEMS, Roles
+from lreap.io.columns.roles import EVENTS, ITEMS, Roles
 from lreap.io.entries import Entries
-from lreap.io.files import File, kind_of, text_blocks
+from lreap.io.files import File, is_database, kind_of, text_blocks
 from lreap.io.frames import frame_table
 from lreap.io.options import Options
 from lreap.io.partitions import with_partitions
+from lreap.io.query import query_table
 from lreap.io.scan import scan
 from lreap.io.table import Table
 from lreap.io.text import json_lines
@@ -37,7 +38,7 @@ def open_table(
     source: object, roles: Roles, options: Options, name: str = "the frame"
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Table]]:
     """One file, a table of SQL or a frame called `name`, and a DuckDB that can read it."""
-    if isinstance(source, str | os.PathLike) and options.reads_sql(source):
+    if isinstance(source, str | os.PathLike) and is_database(source):
         from lreap.io.sql import sql_table  # slow to import, and seldom needed
 
         flags = "--table NAME or --query SQL"
@@ -47,6 +48,17 @@ def open_table(
             _workspace(table.source) as (database, _),
         ):
             yield database, table
+    elif options.reads_sql(source):
+        # The columns that the options name are those of the result.
+        as_saved = replace(options, columns=None)
+
+        def open_file(file: File, copy: Path) -> Table:
+            layout = ITEMS if roles is ITEMS else EVENTS
+            return with_partitions(_open(file, copy, layout, as_saved), str(file))
+
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
+        with _workspace(name) as (database, scratch):
+            yield database, query_table(database, source, scratch, options, open_file)
     elif isinstance(source, File):
         with _workspace(str(source)) as (database, scratch):
             opened = _open(source, scratch / "copy", roles, options)
@@ -69,7 +81,7 @@ def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
     first = next(blocks, "\n")
     blocks = chain([first], blocks)
     if kind in json_lines.KINDS or first.startswith('{"'):
-        return json_lines.JsonLinesTable(str(file), blocks, copy, every_key=roles is ITEMS)
+        return json_lines.JsonLinesTable(str(file), blocks, copy, roles, options.columns)
     return DelimitedTable(str(file), blocks, copy, roles, options)
 
 

@@ -51,7 +51,8 @@ class ArrowTable(Table):
         column = self._fetch(at, None)
         if pa.types.is_nested(column.type) and not role.isdecimal():
             raise LreapError(
-                f"{self.source}: {self.label(at)} holds lists or records. Give one {role} a row."
+                f"{self.source}: {self.label(at)} holds lists or records. Give one {role} a row, "
+                "as with --query 'SELECT ..., unnest(COLUMN, recursive := true) FROM data'."
             )
         if not pa.types.is_floating(column.type):
             return column

@@ -17,7 +17,7 @@ from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
 from lreap.io.arff import arff_titles
 from lreap.io.cells import is_number
-from lreap.io.columns.names import is_row_counter, likeliest, usual_columns
+from lreap.io.columns.names import is_row_counter, likeliest, loosely_named, usual_columns
 from lreap.io.columns.roles import ITEMS
 from lreap.io.files import TITLE_FILES, File, find_files, kind_of
 from lreap.io.formats import open_table
@@ -96,6 +96,7 @@ def id_column(
     plain = [at for at, cells in enumerate(table.columns) if cells.ndim == 1]
     plain = [at for at in plain if table.label(at) not in (features or ())] or plain
     named = [at for at in likeliest(table.header or [], "id") if at in plain]
+    named = named or [at for at in loosely_named(table.header or [], "item") if _is_sku(table, at)]
     named = named or [at for at in plain if not table.is_counter(at)][:1] or plain[:1]
     if not named:
         raise LreapError(f"{table.source} has no column of ids. Add one, and call it item.")
@@ -110,7 +111,8 @@ def id_column(
         enough = min(rows, len(rated)) / 2
         if all(map(is_number, distinct[at])) and not table.is_counter(at):
             enough = max(1.6 * enough, 20) if features is None else np.inf
-        return len(distinct[at]) >= 0.9 * rows and matched[at] >= enough
+        filled = np.count_nonzero(table.columns[at] != "")
+        return len(distinct[at]) >= 0.9 * filled and matched[at] >= enough
 
     best = max(named, key=matched.__getitem__)
     stronger = [at for at in plain if matched[at] > 4 * matched[best] and is_key(at)]
@@ -124,6 +126,15 @@ def id_column(
         if (matched[at] >= 0.9 * matched[chosen] > 0 or table.is_counter(chosen))
         and (table.columns[at] != table.columns[chosen]).any()
     ]
+
+
+def _is_sku(table: ItemTable, at: int) -> bool:
+    """Whether a column such as `Variant SKU` tells rows apart, where the first column does not."""
+    first, cells = table.columns[0], table.columns[at]
+    if first.ndim > 1 or cells.ndim > 1 or len({*first}) == len(first):
+        return False
+    filled = cells[cells != ""]
+    return len({*filled}) == len(filled) > 0
 
 
 def title_column(table: ItemTable, ids: int) -> int | None:

@@ -67,13 +67,13 @@ class Options:
         return options
 
     def reads_sql(self, source: object) -> bool:
-        if is_database(source):
+        if is_database(source) or self.query is not None:
             return True
-        if self.table is not None or self.query is not None:
+        if self.table is not None:
             name = source if isinstance(source, str | os.PathLike) else "This"
             raise LreapError(
                 f"{name} is not a SQLite file or a database's URL, and so has no table to choose. "
-                "Check the path, or leave out --table and --query."
+                "Check the path, or leave out --table."
             )
         return False
 

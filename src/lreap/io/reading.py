@@ -47,6 +47,7 @@ def read_ratings(
     """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
 
     From a database's URL or a SQLite file, it reads the `table` or the result of the `query`.
+    On a file or a frame, the `query` is DuckDB's SQL over the table `data`.
 
     The separator, the header and the columns are found unless `sep` and `columns` give them.
     `columns` are those of user, item, rating and perhaps time, by name or by position from 1.
@@ -92,12 +93,14 @@ def _read(source: object, options: Options) -> EventLog:
         return _on_scale(source, options.scale)
     roles = EVENTS if options.implicit else RATINGS
     if (is_sql := options.reads_sql(source)) and options.wide:
-        raise LreapError("A grid cannot come from a database. Give a row for each rating.")
+        raise LreapError(
+            "A grid cannot come from a database or a query. Give a row for each rating."
+        )
     if isinstance(source, str | os.PathLike) and not is_sql:
         parts = [_scan_file(file, roles, options) for file in find_files(source)]
         name = parts[0].origin.source if len(parts) == 1 else os.fspath(source)
         return _assemble(name, parts, options)
-    if sparse.issparse(source):
+    if sparse.issparse(source) and not is_sql:
         entries = _scan_sparse(source, options)
     else:
         entries = scan_grid(source, options) if options.wide else scan_table(source, roles, options)

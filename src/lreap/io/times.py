@@ -28,7 +28,8 @@ _DECADE = 3_653 * _DAY
 _PARTS = (
     r"(?is)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?P<day>.{0,30}?)"
     r"(?:(?:,? +(?:at +)?|T)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"\s*(?P<half>[ap]m\b)?\s*(?P<zone>[a-z+-][^\s(]{0,40})?(?P<year> \d{4})?(?: \(.*\))?)?\s*$"
+    r"\s*(?P<half>[ap]m\b)?\s*(?:(?P<offset>[+-]\d\d:?\d\d) +(?:[a-z]{2,5}|[+-]\d+)"
+    r"|(?P<zone>[a-z+-][^\s(]{0,40}))?(?P<year> \d{4})?(?: \(.*\))?)?\s*$"
 )
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
@@ -70,7 +71,9 @@ def dates_to_seconds(dates: Any, source: str, remedy: str = "") -> Doubles:
             return _numbers(dates.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
     codes, spellings = _distinct(dates)
     parts = pc.extract_regex(spellings, _PARTS)
-    day, hour, minute, second, half, zone, year = (p.fill_null("") for p in parts.flatten())
+    day, hour, minute, second, half, offset, zone, year = (p.fill_null("") for p in parts.flatten())
+    # Go writes both, as in `+0800 CST`, and only the offset is sure.
+    zone = pc.if_else(pc.equal(offset, ""), zone, offset)
     days = _days(pc.binary_join_element_wise(day, year, pa.scalar("", day.type)), source, remedy)
     local = days * _DAY + _clocks(hour, minute, second, half)
     return _in_utc(local, zone, source, remedy)[codes]

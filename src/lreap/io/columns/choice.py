@@ -30,6 +30,7 @@ from lreap.io.table import Table
 
 # The rows in which an id that never repeats is no chance.
 _ENOUGH = 5
+_RESHAPE = "To reshape it, pass --query 'SELECT ... AS user, ... AS item FROM data'."
 _IF_ONE_PERSON = "If it is one person's, give it to `recommend --ratings`, or add a user column."
 
 
@@ -176,6 +177,7 @@ def _why_not(table: Table, roles: Roles, named: dict[str, int]) -> str:
         )
     if table.width >= len(roles.needed):
         hints += ["If it is a users-by-items grid, pass --wide."] * (not roles.ignores_rest)
+        hints.append(_RESHAPE)
         unclear = f"so it is not clear which holds the {' or the '.join(missing)}"
         return " ".join([f"{table.shape}, {unclear}. Say so with {roles.remedy}.", *hints])
     if table.form.startswith("text"):

@@ -26,7 +26,14 @@ _NAMES_WORDS = re.compile(r".*(description|summary|text|plot|overview|synopsis|a
 _NAMES_DATES = re.compile(r".*(date|timestamp)|(created|added|released|published|updated)(at|on)?")
 # NA may be a region, and None a colour.
 _NO_TEXT = frozenset({"nan", "null", "n/a", "#n/a", "\\n"})
-_AMOUNT = re.compile(r"[$€£¥₹]? ?([+−-]?[\d.,][\d.,'’ \u00a0\u202f]*?|\S+?)\s?[$€£¥₹%]?")
+_CODES = (
+    "USD EUR GBP JPY CNY INR CAD AUD NZD CHF SEK NOK DKK PLN CZK HUF RON BRL MXN ZAR KRW SGD HKD"
+)
+_SIGN = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|Rs\.?|kr\.?|zł|Kč|" + _CODES.replace(" ", "|") + ")"
+_AMOUNT = re.compile(rf"{_SIGN}? ?([+−-]?[\d.,][\d.,'’ \u00a0\u202f]*?|\S+?)\s?(?:{_SIGN}|%)?")
+# Beside these, a comma before three digits marks thousands.
+_POINT_CURRENCIES = re.compile(r"[$£¥₹₩]|Rs|USD|GBP|JPY|INR")
+_LAKHS = re.compile(r"\d\d?(,\d\d)+,\d{3}(\.\d+)?")
 _GROUPED = {mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
 _LIST_PART = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\[\]{}\s][^,\[\]{}]*)""")
 # The share of a column's cells that decides its kind, and the share where they leave no doubt.
@@ -210,6 +217,8 @@ def _vectors(cells: Cells, width: int | None) -> Array:
 def _bare(cell: str) -> str:
     """An amount without its currency, and without spaces or apostrophes between thousands."""
     found = _AMOUNT.fullmatch(normalize("NFKC", cell)) if len(cell) < 40 else None
+    if found and _LAKHS.fullmatch(found[1]):
+        return found[1].replace(",", "")
     return re.sub(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(?!\d))", "", found[1]) if found else cell
 
 
@@ -229,6 +238,7 @@ def _numbers(cells: Cells) -> Doubles:
         return any(sure.fullmatch(text) for text in bare.values() if len(text) < 40)
 
     point, comma = shows(".", ","), shows(",", ".")
+    point = point or (not comma and any(map(_POINT_CURRENCIES.search, bare)))
     thousands = "." if comma and not point else ","
 
     def read(text: str) -> float:

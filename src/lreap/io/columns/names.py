@@ -134,6 +134,11 @@ def other_ids(names: Sequence[str]) -> list[int]:
     return [at for at in worded if _OTHER_ID.fullmatch(plain(names[at]))]
 
 
+def names_an_id(name: str) -> bool:
+    is_key = plain(name).endswith(("id", "sku", "code", "key"))
+    return is_key or is_usual(name, "user") or is_usual(name, "item")
+
+
 def is_quantity(name: str) -> bool:
     return bool(_QUANTITY.fullmatch(plain(name)[:99]))
 

@@ -2,18 +2,23 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from lreap import limits
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
 from lreap.io.cells import literal
+from lreap.io.columns.names import likeliest
+from lreap.io.columns.roles import ITEMS, Roles
 from lreap.io.room import require_room
 from lreap.io.table import HEAD_ROWS, Table
+from lreap.io.text.nested import flat_rows, names_items
 
 KINDS = (".jsonl", ".ndjson", ".json")
 
@@ -23,7 +28,14 @@ class JsonLinesTable(Table):
 
     form = "JSON Lines"
 
-    def __init__(self, source: str, blocks: Iterator[str], copy: Path, every_key: bool) -> None:
+    def __init__(
+        self,
+        source: str,
+        blocks: Iterator[str],
+        copy: Path,
+        roles: Roles,
+        asked: Sequence[str] | None,
+    ) -> None:
         self.source, self._copy = source, copy
         first = next(blocks)
         blocks = chain([first], blocks)
@@ -37,7 +49,14 @@ class JsonLinesTable(Table):
                 file.write(block)
         records = (_record(line) for _, line in self._lines())
         self._head = list(islice(records, HEAD_ROWS))
-        keys = {key: None for r in chain(self._head, records if every_key else ()) for key in r}
+        keys = {
+            key: None for r in chain(self._head, records if roles is ITEMS else ()) for key in r
+        }
+        # The line that each row came from, if they are not one to one.
+        self._places: array[int] | None = None
+        if roles is not ITEMS and self._needs_flattening([*keys], asked or ()):
+            keys = self._flatten()
+            self._head = [_record(line) for _, line in islice(self._lines(), HEAD_ROWS)]
         if not keys:
             raise LreapError(
                 f"{source} is not JSON Lines. Write one object a line, such as "
@@ -45,6 +64,33 @@ class JsonLinesTable(Table):
             )
         self.header = self._keys = list(keys)
         self.width = len(keys)
+
+    def _needs_flattening(self, keys: list[str], asked: Sequence[str]) -> bool:
+        """It is slow, so it is done only if the user or the item lies inside something."""
+        inner = {key for record in self._head for row in flat_rows(record) for key in row} - {*keys}
+        if not inner or any("." in name and name.split("=")[-1] not in keys for name in asked):
+            return bool(inner)
+        cells = [cell for record in self._head for cell in record.items()]
+        nested = {key for key, value in cells if isinstance(value, dict | list)}
+        plain = [key for key in keys if key not in nested]
+        return not (asked or (names_items(plain) and likeliest(plain, "user")))
+
+    def _flatten(self) -> dict[str, None]:
+        """Rewrite the copy with flat rows, and return their keys. A broken line stays as it is."""
+        keys: dict[str, None] = {}
+        self._places = array("q")
+        flat = self._copy.with_suffix(".flat")
+        with flat.open("w", encoding="utf-8", newline="") as file:
+            for at, line in self._lines():
+                record = _record(line)
+                for row in flat_rows(record):
+                    file.write(json.dumps(row) + "\n" if record else line)
+                    self._places.append(at)
+                    if len(keys) < limits.MAX_COLUMNS:
+                        keys |= dict.fromkeys(row)
+        self._copy = flat
+        self._count = len(self._places)
+        return keys
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with self._copy.open(encoding="utf-8") as file:
@@ -79,6 +125,8 @@ class JsonLinesTable(Table):
                     {literal(str(self._copy))}, ignore_errors = true, hive_partitioning = false))"""
 
     def place(self, row: int) -> str:
+        if self._places is not None:
+            return f"{'object' if self.form == 'JSON' else 'line'} {self._places[row]}"
         if self.form == "JSON":
             return f"object {row + 1}"
         return f"line {next(islice(self._lines(), row, None))[0]}"
