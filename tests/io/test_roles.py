@@ -142,6 +142,14 @@ def test_a_negative_quantity_takes_a_purchase_back(write):
     assert log.items.names[to_matrix(log).indices].tolist() == ["y", "y"]
 
 
+@pytest.mark.parametrize(
+    ("other", "cell", "count"),
+    [("1", "1.200", 1200), ("1", "-1,200", 1200), ("1", "1 200", 1200), ("0.5", "1.200", 2)],
+)
+def test_the_column_shows_whether_a_quantity_has_thousands(write, other, cell, count):
+    assert read(write(f"user;item;qty\na;x;{other}\nb;x;{cell}\n")).counts.tolist() == [1, count]
+
+
 def test_a_quantity_beside_kinds(write):
     rows = "a,v,view,0\na,w,Purchase,0\na,x,cart,1\na,x,cart,-1\na,y,purchase,-1\na,z,refund,-2\n"
     log = read(write("user,item,event,quantity\n" + rows))
@@ -182,6 +190,13 @@ def test_a_placeholder_is_nobody(user, rows, is_kept):
     log = read([(user, f"i{at}") for at in range(rows)] + [(f"u{at}", "i0") for at in range(9)])
     assert (user in log.users) == is_kept
     assert sum(log.origin.notes.values()) == rows * (not is_kept)
+
+
+def test_a_kind_that_never_has_an_item_is_left_out(write):
+    text = "user,item,event\na,,login\na,x,view\n"
+    assert read(write(text)).kinds.named == ("view",)
+    with pytest.raises(LreapError, match="line 4"):
+        read(write(text + "b,,view\n"))
 
 
 def test_a_refusal_says_how_much_skipping_would_drop(write):

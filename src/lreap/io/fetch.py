@@ -1,40 +1,47 @@
 """A table's cells for each role, with DuckDB turning text into numbers."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from lreap.io.cells import CURRENCY, LABELS, NO_VALUE, literal, number, number_sql
+from lreap.io.columns.names import is_quantity
+from lreap.io.table import Table
 
 # A count is whole, so these are thousands, unless it is 1.000 or 1,000.
-_THOUSANDS = r"[1-9]\d{0,2}([., \x{a0}\x{202f}]\d{3})+"
+_THOUSANDS = r"-?[1-9]\d{0,2}([., \x{a0}\x{202f}]\d{3})+"
+_FRACTION = re.compile(r"-?(0?[.,]\d+|\d+[.,](\d\d?|000|\d{4,}))")
 
 
 def fetch(
     database: DuckDBPyConnection,
+    table: Table,
     query: str,
     columns: Mapping[str, int],
     missing: str | None,
-    of_quantities: bool,
 ) -> dict[str, Any]:
     """Arrow columns: text for ids, numbers for ratings, and for times a `clock` or a `date`.
 
     A number that is missing is NaN, and one that cannot be read is infinite.
     """
+    count = _count()
+    if "count" in columns and is_quantity(table.label(columns["count"])):
+        count = _quantity(table.sample(columns["count"], 10_000))
     special = {
         "rating": f"{_rating(missing)} AS rating",
-        "count": f'{_quantity() if of_quantities else _count()} AS "count"',
+        "count": f'{count} AS "count"',
         "value": f'{_money()} AS "value"',
         "label": f'{_label()} AS "label"',
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
     }
     cells = [special.get(role, f'''coalesce("{role}", '') AS "{role}"''') for role in columns]
-    table = database.sql(
+    found = database.sql(
         f"SELECT {', '.join(cells)}, ignored, ragged FROM ({query})"
     ).to_arrow_table()
-    return dict(zip(table.column_names, table.columns, strict=True))
+    return dict(zip(found.column_names, found.columns, strict=True))
 
 
 def _number_or_gap(cell: str) -> str:
@@ -53,14 +60,16 @@ def _rating(missing: str | None) -> str:
 
 def _count() -> str:
     return f"""CASE WHEN regexp_full_match("count", '{_THOUSANDS}')
-        THEN if(regexp_full_match("count", '\\d+[.,]000'), 'inf',
-            regexp_replace("count", '\\D', '', 'g'))::DOUBLE
+        THEN if(regexp_full_match("count", '-?\\d+[.,]000'), 'inf',
+            regexp_replace("count", '[^\\d-]', '', 'g'))::DOUBLE
         ELSE coalesce(nullif({_number_or_gap('"count"')}, 'nan'), 1) END"""
 
 
-def _quantity() -> str:
-    """Goods are also sold by weight, so 0.4 is one purchase."""
-    quantity = f"""coalesce(nullif({_number_or_gap('"count"')}, 'nan'), 1)"""
+def _quantity(sample: Sequence[str]) -> str:
+    """Goods are also sold by weight, so 0.4 is one purchase. Beside it, 1.200 is not 1200."""
+    quantity = _count()
+    if any(map(_FRACTION.fullmatch, sample)):
+        quantity = f"""coalesce(nullif({_number_or_gap('"count"')}, 'nan'), 1)"""
     return f"CASE WHEN {quantity} < 0 THEN floor({quantity}) ELSE ceil({quantity}) END"
 
 

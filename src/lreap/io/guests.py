@@ -22,6 +22,7 @@ _GUEST = "guest:"
 
 NO_USER = "rows left out for a placeholder in place of the user"
 NO_ITEM = "rows left out for a placeholder in place of the item"
+NOT_OF_ITEMS = "rows left out for being of a kind that never has an item"
 INHERITED = "rows with no user, given the one user of their {}"
 GUESTS = "guests' rows, whose {} stands in for the user"
 
@@ -43,6 +44,10 @@ def with_users(
     no_item = _among(texts["item"], _NOTHING)
     if no_item.any():
         left_out[NO_ITEM] = no_item[texts["item"].codes]
+    if "event" in texts and (blank := texts["item"].names == "").any():
+        kinds = texts["event"]
+        with_items = np.bincount(kinds.codes[~blank[texts["item"].codes]], None, len(kinds.names))
+        left_out[NOT_OF_ITEMS] = ((with_items == 0) & (kinds.names != ""))[kinds.codes]
     users = texts.get("user")
     if users is None:
         return texts, left_out, notes

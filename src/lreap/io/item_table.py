@@ -111,7 +111,7 @@ def id_column(
         enough = min(rows, len(rated)) / 2
         if all(map(is_number, distinct[at])) and not table.is_counter(at):
             enough = max(1.6 * enough, 20) if features is None else np.inf
-        filled = np.count_nonzero(table.columns[at] != "")
+        filled = int(np.count_nonzero(table.columns[at] != ""))
         return len(distinct[at]) >= 0.9 * filled and matched[at] >= enough
 
     best = max(named, key=matched.__getitem__)

@@ -18,7 +18,7 @@ from lreap.formulas import unguarded
 from lreap.io.cells import NO_VALUE, SHEET_ERROR, SHEET_ERRORS, is_number, number, why_not_a_rating
 from lreap.io.columns.asked import role_and_name
 from lreap.io.columns.choice import choose_columns
-from lreap.io.columns.names import is_quantity, is_row_counter, plain
+from lreap.io.columns.names import is_row_counter, plain
 from lreap.io.columns.roles import EVENTS, NUMERIC_ROLES, ONE_PERSON, Roles
 from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.events import NO_QUANTITY, without_quantity
@@ -49,8 +49,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     columns, doubts = choose_columns(table, roles, options)
     query = table.select(database, columns)
     text_roles = [role for role in columns if role not in NUMERIC_ROLES]
-    of_quantities = "count" in columns and is_quantity(table.label(columns["count"]))
-    cells = fetch(database, query, columns, options.missing, of_quantities)
+    cells = fetch(database, table, query, columns, options.missing)
     unreadable = table.unreadable(database)
     if unreadable and not options.skip_bad_rows:
         raise LreapError("{}, {}: {}. {}".format(table.source, *unreadable[0], _SKIP))
