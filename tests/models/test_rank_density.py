@@ -26,8 +26,8 @@ def test_scores_match_the_definition(seed, neighbours, sharpness):
     for user, history in ((0, everyone[0]), (-1, {})):
         items = np.array([item for item in range(-1, 12) if item not in history], np.int32)
         names = "neighbours", "bandwidth", "sharpness", "smoothing"
-    own = {name: getattr(algorithm, name) for name in names}
-    plain = [spearman_score(history, item, everyone, **own) for item in items]
+        own = {name: getattr(algorithm, name) for name in names}
+        plain = [spearman_score(history, item, everyone, **own) for item in items]
         found = scorer.score_pairs(np.full_like(items, user), items)
         assert found == pytest.approx(plain, abs=1e-4)
 
