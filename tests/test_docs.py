@@ -13,6 +13,7 @@ import lreap
 from docs import write_reference
 from lreap.cli.main import main
 from lreap.data.synthetic import demo_ratings
+from lreap.data.synthetic_grocer import demo_grocer
 from lreap.data.synthetic_shop import demo_shop
 
 ROOT = Path(__file__).parents[1]
@@ -31,8 +32,9 @@ def sample_files(tmp_path_factory):
     names = pd.DataFrame(titles.items(), columns=["item", "title"])
     names.to_csv(folder / "titles.csv", index=False)
     lreap.LREAP().fit(ratings, titles=titles).save(folder / "films.lreap")
-    for table, name in zip(demo_shop(), ("events.csv", "items.csv"), strict=True):
-        table.to_csv(folder / name, index=False)
+    names = ("events", "items", "orders", "products", "households")
+    for table, name in zip((*demo_shop(), *demo_grocer()), names, strict=True):
+        table.to_csv(folder / f"{name}.csv", index=False)
     return folder
 
 

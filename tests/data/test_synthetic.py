@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lreap import LreapError
 from lreap.data.synthetic import demo_ratings
+from lreap.data.synthetic_grocer import demo_grocer
 from tests.long_tailed import long_tailed
 
 
@@ -60,3 +62,15 @@ def test_long_tailed_plants_taste_beyond_biases():
 def test_more_ratings_than_pairs_are_refused():
     with pytest.raises(LreapError, match="from 3 to 6 ratings"):
         long_tailed(7, 2, 3)
+
+
+def test_the_grocer_has_repeats_errands_and_attributes_that_matter():
+    orders, products, households = demo_grocer()
+    assert orders.equals(demo_grocer()[0])
+    assert orders.duplicated(["user", "item"]).mean() > 0.3
+    assert set(orders["item"]) < set(products["item"])
+    assert set(orders["user"]) < set(households["user"])
+    lines = orders.merge(products).merge(households)
+    baskets = pd.crosstab(lines["order_id"], lines["category"]) > 0
+    assert baskets["tomato sauce"][baskets["pasta"]].mean() > 3 * baskets["tomato sauce"].mean()
+    assert (lines["cat"][lines["department"] == "pets"] == "yes").mean() > 0.9

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
     from lreap.recommender.recommender import Recommender
 
-_FILES = ("ratings.csv", "titles.csv", "events.csv", "items.csv", "films.lreap")
+_TABLES = (
+    *("ratings.csv", "titles.csv", "events.csv", "items.csv"),
+    *("orders.csv", "products.csv", "households.csv"),
+)
+_HOUSEHOLD = "h1"
 _USER = "amber-otter"
 _NEWCOMER = {
     "Signal from Europa (sci-fi)": 5,
@@ -42,21 +46,43 @@ _RULES = ("genre!=horror", "price<=8", "in_stock=yes")
     metavar="FOLDER",
     help="Keep the data and the model here, to try other commands on.",
 )
+@click.option("--shop", is_flag=True, help="Fit a grocer's orders, in place of the films.")
 @click.option("--serve", is_flag=True, help="Then serve the model, and open its page.")
 @options.port_option
 @options.threads_option
-def command(folder: Path | None, serve: bool, port: int, threads: int | None) -> None:
+def command(folder: Path | None, shop: bool, serve: bool, port: int, threads: int | None) -> None:
     """Fit a model to built-in data, and show its lists. Needs no network."""
+    name = "grocer.lreap" if shop else "films.lreap"
     if folder:
-        _prepare(folder)
+        _prepare(folder, name)
     if serve:
         # A missing extra, or a port in use, should be said before the fit.
         from lreap.server import running
 
         address = running.claim(running.LOOPBACK, port)
 
+    model = _grocer(threads) if shop else _films(threads)
+    if folder:
+        _keep_tables(folder)
+        model.save(folder / name)
+        saved = shlex.quote(str(folder / name))
+        click.echo(f"Wrote {', '.join(_TABLES)} and {name}.")
+        click.echo(f"Next: lreap recommend {saved} --user {_HOUSEHOLD if shop else _USER}")
+    elif shop and not serve:
+        click.echo("Next, try it in a browser: lreap demo --shop --serve")
+    elif not serve:
+        click.echo("Next, try it in a browser: lreap demo --serve")
+        click.echo("See a grocer's lists:      lreap demo --shop")
+        click.echo("Or fit your own ratings:   lreap fit ratings.csv -o films.lreap")
+    if serve:
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(folder or scratch, name)
+            model.save(path)
+            running.serve(path, address, on_ready=click.launch if sys.stdout.isatty() else None)
+
+
+def _films(threads: int | None) -> Recommender:
     from lreap.data.synthetic_shop import demo_shop
-    from lreap.recommender.estimators import LREAP
 
     events, items = demo_shop()
     kinds = events["event"].value_counts()
@@ -65,44 +91,60 @@ def command(folder: Path | None, serve: bool, port: int, threads: int | None) ->
         f"{kinds['purchase']:,} purchases by {events['user'].nunique():,} made-up users,\nand a "
         f"catalogue of {len(items):,} made-up films. Each user loves one genre, and dislikes one."
     )
-    start = time.monotonic()
-    with progress_bar() as progress:
-        model = LREAP().fit(events, implicit=True, items=items, threads=threads, progress=progress)
-    click.echo(f"Fitted LREAP in {time.monotonic() - start:.1f} s.")
+    model = _fitted(events, items=items, threads=threads)
     _show_lists(model)
     _show_shop(model)
-
-    if folder:
-        _keep(folder, events, items, model)
-        saved = shlex.quote(str(folder / _FILES[-1]))
-        click.echo(f"Wrote {', '.join(_FILES)}. Next: lreap recommend {saved} --user {_USER}")
-    elif not serve:
-        click.echo("Next, try it in a browser: lreap demo --serve")
-        click.echo("Or fit your own ratings:   lreap fit ratings.csv -o films.lreap")
-    if serve:
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(folder or scratch, _FILES[-1])
-            model.save(path)
-            running.serve(path, address, on_ready=click.launch if sys.stdout.isatty() else None)
+    return model
 
 
-def _prepare(folder: Path) -> None:
-    for name in _FILES:
+def _grocer(threads: int | None) -> Recommender:
+    from lreap.data.synthetic_grocer import demo_grocer
+
+    orders, products, households = demo_grocer()
+    click.echo(
+        f"This data is synthetic: {orders['order_id'].nunique():,} orders at a made-up grocer, "
+        f"which has {len(households):,} households and {len(products):,} products."
+    )
+    model = _fitted(orders, items=products, threads=threads)
+    lists = {
+        f"Buy again, for {_HOUSEHOLD}": model.recommend(_HOUSEHOLD, 4, repeats="only"),
+        f"New for {_HOUSEHOLD}": model.recommend(_HOUSEHOLD, 4, repeats="never"),
+    }
+    for heading, listed in lists.items():
+        click.echo(f"\n{heading}:\n  {', '.join(listed['title'])}")
+    click.echo()
+    return model
+
+
+def _fitted(events: pd.DataFrame, **given: Any) -> Recommender:
+    from lreap.recommender.estimators import LREAP
+
+    start = time.monotonic()
+    with progress_bar() as progress:
+        model = LREAP().fit(events, implicit=True, progress=progress, **given)
+    click.echo(f"Fitted LREAP in {time.monotonic() - start:.1f} s.")
+    return model
+
+
+def _prepare(folder: Path, model_name: str) -> None:
+    for name in (*_TABLES, model_name):
         if (folder / name).exists():
             raise LreapError(f"{folder / name} exists already. Name an empty or new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    options.refuse_unwritable(folder / _FILES[-1])
+    options.refuse_unwritable(folder / model_name)
 
 
-def _keep(folder: Path, events: pd.DataFrame, items: pd.DataFrame, model: Recommender) -> None:
+def _keep_tables(folder: Path) -> None:
     from lreap.cli.output import write_table
     from lreap.data.synthetic import demo_ratings
+    from lreap.data.synthetic_grocer import demo_grocer
+    from lreap.data.synthetic_shop import demo_shop
 
+    events, items = demo_shop()
     ratings = demo_ratings()[0].to_frame().astype({"rating": int, "time": int})
     titles = items.loc[items["item"].isin(ratings["item"]), ["item", "title"]]
-    for table, name in zip((ratings, titles, events, items), _FILES, strict=False):
+    for table, name in zip((ratings, titles, events, items, *demo_grocer()), _TABLES, strict=True):
         write_table([table], folder / name, True)
-    model.save(folder / _FILES[-1])
 
 
 def _show_lists(model: Recommender) -> None:
