@@ -4,7 +4,7 @@ import numpy as np
 
 from lreap.arrays import Floats
 from lreap.kernels.compile import kernel
-from lreap.kernels.simd import LANES, at_least, at_most, load, splat, store
+from lreap.kernels.simd import LANES, at_least, at_most, load, log, splat, store
 
 # A layer's width is a multiple of this many units, whose sums stay in registers together.
 UNITS = 4
@@ -42,6 +42,19 @@ def network_scores(
             score = score + outputs[unit] * load(last, unit * LANES)
         store(scores, start, score)
     return scores
+
+
+@kernel
+def soft_logs(values: Floats, knee: float) -> Floats:
+    """ln(1 + |x| / knee) with the sign of x, for each x."""
+    out = np.zeros(len(values) + LANES, np.float32)
+    for at in range(len(values)):
+        out[at] = np.float32(1) + abs(values[at]) / np.float32(knee)
+    for start in range(0, len(values), LANES):
+        store(out, start, log(load(out, start)))
+    for at in range(len(values)):
+        out[at] = -out[at] if values[at] < 0 else out[at]
+    return out[: len(values)]
 
 
 @kernel

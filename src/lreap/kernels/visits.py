@@ -8,7 +8,7 @@ from lreap.kernels.compile import ordered_kernel
 # In visits back.
 HALF_LIVES = (1.0, 4.0, 16.0)
 # The rows of the result before the decayed counts.
-HABITS = 6
+HABITS = 8
 
 
 @ordered_kernel
@@ -25,7 +25,8 @@ def pair_habits(
 
     Each person's events begin at their `starts`, oldest first, and those of one time are a visit.
     The rows are: the visits with the item; the visits since the last and since the first of those;
-    the time since each; how often two of them were in a row; and their number, decayed at each of
+    the time since each; how often two of them were in a row; their number where a visit of n items
+    counts n^-0.5, and that decayed; and their number, decayed at each of
     `HALF_LIVES` in visits and at each of `half_lives` in time. Unless the events are `timed`, each
     is a visit of its own, and none is older than another.
     """
@@ -33,12 +34,17 @@ def pair_habits(
     visits = np.zeros(len(now), np.float32)
     decays = np.empty(len(HALF_LIVES) + len(half_lives), np.float32)
     for row in range(len(now)):
-        back, first, last = -1, starts[row], starts[row + 1] - 1
+        first, last = starts[row], starts[row + 1] - 1
+        back, share = -1, 1.0
         for event in range(last, first - 1, -1):
             entry = entries[event]
             age = max(now[row] - times[event], 0.0) if timed else 0.0
             if event == last or times[event] != times[event + 1]:
                 back += 1
+                size = 1
+                while event - size >= first and times[event - size] == times[event]:
+                    size += 1
+                share = size**-0.5
                 for at in range(len(HALF_LIVES)):
                     decays[at] = 2.0 ** -min(back / HALF_LIVES[at], 60.0)
                 for at in range(len(half_lives)):
@@ -51,6 +57,8 @@ def pair_habits(
             elif table[2, entry] == back - 1:
                 table[5, entry] += 1
             table[0, entry] += 1
+            table[6, entry] += share
+            table[7, entry] += share * decays[len(HALF_LIVES) - 1]
             table[2, entry] = back
             table[4, entry] = age
             for at in range(len(decays)):

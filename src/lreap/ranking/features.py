@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lreap.arrays import Array, Floats
+from lreap.kernels.network import soft_logs
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.people import People
 
@@ -69,8 +70,7 @@ def columns_of(names: Sequence[str]) -> Array:
 
 def soft_log(values: Array, knee: float = 0.05) -> Array:
     """Like the logarithm above the knee, and straight below it, so that a sign survives."""
-    softened: Array = np.arcsinh(values * np.float32(0.5 / knee))
-    return softened
+    return soft_logs(values.astype(np.float32, copy=False).ravel(), knee).reshape(values.shape)
 
 
 @feature("als")

@@ -22,7 +22,7 @@ from lreap.models.implicit.trending import liked_worth
 from lreap.ranking.query import EVER, NEXT, SOON, Query
 
 # A window is cut into this many slices, and the trend moves on with each.
-SLICES = 4
+SLICES = 6
 # More lists of the same users would say little that is new.
 LISTS_A_USER = 12
 # The share of carts that are asked about with no history, and of users with only a few items.
@@ -31,6 +31,8 @@ NEW_USERS = 0.1
 # The most events to hold in one batch of histories.
 _BATCH_EVENTS = 2**18
 _FEW_ITEMS = 16
+# The length of the lists that labels are valued for.
+LIST_LENGTH = 10
 
 
 class Batch(NamedTuple):
@@ -238,6 +240,9 @@ class Labeller:
 
 
 def _shared(labels: RatingMatrix, graded: bool = True) -> RatingMatrix:
-    """Valued by how well they were liked, if `graded`."""
+    """Valued as NDCG values a hit: by how well it was liked, if `graded`, over the best list's gain."""
+    rows = labels.rows()
     worth = liked_worth(labels.values) if graded else np.ones(len(labels))
-    return labels.with_values(worth.astype(np.float32))
+    gains = np.cumsum(1 / np.log2(np.arange(LIST_LENGTH) + 2))
+    ideals = np.interp(np.bincount(rows, worth), np.arange(LIST_LENGTH) + 1, gains)
+    return labels.with_values((worth / ideals[rows]).astype(np.float32))

@@ -15,10 +15,10 @@ from lreap.training.optimisers import Optimiser, Parameter
 from lreap.training.threads import Threads
 
 P = dict(
-    keep=48,
+    keep=40,
     batch=64,
     rate=0.01,
-    epochs=6,
+    epochs=4,
     fewest=200,
     most=3000,
     pen=1.0,
@@ -186,7 +186,7 @@ def _standardised(
 ) -> tuple[Examples, Floats, Floats, Floats]:
     """The examples, changed in place, and the inputs' bounds, centres and scales.
 
-    No row is worth more than 1, and a user's many rows count for less.
+    A user's many lists count for less each.
     """
     sample = examples.take(random.permutation(len(examples.users))[:1000])
     inputs = sample.inputs[sample.offsets > _ABSENT]
@@ -201,8 +201,7 @@ def _standardised(
     inputs -= centres
     inputs *= scales
     _, owners, counts = np.unique(examples.users, return_inverse=True, return_counts=True)
-    totals = np.maximum(examples.labels.sum(axis=1), 1) * np.sqrt(counts[owners], dtype=np.float32)
-    labels = examples.labels / totals[:, None]
+    labels = examples.labels / np.sqrt(counts[owners, None], dtype=np.float32)
     return examples._replace(labels=labels), np.ascontiguousarray(bounds.T), centres, scales
 
 

@@ -34,10 +34,11 @@ from lreap.training.trainer import Run
 
 # A small log gives few lists in a window, and so up to this many are used.
 MOST_WINDOWS = 3
+WINDOW_EVENTS = 500_000
 # For `ever`, sources are fitted again to about this many events in all, and at least once.
 HOLD_OUT_EVENTS = 250_000
 # One list for so many events, within these bounds.
-EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS = 20, 8_000, 40_000
+EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS = 50, 6_000, 30_000
 # For `ever`, whose lists have many labels each, and for each trial of new items.
 EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 6_000, 500, 5
 # The most scores to hold at once.
@@ -148,29 +149,31 @@ class _Folds:
                 self._add(ranker, self._labeller.finding(hidden, count), EVER, {EVER: EVER})
 
     def _windows(self) -> None:
-        log, left = self._labeller.log, self._count
-        times = log.column("times")
-        tasks = {SOON: SOON, NEXT: NEXT}
-        for back in range(MOST_WINDOWS):
+        """A small log has few users and few changes of fashion in one window, and so uses more."""
+        log = self._labeller.log
+        windows = int(np.clip(WINDOW_EVENTS // len(log), 1, MOST_WINDOWS))
+        count = self._count // (windows * SLICES)
+        for back in range(windows):
             slices = self._labeller.slices(back)
-            ranker = self._without(times > slices[0][0], self._ranker.sources) if slices else None
-            if not ranker or left < self._count / 4:
+            later = log.column("times") > (slices[0][0] if slices else np.inf)
+            ranker = self._without(later, self._ranker.sources)
+            if not ranker:
                 return
             if back == 0:
-                self._note_new_items(ranker, times > slices[0][0])
+                self._note_new_items(ranker, later)
             for at, (start, end, horizon) in enumerate(slices):
-                if at:
-                    trend = TrendSource.fit(
-                        replace(self._training, matrix=self._matrix(times > start))
-                    )
-                    ranker = replace(ranker, sources={**ranker.sources, TrendSource.name: trend})
-                count = self._count // SLICES // (1 if len(log) > 200_000 else MOST_WINDOWS)
+                ranker = self._with_trend_at(ranker, start) if at else ranker
+                batches = self._labeller.following(start, end, horizon, count)
+                self._add(ranker, batches, SOON, {SOON: SOON, NEXT: NEXT})
                 if BasketSource.name in ranker.sources:
                     carts = self._labeller.carts(start, end, count // 2)
                     self._add(ranker, carts, NEXT, {CART: NEXT})
-                left -= self._add(
-                    ranker, self._labeller.following(start, end, horizon, count), SOON, tasks
-                )
+
+    def _with_trend_at(self, ranker: Ranker, time: float) -> Ranker:
+        matrix = self._matrix(self._labeller.log.column("times") > time)
+        trend = TrendSource.fit(replace(self._training, matrix=matrix))
+        assert trend
+        return replace(ranker, sources={**ranker.sources, trend.name: trend})
 
     def _last_steps(self) -> None:
         hidden, batches = self._labeller.last_steps(self._count)

@@ -21,6 +21,10 @@ from lreap.ranking.sources.base import Scores, Source, Training, rows_of
 from lreap.storage import StoredArrays
 
 SWEEPS = 4
+# A large catalogue has more niches than the usual factors can hold, and each is faint.
+LARGE_CATALOGUE = 10_000
+LARGE_RANK = 128
+LARGE_PENALTY = 0.5
 BROAD_FACTORS = 6
 # Candidates come from this many items, those with the longest vectors. Scores are exact for all.
 SCANNED = 8_192
@@ -38,12 +42,13 @@ class ALSSource(Source):
         matrix, settings = training.matrix.plain(), training.settings
         modelled = modelled_items(matrix)
         core = matrix.of_columns(modelled)
+        large = core.n_columns >= LARGE_CATALOGUE
         confidence, noise = als.confidence_and_noise(core)
         solver = ImplicitALS(core, confidence, training.run)
-        start = solver.start(settings.als_rank or als.default_rank(matrix))
-        penalty = noise * (settings.als_penalty or als.default_shrinkage(matrix))
+        start = solver.start(settings.als_rank or (LARGE_RANK if large else als.default_rank(matrix)))
+        penalty = noise * (settings.als_penalty or (LARGE_PENALTY if large else als.default_shrinkage(matrix)))
         # Short histories get a high confidence, under which the factors settle more slowly.
-        factors = solver.fit(start, penalty, round(SWEEPS * (1 + 3 * als.shortness(matrix))))
+        factors = solver.fit(start, penalty, round(SWEEPS * (1 + (0.5 if large else 3) * als.shortness(matrix))))
         return cls(replace(factors, items=als.spread(factors.items, modelled)))
 
     def scores(self, people: People, others: dict[str, Any]) -> "FactorScores":

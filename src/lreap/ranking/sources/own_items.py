@@ -21,7 +21,7 @@ from lreap.storage import StoredArrays
 PRIOR_USERS = 3
 # Half-lives in time, as shares of the log's span.
 SPAN_SHARES = np.array([1 / 4, 1 / 16, 1 / 64])
-_ITEM_TRAITS = 4
+_ITEM_TRAITS = 5
 
 
 class Habits:
@@ -39,7 +39,8 @@ class Habits:
             starts, entries[order], times[order], now, span * SPAN_SHARES, len(histories), timed
         )
         self.visits, self.visits_since, self.visits_known = table[:3]
-        self.time_since, self.time_known, self.in_a_row = table[3:HABITS]
+        self.time_since, self.time_known, self.in_a_row = table[3:6]
+        self.by_size = table[6:HABITS]
         self.by_visits = table[HABITS : HABITS + len(HALF_LIVES)]
         self.by_time = table[HABITS + len(HALF_LIVES) :]
 
@@ -72,6 +73,7 @@ class OwnItems(Source):
             _item_means(matrix, np.log(habits.visits), everyone),
             _item_means(matrix, habits.in_a_row / habits.visits, everyone),
             _item_means(matrix, np.log1p(habits.gaps), again),
+            _item_means(matrix, np.log(habits.by_size[0] / habits.visits), everyone),
         ]
         return cls(np.array(traits, np.float32), training.span)
 
@@ -144,6 +146,12 @@ def taken_in_recent_days(people: People, candidates: Candidates) -> Array:
     return candidates.own(soft_log(_habits(candidates).by_time))
 
 
+@feature(OWN, width=2)
+def taken_alone(people: People, candidates: Candidates) -> Array:
+    """Visits to the item, of which small ones count most. There it is most of what is to find."""
+    return candidates.own(soft_log(_habits(candidates).by_size))
+
+
 @feature(OWN, width=4)
 def since_taken(people: People, candidates: Candidates) -> Array:
     """Visits and time since the person last took the item, and since they first did."""
@@ -172,7 +180,7 @@ def overdue(people: People, candidates: Candidates) -> Array:
 
 @feature(OWN, width=_ITEM_TRAITS)
 def item_repeats(people: People, candidates: Candidates) -> Array:
-    """How many of the item's users come back, how often, how often at once, and after how long."""
+    """How many of the item's users come back, how often, how often at once, how soon, and how alone."""
     return np.asarray(candidates.sources[OWN].traits_of(candidates.items))
 
 
