@@ -57,6 +57,14 @@ def test_covisit_is_a_plain_count_of_shared_sessions(seed, visit):
     np.testing.assert_allclose(model.predict_matrix(["u0"])[0], expected, atol=1e-6)
 
 
+def test_an_item_votes_for_its_nearest_neighbours_alone():
+    def votes(neighbours):
+        model = lreap.Covisit(neighbours=neighbours).fit(shopping(0), implicit=True)
+        return model.recommend_for({"i1": None}, 14).score.to_numpy()
+
+    np.testing.assert_allclose(votes(3), [*votes(200)[:3], *[0] * 11], atol=1e-6)
+
+
 @pytest.mark.parametrize("algorithm", [lreap.PersonalPopularity(), lreap.Covisit()], ids=repr)
 def test_many_events_of_one_user_weigh_as_one_in_the_lists_of_others(algorithm):
     def scores(visits):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lreap.arrays import Array, Floats, Offsets
+from lreap.arrays import Array, Floats, Mask, Offsets
 from lreap.data.matrix import RatingMatrix
 from lreap.data.sessions import held, numbered, session_numbers
 from lreap.data.tails import without_robots
@@ -63,13 +63,13 @@ class Covisit(ImplicitAlgorithm):
 
         def nearest(first: int, last: int) -> sparse.csr_array:
             block = sources[first:last] @ targets
-            block.sort_indices()
             for row, item in enumerate(range(first, last)):
                 links = slice(*block.indptr[row : row + 2])
-                weights = block.data[links]
-                weights[block.indices[links] == item] = 0
-                weights[np.argsort(-weights, kind="stable")[self.neighbours :]] = 0
+                others = block.indices[links]
+                block.data[links] *= others != item
+                block.data[links] *= _are_largest(block.data[links], others, self.neighbours)
             block.eliminate_zeros()
+            block.sort_indices()
             return block.copy()  # which frees the room that the zeros took
 
         blocks = run.threads.map(nearest, spans(sources.indptr))
@@ -99,6 +99,17 @@ class Votes(ItemModel):
 
     def arrays(self) -> dict[str, Array]:
         return self.neighbours.arrays() | {"standings": self.standings}
+
+
+def _are_largest(weights: Array, items: Array, count: int) -> Mask:
+    """The `count` largest weights, found without sorting them all. Earlier items win ties."""
+    if len(weights) <= count:
+        return np.ones(len(weights), np.bool_)
+    least = np.partition(weights, -count)[-count]
+    largest: Mask = weights > least
+    tied = np.flatnonzero(weights == least)
+    largest[tied[np.argsort(items[tied])[: count - largest.sum()]]] = True
+    return largest
 
 
 def _moments_back(histories: RatingMatrix) -> Offsets:
