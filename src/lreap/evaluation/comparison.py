@@ -121,7 +121,7 @@ def has_events(ratings: EventLog | None, fitted: Mapping[str, Recommender]) -> b
 def default_models(ratings: EventLog, plan: Plan) -> tuple[str, ...]:
     if not plan.scores_lists(ratings):
         return DEFAULT_MODELS
-    models = (*DEFAULT_MODELS, *LIST_MODELS) if ratings.has_stars else EVENT_MODELS
+    models: tuple[str, ...] = (*DEFAULT_MODELS, *LIST_MODELS) if ratings.has_stars else EVENT_MODELS
     repeats = has_repeats(ratings)
     if repeats:
         models += ("personal-popularity",)
