@@ -32,7 +32,7 @@ def test_the_kernel_finds_what_dense_algebra_does(density):
     items, cosines = np.full((40, 5), UNKNOWN, np.int32), np.zeros((40, 5), np.float32)
     matrix = matrix_of(table)
     rows = triple(matrix.transposed()), triple(matrix)
-    nearest_items(0, 40, *rows, excess, scales, items, cosines)
+    nearest_items(0, 40, *rows, excess, np.linalg.norm(excess, axis=1), scales, items, cosines)
     shared = table.T @ table * (1 - np.eye(40))
     wanted = np.maximum((shared - excess @ excess.T) * np.outer(scales, scales), 0) * (shared > 0)
     best = -np.sort(-wanted)[:, :5]
@@ -56,7 +56,7 @@ def test_only_the_longest_rows_are_thinned_to_bound_the_work(monkeypatch):
     monkeypatch.setattr(item_similarity, "MOST_PAIRS", 0)
     lengths = np.array([[2000], *[[10]] * 50])
     counts = item_similarity._thinned(matrix_of(1.0 * (np.arange(2000) < lengths))).row_counts
-    assert 300 < counts[0] < 600
+    assert 250 < counts[0] < 450
     assert set(counts[1:]) == {10}
 
 

@@ -14,6 +14,7 @@ def nearest_items(
     by_item: Rows,
     by_user: Rows,
     excess: Floats,
+    lengths: Floats,
     scales: Floats,
     items: Indices,
     cosines: Floats,
@@ -21,7 +22,8 @@ def nearest_items(
     """Fill these rows of `items` and `cosines`, nearest first, with others that share a user.
 
     A cosine is the product of two columns, less that of two rows of `excess`, times both `scales`.
-    The matrix must be positive, and `cosines` zero. Only a cosine above zero takes a place.
+    `lengths` are those rows' norms. The matrix must be positive, and `cosines` zero. Only a cosine
+    above zero takes a place.
     """
     indptr, indices, _ = by_user
     n_items, width = items.shape
@@ -48,6 +50,9 @@ def nearest_items(
         nearest, best = items[item], cosines[item]
         for at in range(count):
             other, cosine, rank = met[at], shared[at], width - 1
+            most = (cosine + lengths[item] * lengths[other]) * scales[item] * scales[other]
+            if most <= best[rank]:
+                continue
             for axis in range(excess.shape[1]):
                 cosine -= excess[item, axis] * excess[other, axis]
             cosine *= scales[item] * scales[other]

@@ -26,7 +26,9 @@ DAMPED, DAMPING = 16, 0.5
 # An item keeps between so many neighbours, and all items together about so many.
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, ALL_NEIGHBOURS = 20, 100, 2_000_000
 # The most pairs of one user's items to count, over all users, and the more for each entry.
-MOST_PAIRS, PAIRS_AN_ENTRY = 400_000_000, 100
+MOST_PAIRS, PAIRS_AN_ENTRY = 400_000_000, 50
+# Beyond so many items most of those pairs are distinct, and each costs so many times as much.
+SMALL_CATALOGUE, DISTINCT_COST = 10_000, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,7 @@ def damped_neighbours(matrix: RatingMatrix, threads: Threads) -> tuple[Indices, 
     items = np.full((matrix.n_columns, min(width, matrix.n_columns)), UNKNOWN, np.int32)
     cosines = np.zeros(items.shape, np.float32)
     by_item = matrix.transposed()
-    columns = triple(by_item), triple(matrix), excess, scales
+    columns = triple(by_item), triple(matrix), excess, np.linalg.norm(excess, axis=1), scales
     threads.map(nearest_items, spans(by_item.indptr), *columns, items, cosines)
     return items, np.minimum(cosines, 1)
 
@@ -125,7 +127,8 @@ def damped_neighbours(matrix: RatingMatrix, threads: Threads) -> tuple[Indices, 
 def _thinned(matrix: RatingMatrix) -> RatingMatrix:
     """With the longest rows thinned at random, since the work grows with their squares."""
     counts, most = matrix.row_counts, float(matrix.row_counts.max())
-    while (np.minimum(counts, most) ** 2).sum() > MOST_PAIRS + PAIRS_AN_ENTRY * len(matrix):
+    cost = 1 if matrix.n_columns <= SMALL_CATALOGUE else DISTINCT_COST
+    while (np.minimum(counts, most) ** 2).sum() > MOST_PAIRS / cost + PAIRS_AN_ENTRY * len(matrix):
         most *= 0.9
     if most == counts.max():
         return matrix
