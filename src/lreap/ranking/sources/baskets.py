@@ -67,7 +67,8 @@ def _shares(baskets: RatingMatrix, counts: Array, training: Training) -> RatingM
     scales = (counts**-0.25).astype(np.float32)
     items = np.full((n_items, min(NEIGHBOURS, n_items)), UNKNOWN, np.int32)
     products = np.zeros(items.shape, np.float32)
-    tables = triple(by_item), triple(baskets), np.zeros((n_items, 0), np.float32), scales
+    undamped = np.zeros((n_items, 0), np.float32), np.zeros(n_items, np.float32)
+    tables = triple(by_item), triple(baskets), *undamped, scales
     training.run.threads.map(nearest_items, spans(by_item.indptr), *tables, items, products)
     rows, places = (items != UNKNOWN).nonzero()
     others = items[rows, places]
