@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,17 +17,22 @@ log = logging.getLogger(__name__)
 @click.option("--user", required=True, metavar="ID", help="The user whose score to explain.")
 @click.option("--item", required=True, metavar="ID", help="The item that was scored.")
 @options.count_option(5, "How many ratings to list.")
+@options.love_option
+@options.horizon_option
 @output_options
-def command(model_file: Path, user: str, item: str, n: int, output: Path | None, raw: bool) -> None:
+def command(
+    model_file: Path, user: str, item: str, n: int, output: Path | None, raw: bool, **asked: Any
+) -> None:
     """Show which of a user's ratings move an item up or down.
 
     The result has the columns item, rating and effect: how far the score would fall without that
-    rating, which is empty for events without stars. It reveals the user's ratings. LREAP only.
+    rating, which is empty for events without stars. It reveals the user's ratings.
+    For LREAP on ratings the score is that of predict, unless --love or --horizon names a list.
     """
     from lreap import load
 
     options.refuse_overwriting(output, model_file)
     model = load(model_file)
-    table = model.explain(user, item, n)
+    table = model.explain(user, item, n, **asked)
     log.info("What moves %s most for user %s:", model.titles.get(item, item), user)
     write_table([table], output, raw)

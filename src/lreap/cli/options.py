@@ -45,7 +45,20 @@ where_option = click.option(
     multiple=True,
     metavar="RULE",
     help="List only items whose catalogue row passes COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or "
-    "COLUMN>=X. May be repeated.",
+    "COLUMN>=X. A VALUE of A|B means either. May be repeated.",
+)
+SHARE = click.FloatRange(0, 1)
+love_option = click.option(
+    "--love",
+    type=SHARE,
+    metavar="SHARE",
+    help="From 0, what a user is likely to try, to 1, what they would love. By default, a blend.",
+)
+horizon_option = click.option(
+    "--horizon",
+    type=click.Choice(["next", "soon", "ever"]),
+    help="What the list predicts: the very next item, those of the coming days, or anything not "
+    "yet tried. By default soon, if the model has times.",
 )
 threads_option = click.option(
     "--threads",

@@ -16,11 +16,12 @@ from lreap.cli.reading import read, reading_options
 from lreap.errors import LreapError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from lreap.recommender.recommender import Recommender
 
 log = logging.getLogger(__name__)
 
-_SHARE = click.FloatRange(0, 1)
 # What narrows or reorders a list, and so has no place beside --candidates.
 _NOT_FOR_CANDIDATES = (
     "allow",
@@ -32,6 +33,9 @@ _NOT_FOR_CANDIDATES = (
     "where",
     "explore",
     "repeats",
+    "boost",
+    "pin",
+    "cap",
 )
 
 
@@ -42,19 +46,15 @@ _NOT_FOR_CANDIDATES = (
 @click.option(
     "--ratings", metavar="FILE", help="Make lists for the new users who gave these ratings."
 )
+@options.ids_option("--cart", help="List what goes with these items, for the users or for nobody.")
+@click.option(
+    "--cart-file",
+    type=options.FILE,
+    help="Make a list for each user in this table of carts, with the columns user and item.",
+)
 @options.count_option(10, "The length of each list.")
-@click.option(
-    "--love",
-    type=_SHARE,
-    metavar="SHARE",
-    help="From 0, what a user is likely to try, to 1, what they would love. By default, a blend.",
-)
-@click.option(
-    "--horizon",
-    type=click.Choice(["next", "soon", "ever"]),
-    help="What the list predicts: the very next item, those of the coming days, or anything not "
-    "yet tried. By default soon, if the model has times.",
-)
+@options.love_option
+@options.horizon_option
 @click.option("--reasons", is_flag=True, help="Say why each item is listed.")
 @options.ids_option("--allow", help="List only these items.")
 @click.option("--allow-file", type=options.FILE, help="Like --allow, with one id on each line.")
@@ -77,12 +77,30 @@ _NOT_FOR_CANDIDATES = (
     help="List only items with this many ratings.",
 )
 @click.option(
-    "--diversity", type=_SHARE, default=0.0, metavar="SHARE", help="Trade score for variety."
+    "--diversity", type=options.SHARE, default=0.0, metavar="SHARE", help="Trade score for variety."
 )
 @options.where_option
 @click.option(
+    "--boost",
+    multiple=True,
+    metavar="RULE:FACTOR",
+    help="Multiply the chance of the items that pass a rule, as in brand=Acme:2. May be repeated.",
+)
+@click.option(
+    "--pin",
+    multiple=True,
+    metavar="ID[@RANK]",
+    help="Put an item at this rank, or else at the top. May be repeated.",
+)
+@click.option(
+    "--cap",
+    multiple=True,
+    metavar="COLUMN=N",
+    help="List at most N items with the same value in this column. May be repeated.",
+)
+@click.option(
     "--explore",
-    type=_SHARE,
+    type=options.SHARE,
     default=0.0,
     metavar="SHARE",
     help="Give this share of each list to items that nobody has rated, marked as explored.",
@@ -103,6 +121,8 @@ def command(
     users: tuple[str, ...],
     everyone: bool,
     ratings: str | None,
+    cart: tuple[str, ...],
+    cart_file: Path | None,
     allow: tuple[str, ...],
     allow_file: Path | None,
     block: tuple[str, ...],
@@ -118,15 +138,18 @@ def command(
 
     The result has the columns user, rank, item and score. New users need no training.
     """
-    if bool(users) + everyone + (ratings is not None) != 1:
+    has_cart = bool(cart or cart_file)
+    if bool(users) + everyone + (ratings is not None) not in ((0, 1) if has_cart else (1,)):
         raise click.UsageError("Say whose lists to make, with one of --user, --all and --ratings.")
+    if bool(cart) + bool(cart_file) + everyone > 1:
+        raise click.UsageError("Give only one of --cart, --cart-file and --all.")
     if cluster.address is not None and not everyone:
         raise click.UsageError("--cluster goes with --all. Other lists are quicker without one.")
     if candidates and (clashes := list(filter(_was_given, _NOT_FOR_CANDIDATES))):
         flag = "--" + clashes[0].replace("_", "-")
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
     if not isinstance(output, SqlOutput):
-        options.refuse_overwriting(output, model_file, ratings, allow_file, block_file)
+        options.refuse_overwriting(output, model_file, ratings, allow_file, block_file, cart_file)
         if output:
             options.refuse_unwritable(output)
     elif ratings and output.is_table(ratings, reading["table"]):
@@ -151,12 +174,14 @@ def command(
         known_positions(model.items, list(candidates), "item", "Leave it out of --candidates.")
         n = controls["n"] if _was_given("n") else len(candidates)
         controls.update(n=n, allow=candidates, include_seen=True)
+    if has_cart:
+        controls["cart"] = _carts(cart_file, reading["encoding"]) if cart_file else cart
     if everyone:
         del controls["unknown"]
         with cluster.client() as client:
             write_table(model.recommend_all(**controls, client=client), output, raw)
     elif ratings is None:
-        write_table([model.recommend(users, **controls)], output, raw)
+        write_table([model.recommend(users or None, **controls)], output, raw)
     else:
         reading["implicit"] |= parts_of(model).log.implicit
         histories = read(ratings, reading, for_items=model.items)
@@ -165,6 +190,15 @@ def command(
 
 def _was_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+def _carts(path: Path, encoding: str | None) -> pd.DataFrame:
+    import pandas as pd
+
+    from lreap.io.pairs import read_pairs
+
+    users, items = read_pairs(path, encoding=encoding)
+    return pd.DataFrame({"user": users, "item": items})
 
 
 def _item_ids(

@@ -3,23 +3,29 @@
 import logging
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Indices, Mask
 from lreap.data.catalogue import Catalogue, Column
+from lreap.data.matrix import RatingMatrix
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
 from lreap.limits import MAX_RULE_CHARACTERS, MAX_RULES
 
 log = logging.getLogger(__name__)
 
+Texts = tuple[str, ...]
+Made = TypeVar("Made")
+
 _OPERATOR = re.compile("!=|<=|>=|=")
 _FORMS = "COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or COLUMN>=X"
 _DAY, _MOST_ANSWERS = 86_400, 128
+_MOST_MADE = 16
 # Spellings of a yes or a no, which reach a catalogue as text or as numbers.
 _FLAGS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 
@@ -51,6 +57,8 @@ class RuleIndex:
         self._catalogue, self._items = catalogue, items
         self._answers: dict[Rule, Mask] = {}
         self._postings: dict[str, dict[str, list[int]]] = {}
+        self._made: dict[tuple[object, Texts], Any] = {}
+        self._values: dict[str, RatingMatrix] = {}
 
     def passing(self, where: object) -> Mask | None:
         """The items for which one rule or several all hold, or None if there are no rules."""
@@ -64,6 +72,15 @@ class RuleIndex:
         masks = [self._remembered(Rule.parse(text)) for text in texts]
         passing: Mask = masks[0] if len(masks) == 1 else np.logical_and.reduce(masks)
         return passing
+
+    def kept(self, make: Callable[["RuleIndex", Texts], Made], texts: Texts) -> Made:
+        """What `make` makes of some rules. The last few are kept."""
+        made: Made | None = self._made.get((make, texts))
+        if made is None:
+            if len(self._made) >= _MOST_MADE:
+                self._made.clear()
+            made = self._made[make, texts] = make(self, texts)
+        return made
 
     @cached_property
     def _rows(self) -> Indices:
@@ -82,22 +99,43 @@ class RuleIndex:
     def _passing(self, rule: Rule) -> Mask:
         """An item that the catalogue lacks has an empty cell in each column."""
         name, column = self._column(rule.column)
-        if column.kind == "vector":
-            raise LreapError(f"The column {name!r} holds vectors, which a rule cannot compare.")
-        if column.kind in ("number", "date"):
-            holds = _compared(rule, column)
-        elif rule.operator in ("<=", ">="):
+        if column.kind not in ("number", "date") and rule.operator in ("<=", ">="):
             raise LreapError(
                 f"The column {name!r} holds text, and {rule.operator} needs numbers or dates. "
                 "`lreap inspect --items` shows how each column was read."
             )
-        else:
-            if name not in self._postings:
-                self._postings[name] = _rows_by_value(column)
-            holds = np.zeros(len(column.values), np.bool_)
-            holds[self._postings[name].get(_key(rule.value), [])] = True
-        holds = np.where(self._rows == UNKNOWN, not rule.value, holds[self._rows])
+        holds = np.zeros(len(column.values), np.bool_)
+        choices = self._choices(rule, name, column)
+        for value in choices:
+            if column.kind in ("number", "date"):
+                holds |= _compared(rule._replace(value=value), column)
+            elif rows := self._postings_of(name, column).get(_key(value)):
+                holds[rows] = True
+            elif len(choices) > 1:
+                log.warning("No item has the %s %r. Check that value.", name, value[:60])
+        holds = np.where(self._rows == UNKNOWN, "" in choices, holds[self._rows])
         return ~holds if rule.operator == "!=" else holds
+
+    def _choices(self, rule: Rule, name: str, column: Column) -> list[str]:
+        """The values that `|` parts, unless the catalogue has the whole text as one value."""
+        is_text = column.kind not in ("number", "date")
+        if rule.operator in ("<=", ">=") or (
+            is_text and _key(rule.value) in self._postings_of(name, column)
+        ):
+            return [rule.value]
+        return [as_text(value) for value in rule.value.split("|")]
+
+    def _postings_of(self, name: str, column: Column) -> dict[str, list[int]]:
+        if name not in self._postings:
+            self._postings[name] = _rows_by_value(column)
+        return self._postings[name]
+
+    def values(self, wanted: str) -> RatingMatrix:
+        """A row for each item, with an entry for each value that it has in a column."""
+        name, column = self._column(wanted)
+        if name not in self._values:
+            self._values[name] = _values_by_row(column).take_rows(self._rows)
+        return self._values[name]
 
     def _column(self, wanted: str) -> tuple[str, Column]:
         if self._catalogue is None:
@@ -108,6 +146,10 @@ class RuleIndex:
         columns = self._catalogue.columns
         for spelling in (str, str.casefold, _letters_and_digits):
             alike = [name for name in columns if spelling(name) == spelling(wanted) != ""]
+            if alike and columns[alike[0]].kind == "vector":
+                raise LreapError(
+                    f"The column {alike[0]!r} holds vectors, which a rule cannot compare."
+                )
             if alike:
                 return alike[0], columns[alike[0]]
         known = ", ".join(map(repr, columns)) or "none but the ids"
@@ -132,6 +174,21 @@ def _rows_by_value(column: Column) -> dict[str, list[int]]:
     for value, found in rows.items():
         folded.setdefault(_key(value), []).extend(found)
     return folded
+
+
+def _values_by_row(column: Column) -> RatingMatrix:
+    """An empty cell is no value."""
+    if column.kind in ("number", "date"):
+        rows = np.flatnonzero(~np.isnan(column.values))
+        distinct, values = np.unique(column.values[rows], return_inverse=True)
+        n_values = len(distinct)
+    else:
+        postings = [set(found) for value, found in _rows_by_value(column).items() if value]
+        rows = np.array([row for found in postings for row in found], np.int64)
+        n_values = len(postings)
+        values = np.arange(n_values).repeat([len(found) for found in postings])
+    shape = len(column.values), n_values
+    return RatingMatrix.from_entries(rows, values, np.ones(len(rows)), shape)
 
 
 def _compared(rule: Rule, column: Column) -> Mask:

@@ -1,11 +1,12 @@
 """The one way from a query to its lists: candidates, their scores, then the rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lreap.ranking.model import Model
 from lreap.ranking.query import Controls, Lists, Query
 from lreap.ranking.rules import arranged
-from lreap.ranking.scoring import list_scores
 
 # The most scores of one source to hold at once.
 BLOCK_CELLS = 2**20
@@ -22,4 +23,11 @@ def top_lists(model: Model, query: Query, controls: Controls) -> Lists:
 
 
 def _block_lists(model: Model, query: Query, controls: Controls) -> Lists:
-    return arranged(list_scores(model, query, controls.love, controls.horizon), model, controls)
+    if query.cart is None or query.cart.row_counts.all():
+        return arranged(model, query, controls)
+    # Nothing goes with an empty cart, so its owner gets a plain list.
+    lists = arranged(model, replace(query, cart=None), controls)
+    rows = np.flatnonzero(query.cart.row_counts)
+    if len(rows):
+        lists.items[rows], lists.scores[rows] = arranged(model, query.take(rows), controls)
+    return lists

@@ -130,6 +130,27 @@ class Query:
         return latest
 
 
+class Boosts(NamedTuple):
+    """What each item's chance is multiplied by, and the distinct `factors` in ascending order."""
+
+    factors: Doubles
+    levels: Doubles
+
+
+class Pins(NamedTuple):
+    """Items that may be listed, and their `places` from 0, in ascending order of those."""
+
+    items: Indices
+    places: Indices
+
+
+class Caps(NamedTuple):
+    """A row of each item's `values` in the capped columns, and the `limits` of those values."""
+
+    values: RatingMatrix
+    limits: Indices
+
+
 @dataclass(frozen=True, eq=False)
 class Controls:
     """The choices that shape a list, checked. `allowed` marks the items that may be listed."""
@@ -142,6 +163,9 @@ class Controls:
     horizon: str = EVER
     reasons: bool = False
     explore: float = 0.0
+    boosts: Boosts | None = None
+    pins: Pins | None = None
+    caps: Caps | None = None
 
 
 class Lists(NamedTuple):

@@ -1,12 +1,14 @@
 """A list's scores: the ranker's chance of taking an item, and by `love` the chance of liking it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices, Mask
 from lreap.data.views import repeatable
+from lreap.kernels.candidates import distinct
 from lreap.kernels.top_k import top_k
 from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.model import Model
@@ -22,8 +24,8 @@ class ListScores(ABC):
     """What a batch of people make of the items. A score has the same bits in any batch."""
 
     @abstractmethod
-    def candidates(self, controls: Controls, n: int) -> Lists:
-        """Items that the controls allow, among which are each person's `n` best, in no order."""
+    def candidates(self, controls: Controls, n: int, more: Sequence[Indices] = ()) -> Lists:
+        """Distinct items: those of `more`, and then some with each person's `n` best allowed."""
 
     @abstractmethod
     def of(self, items: Indices) -> Doubles:
@@ -46,8 +48,10 @@ class ModelScores(ListScores):
         # A model of stars says how well an item is liked, and not whether it is taken again.
         self._repeats = model.repeats and not rating_model.training.stars_only
 
-    def candidates(self, controls: Controls, n: int) -> Lists:
+    def candidates(self, controls: Controls, n: int, more: Sequence[Indices] = ()) -> Lists:
         items = self.top(controls.allowed, n + ROUNDING_MARGIN, controls.repeats)
+        if more:
+            items, _ = distinct(np.hstack([*more, items]), len(controls.allowed))
         return Lists(items, self.of(items))
 
     def of(self, items: Indices) -> Doubles:
@@ -88,7 +92,7 @@ class RankerScores(ListScores):
         if rating_model and self._calibration and love:
             self._liking = ModelScores(model, rating_model, query)
 
-    def candidates(self, controls: Controls, n: int) -> Lists:
+    def candidates(self, controls: Controls, n: int, more: Sequence[Indices] = ()) -> Lists:
         repeats, depth = controls.repeats, self._ranker.depth
         if repeats == AUTO and OWN not in self.retrieval.sources:
             repeats = NEVER
@@ -97,7 +101,7 @@ class RankerScores(ListScores):
         offers = self.retrieval.offers(controls.allowed, depth, n, repeats)
         if self._liking and self._seeks_liked and repeats != ONLY:
             offers.append(self._liking.top(controls.allowed, max(depth, n), NEVER))
-        candidates = Candidates.of(self.retrieval, offers)
+        candidates = Candidates.of(self.retrieval, [*more, *offers])
         return Lists(candidates.items, self.scored(candidates))
 
     def of(self, items: Indices) -> Doubles:

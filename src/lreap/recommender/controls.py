@@ -1,58 +1,82 @@
 """The choices that shape a list, from what callers give to `Controls`."""
 
 import logging
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Mask
 from lreap.checks import one_of, share, whole_number
 from lreap.errors import LreapError
-from lreap.ranking.query import ALWAYS, AUTO, EVER, HORIZONS, ONLY, REPEATS, Controls
+from lreap.ranking.query import ALWAYS, AUTO, EVER, HORIZONS, NEXT, ONLY, REPEATS, Controls
 from lreap.recommender.fitted import Fitted
+from lreap.recommender.merchandising import checked_boosts, checked_caps, checked_pins
 from lreap.recommender.requests import id_list
 
 log = logging.getLogger(__name__)
 
+Horizon = Literal["next", "soon", "ever"]
+Rules = str | Sequence[str] | None
+
+
+class ListControls(TypedDict, total=False):
+    """The choices that every kind of list takes. `Recommender.recommend` describes them."""
+
+    love: float | None
+    horizon: Horizon | None
+    repeats: Literal["auto", "never", "only"]
+    include_seen: bool
+    allow: Any
+    block: Any
+    min_ratings: int
+    where: Rules
+    boost: Rules | Mapping[str, float]
+    diversity: float
+    explore: float
+    pin: Any
+    cap: Rules | Mapping[str, int]
+    reasons: bool
+
 
 def checked_controls(
-    fitted: Fitted,
-    n: int = 10,
-    love: float | None = None,
-    allow: Any = None,
-    block: Any = None,
-    include_seen: bool = False,
-    min_ratings: int = 0,
-    diversity: float = 0.0,
-    horizon: str | None = None,
-    reasons: bool = False,
-    where: Any = None,
-    explore: float = 0.0,
-    repeats: str = AUTO,
+    fitted: Fitted, n: int = 10, *, has_cart: bool = False, **given: Unpack[ListControls]
 ) -> Controls:
-    allowed = fitted.visible
-    if allow is not None:
-        allowed = allowed & _marked(fitted, allow, "allow")
-    if block is not None:
-        allowed = allowed & ~_marked(fitted, block, "block")
-    if whole_number("min_ratings", min_ratings, 0):
-        allowed = allowed & (fitted.model.counts >= min_ratings)
-    if (passing := fitted.rules.passing(where)) is not None:
-        allowed = allowed & passing
-    horizon = checked_horizon(fitted, horizon)
+    if strange := given.keys() - ListControls.__optional_keys__:
+        known = ", ".join(ListControls.__annotations__)
+        raise TypeError(f"A list has no control {min(strange)!r}. The controls are: {known}.")
+    n = whole_number("n", n, 1)
+    allowed = _allowed(fitted, given)
+    repeats = _checked_repeats(given.get("repeats", AUTO), given.get("include_seen", False))
+    horizon = checked_horizon(fitted, given.get("horizon"), has_cart)
     if repeats == ONLY and horizon == EVER:
         # `ever` knows nothing of taking an item again.
         horizon = fitted.model.default_horizon
     return Controls(
-        min(whole_number("n", n, 1), len(allowed)),
-        checked_love(fitted, love, horizon),
+        min(n, len(allowed)),
+        checked_love(fitted, given.get("love"), horizon),
         allowed,
-        _checked_repeats(repeats, include_seen),
-        share("diversity", diversity),
+        repeats,
+        share("diversity", given.get("diversity", 0.0)),
         horizon,
-        bool(reasons),
-        share("explore", explore),
+        bool(given.get("reasons")),
+        share("explore", given.get("explore", 0.0)),
+        checked_boosts(fitted.rules, given.get("boost")),
+        checked_pins(fitted.log.items, given.get("pin"), n, allowed),
+        checked_caps(fitted.rules, given.get("cap")),
     )
+
+
+def _allowed(fitted: Fitted, given: ListControls) -> Mask:
+    allowed = fitted.visible
+    if given.get("allow") is not None:
+        allowed = allowed & _marked(fitted, given["allow"], "allow")
+    if given.get("block") is not None:
+        allowed = allowed & ~_marked(fitted, given["block"], "block")
+    if fewest := whole_number("min_ratings", given.get("min_ratings", 0), 0):
+        allowed = allowed & (fitted.model.counts >= fewest)
+    passing = fitted.rules.passing(given.get("where"))
+    return allowed if passing is None else allowed & passing
 
 
 def _checked_repeats(repeats: str, include_seen: bool) -> str:
@@ -63,8 +87,10 @@ def _checked_repeats(repeats: str, include_seen: bool) -> str:
     return repeats
 
 
-def checked_horizon(fitted: Fitted, horizon: str | None) -> str:
-    """The horizon asked for, or else the model's own."""
+def checked_horizon(fitted: Fitted, horizon: str | None, has_cart: bool = False) -> str:
+    """The horizon asked for, or else the model's own. A cart is about to be bought."""
+    if horizon is None and has_cart and fitted.model.timed:
+        return NEXT
     return fitted.model.default_horizon if horizon is None else one_of("horizon", horizon, HORIZONS)
 
 

@@ -1,10 +1,10 @@
 """The Recommender: all that users call on a fitted model."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,12 @@ from lreap.checks import whole_number
 from lreap.data.log import latest_of_pairs, opens_pair
 from lreap.data.views import standing
 from lreap.data.vocabulary import Vocabulary, as_text
+from lreap.errors import LreapError
 from lreap.ranking.feature_similarity import with_shared_features
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
-from lreap.recommender.controls import checked_controls
+from lreap.recommender.carts import checked_carts, with_carts
+from lreap.recommender.controls import Horizon, ListControls, Rules, checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
 from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
@@ -28,10 +30,7 @@ from lreap.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
-Horizon = Literal["next", "soon", "ever"]
-Repeats = Literal["auto", "never", "only"]
 Unknown = Literal["error", "fallback"]
-Rules = str | Sequence[str] | None
 
 # About how many rows each of `recommend_all`'s frames has.
 _FRAME_ROWS = 100_000
@@ -91,65 +90,65 @@ class Recommender:
 
     def recommend(
         self,
-        users: Any,
+        users: Any = None,
         n: int = 10,
         *,
-        love: float | None = None,
-        allow: Any = None,
-        block: Any = None,
-        include_seen: bool = False,
-        min_ratings: int = 0,
-        diversity: float = 0.0,
-        horizon: Horizon | None = None,
-        reasons: bool = False,
-        where: Rules = None,
-        explore: float = 0.0,
-        repeats: Repeats = "auto",
+        cart: Any = None,
         unknown: Unknown = "error",
+        **controls: Unpack[ListControls],
     ) -> pd.DataFrame:
         """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
 
-        `love` runs from 0, what a user is likely to try, to 1, taste alone. Only items in
-        `allow`, not in `block`, and with `min_ratings` ratings are listed. `diversity`, from 0 to
-        1, trades score for variety. `unknown="fallback"` gives unknown users the default list,
-        and adds a `fallback` column that marks them.
+        `cart` lists what goes with some items, for the users or for nobody. It may also be a
+        frame with the columns `user` and `item`, or a {user: items}. Unknown items are skipped, and
+        counted in the frame's `attrs["skipped"]`. `unknown="fallback"` gives unknown users the
+        default list, and adds a `fallback` column that marks them.
 
-        `where` is one or more rules on the catalogue's columns, such as "price<=20", which must
-        all hold. `explore` is the share of each list that goes to items that nobody has rated,
-        which an `explored` column marks.
+        The `controls` are these keywords. Each is off, or the model's own choice, unless given.
 
-        `repeats` is for items that the user has had. `"auto"` lists one when they are likely to
-        take it again, `"never"` lists none, and `"only"` nothing else.
-
-        `horizon` is what the list predicts: the `"next"` item, what they will take `"soon"`, or
-        anything `"ever"`. The default is `"soon"` if the model has times. `reasons` adds a `reason`
-        sentence, and `because`, the id of the user's item behind it, if any.
+        - `love`: from 0, what a user is likely to try, to 1, taste alone.
+        - `horizon`: what the list predicts: the `"next"` item, what they will take `"soon"`, or
+          anything `"ever"`. If the model has times it is `"soon"`, or with a cart `"next"`.
+        - `repeats`: for items that the user has had. `"auto"` lists one when they are likely to
+          take it again, `"never"` lists none, and `"only"` nothing else.
+        - `include_seen`: also list any item that the user has had.
+        - `allow`, `block`: ids. List only those, or never those.
+        - `min_ratings`: list only items with this many ratings.
+        - `where`: one or more rules on the catalogue's columns, such as `"price<=20"`, which must
+          all hold.
+        - `boost`: one or more of `"RULE:FACTOR"`. It multiplies the chance of the items that pass.
+        - `diversity`: from 0 to 1. It trades score for variety.
+        - `explore`: the share of each list that goes to items that nobody has rated, which an
+          `explored` column marks.
+        - `pin`: one or more of `"ID"` or `"ID@RANK"`. It fixes an item's place.
+        - `cap`: one or more of `"COLUMN=N"`. At most N items of a list have the same value there.
+        - `reasons`: add a `reason` sentence, and `because`, the id of the user's item behind it.
         """
         fitted = self._fitted
-        controls = checked_controls(
-            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore, repeats),
-        )
-        people = requests.training_users(fitted, users, unknown)
-        return list_table(fitted, people, controls, wants_fallback(unknown))
+        carts = checked_carts(cart)
+        if users is None and cart is None:
+            raise LreapError("Say whose list to make: give users, or a cart.")
+        if users is None and not isinstance(carts, dict):
+            return self.recommend_for({}, n, cart=carts, unknown=unknown, **controls)
+        checked = checked_controls(fitted, n, has_cart=bool(carts), **controls)
+        if users is None:
+            people = requests.training_users(fitted, list(carts), "fallback")
+        else:
+            people = requests.training_users(fitted, users, unknown)
+        people = with_carts(fitted, people, carts)
+        table = list_table(fitted, people, checked, wants_fallback(unknown))
+        if carts:
+            table.attrs["skipped"] = people.skipped
+        return table
 
     def recommend_for(
         self,
-        ratings: Any,
+        ratings: Any = None,
         n: int = 10,
         *,
-        love: float | None = None,
-        allow: Any = None,
-        block: Any = None,
-        include_seen: bool = False,
-        min_ratings: int = 0,
-        diversity: float = 0.0,
-        horizon: Horizon | None = None,
-        reasons: bool = False,
-        where: Rules = None,
-        explore: float = 0.0,
-        repeats: Repeats = "auto",
+        cart: Any = None,
         unknown: Unknown = "error",
+        **controls: Unpack[ListControls],
     ) -> pd.DataFrame:
         """Like `recommend`, for people whom the model has never seen. There is no training.
 
@@ -159,16 +158,15 @@ class Recommender:
         no ratings gets the default list, and a `fallback` column then marks them.
         """
         fitted = self._fitted
-        controls = checked_controls(
-            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore, repeats),
-        )
-        people = requests.strangers(fitted, ratings)
+        carts = checked_carts(cart)
+        checked = checked_controls(fitted, n, has_cart=bool(carts), **controls)
+        people = requests.strangers(fitted, {} if ratings is None else ratings)
         requests.note_skipped(people)
+        people = with_carts(fitted, people, carts)
         unrated = len(people.query) - int(np.count_nonzero(people.query.histories.row_counts))
         if unrated and people.skipped:
             log.warning("%d user(s) rated no known item, and get the default list.", unrated)
-        table = list_table(fitted, people, controls, wants_fallback(unknown) or unrated > 0)
+        table = list_table(fitted, people, checked, wants_fallback(unknown) or unrated > 0)
         table.attrs["skipped"] = people.skipped
         return table
 
@@ -176,30 +174,17 @@ class Recommender:
         self,
         n: int = 10,
         *,
-        love: float | None = None,
-        allow: Any = None,
-        block: Any = None,
-        include_seen: bool = False,
-        min_ratings: int = 0,
-        diversity: float = 0.0,
-        horizon: Horizon | None = None,
-        reasons: bool = False,
-        where: Rules = None,
-        explore: float = 0.0,
-        repeats: Repeats = "auto",
         client: Any = None,
+        **controls: Unpack[ListControls],
     ) -> Iterator[pd.DataFrame]:
         """Like `recommend`, for every training user, in frames that are made as they are read.
 
         With a `distributed.Client` as `client`, a Dask cluster makes the same frames.
         """
         fitted, names = self._fitted, self.users.names
-        controls = checked_controls(
-            *(fitted, n, love, allow, block, include_seen, min_ratings, diversity),
-            *(horizon, reasons, where, explore, repeats),
-        )
-        size = max(_FRAME_ROWS // controls.n, 1)
-        frame = partial(_range_table, fitted, controls, size)
+        checked = checked_controls(fitted, n, **controls)
+        size = max(_FRAME_ROWS // checked.n, 1)
+        frame = partial(_range_table, fitted, checked, size)
         if client is None:
             return map(frame, range(0, len(names), size))
         from lreap.cluster.mapping import map_on

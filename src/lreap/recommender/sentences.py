@@ -6,8 +6,11 @@ from lreap.arrays import UNKNOWN
 from lreap.data.kinds import Kinds, is_purchase
 from lreap.data.matrix import RatingMatrix
 from lreap.data.views import LIKED
+from lreap.ranking.query import Query
 from lreap.ranking.reasons import Cause, Reason
 
+PINNED = "Pinned to this list"
+BOOSTED = " (boosted)"
 _DAY = 86_400
 # What someone did, by a word in the kind's name.
 _VERBS = {
@@ -24,10 +27,13 @@ _VERBS = {
 _BASKET = 1.5
 
 
-def sentence(reason: Reason, history: RatingMatrix, kinds: Kinds, name: str) -> str:
+def sentence(reason: Reason, person: Query, kinds: Kinds, name: str) -> str:
     """`name` is what the item behind the reason is called, if there is one."""
     if reason.entry == UNKNOWN:
         return reason.cause.value
+    if person.in_cart[reason.entry]:
+        return f"Goes with {name}"
+    history = person.histories
     if reason.cause == Cause.SEQUENCE and _verb(history, reason.entry, kinds) in ("tried", "liked"):
         return f"Often follows {name}"
     if reason.cause == Cause.SEQUENCE:

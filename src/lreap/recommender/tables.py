@@ -12,7 +12,7 @@ from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.frames import frame
 from lreap.recommender.requests import People
-from lreap.recommender.sentences import sentence
+from lreap.recommender.sentences import BOOSTED, PINNED, sentence
 
 
 def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
@@ -49,9 +49,17 @@ def reason_columns(
     for row, items in enumerate(lists):
         person = query.between(row, row + 1)
         history = person.histories
-        for reason in list_reasons(fitted.model, person, controls, items[items != UNKNOWN]):
+        listed = items[items != UNKNOWN]
+        reasons = list_reasons(fitted.model, person, controls, listed)
+        for item, reason in zip(listed.tolist(), reasons, strict=True):
             cause = None if reason.entry == UNKNOWN else names[history.indices[reason.entry]]
             title = fitted.titles.get(cause) or cause if cause else ""
-            sentences.append(sentence(reason, history, fitted.log.kinds, title))
+            words = sentence(reason, person, fitted.log.kinds, title)
+            if controls.pins and item in controls.pins.items:
+                words = PINNED
+                cause = None
+            elif controls.boosts and controls.boosts.factors[item] > 1:
+                words += BOOSTED
+            sentences.append(words)
             causes.append(cause)
     return np.array(sentences, object), np.array(causes, object)
