@@ -73,6 +73,17 @@ def test_each_query_reaches_its_own_input(write, tmp_path):
     assert facts(events, "--items", tmp_path / "a.db", "--query", some) == (3, 2)
 
 
+def test_a_query_reaches_the_data_of_reproduce(write, tmp_path):
+    flags = [
+        "--data",
+        str(write("user,item,rating\na,x,1\n")),
+        "--query",
+        "SELECT nothing FROM data",
+    ]
+    result = CliRunner().invoke(main, ["reproduce", "-o", str(tmp_path / "out"), *flags])
+    assert "The table is called data" in result.stderr
+
+
 def test_a_list_of_items_gives_a_row_each(write):
     who = {"user_id": None, "user_pseudo_id": "v1", "params": [{"key": "page"}]}
     basket = [{"item_id": "x", "quantity": 2}, {"item_id": "y", "quantity": 1}]

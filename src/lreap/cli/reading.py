@@ -91,6 +91,9 @@ def _note_inputs(reading: Mapping[str, Any], values: Mapping[str, object]) -> No
 
     meta = click.get_current_context().meta
     inputs = {name: values[name] for name in _INPUTS if values.get(name) is not None}
+    # `reproduce --data` names several.
+    named = str(values.get("sources") or "").split(",")
+    inputs |= {f"data {at}": name.strip() for at, name in enumerate(named) if name.strip()}
     free = [
         value
         for name, value in inputs.items()

@@ -59,6 +59,8 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     with ThreadPoolExecutor() as pool:
         coded = pool.map(lambda role: _encode(table, role, cells.pop(role)), text_roles)
         texts = dict(zip(text_roles, coded, strict=True))
+    # Arrow keeps what it has freed, and the copies that follow are the peak of a read.
+    pa.default_memory_pool().release_unused()
     numbers = {role: cells.pop(role).to_numpy() for role in _NUMBERS if role in columns}
     times, warnings = _times(table, columns, cells, texts.get("session"), options)
     warnings += tuple(doubts)
