@@ -13,7 +13,7 @@ from lreap.kernels.simd import padded
 from lreap.kernels.top_k import top_k
 from lreap.ranking.people import People
 from lreap.ranking.query import ALWAYS, NEVER, ONLY
-from lreap.ranking.sources.base import Source
+from lreap.ranking.source import Source
 
 # A source's scale for a person is the mean of their this many best scores.
 SCALE_ITEMS = 5

@@ -17,7 +17,7 @@ from lreap.ranking.impressions import USUAL_FATIGUE, unheeded
 from lreap.ranking.network import Network
 from lreap.ranking.people import People
 from lreap.ranking.query import EVER, NEXT, SOON, Query
-from lreap.ranking.sources.base import Source
+from lreap.ranking.source import Source
 from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.registry import SOURCES

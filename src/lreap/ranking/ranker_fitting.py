@@ -25,7 +25,7 @@ from lreap.ranking.people import has_dislikes
 from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query
 from lreap.ranking.ranker import CART, NEW_ITEMS, RESUMED, Ranker
 from lreap.ranking.settings import ListSettings
-from lreap.ranking.sources.base import Source, Training
+from lreap.ranking.source import Source, Training
 from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.registry import SOURCES

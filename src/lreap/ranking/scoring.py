@@ -14,7 +14,7 @@ from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.model import Model
 from lreap.ranking.query import ALWAYS, AUTO, NEVER, ONLY, Controls, Lists, Query
 from lreap.ranking.rating_model import RatingModel
-from lreap.ranking.sources.base import rows_of
+from lreap.ranking.source import rows_of
 
 # Extra candidates, for items that a matrix product's rounding put on the wrong side of the cut.
 ROUNDING_MARGIN = 8

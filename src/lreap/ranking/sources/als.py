@@ -17,7 +17,7 @@ from lreap.models.implicit.als import ImplicitALS, ItemFactors
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Scores, Source, Training, rows_of
+from lreap.ranking.source import Scores, Source, Training, rows_of
 from lreap.storage import StoredArrays
 
 SWEEPS = 4

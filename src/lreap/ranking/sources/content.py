@@ -22,7 +22,7 @@ from lreap.models.implicit.sparse_ridge import triple
 from lreap.ranking.candidates import FAINTEST, Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Scores, Source, Training
+from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
 
 # A person's scale comes from this many of the items that have events.

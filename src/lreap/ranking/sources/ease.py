@@ -19,7 +19,7 @@ from lreap.models.implicit.sparse_ridge import Neighbours, sparse_ridge
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Source, TableScores, Training
+from lreap.ranking.source import Source, TableScores, Training
 from lreap.storage import StoredArrays, nested
 from lreap.training.threads import Threads
 

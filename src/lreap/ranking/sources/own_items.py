@@ -14,7 +14,7 @@ from lreap.models.content.features import ItemFeatures
 from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Scores, Source, Training
+from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
 
 # An item's figures are pulled towards everyone's by this many pseudo-counts.

@@ -1,7 +1,7 @@
 """Every source, in the order that they are fitted and asked."""
 
+from lreap.ranking.source import Source
 from lreap.ranking.sources.als import ALSSource
-from lreap.ranking.sources.base import Source
 from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.ease import EASESource

@@ -14,7 +14,7 @@ from lreap.models.implicit.sequence import Transitions
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Source, TableScores, Training
+from lreap.ranking.source import Source, TableScores, Training
 from lreap.storage import StoredArrays
 
 # Transitions are not followed from an entry that is less recent than this.

@@ -15,7 +15,7 @@ from lreap.models.implicit.trending import TIMELESS
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature
 from lreap.ranking.people import People
-from lreap.ranking.sources.base import Scores, Source, Training
+from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
 
 
