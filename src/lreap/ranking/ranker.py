@@ -32,6 +32,8 @@ CART = "cart"
 TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS, CART)
 # The share of the log that has come since a history stopped, from which it is long ago.
 LONG_AGO = 0.2
+# A log need not show how soon new items are taken up, so they get at least this share.
+LEAST_NEW_SHARE = 0.02
 _FACTS = {
     "width": int,
     "newest": float,
@@ -139,7 +141,7 @@ class Ranker:
         """The log of a new item's share of the events, against that of a trial's new items."""
         counts = self.popularity.trend.counts
         trial = np.count_nonzero(counts) / 5
-        return np.float32(np.log(max(self.new_share, 1e-4) * min(trial / self._is_new.sum(), 1)))
+        return np.float32(np.log(max(self.new_share, LEAST_NEW_SHARE) * min(trial / self._is_new.sum(), 1)))
 
     def _is_stale(self, people: People) -> Mask:
         ages = self.popularity.trend.age_at(people.query.latest)
