@@ -86,7 +86,7 @@ def measure(folder, store, kills):
         for job in jobs:
             job.result()
         folds += path.stat().st_mtime_ns != before
-    table = folded(parts_of(lreap.load(path)), Store(store)).ratings.to_frame()
+    table = folded(parts_of(lreap.load(path)), Store(store)).log.to_frame()
     counts = table.set_index(["user", "item"])["count"].to_dict()
     found = [
         counts.get((e["user"], e["item"]), 0) for client in clients for e in client.acknowledged

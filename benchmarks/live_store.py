@@ -94,7 +94,7 @@ def share_through_a_connection(location, size):
 
     @contextmanager
     def cursor():
-        with usual._database.engine.connect() as connection:
+        with usual.database.engine.connect() as connection:
             yield ConnectionCursor(connection)
 
     def seconds(store):
@@ -105,7 +105,7 @@ def share_through_a_connection(location, size):
             store.append([events[first : first + size]])
         return time.perf_counter() - start
 
-    usual._database.cursor = cursor
+    usual.database.cursor = cursor
     return median(seconds(own) / seconds(usual) for _ in range(ROUNDS))
 
 

@@ -22,6 +22,7 @@ _ARRAYS = re.compile(rb'.{8}\{"__metadata__":\{"lreap":.*?\\"kind\\": \\"([\w -]
 _REPORT_POLICY = b"content=\"default-src 'none'; img-src data:"
 _LISTS = ("user", "rank", "item", "score")
 _EXTRAS_OF_LISTS = ("title", "reason", "because", "explored", "fallback")
+_EVENTS = ("user", "item", "time", "event", "rating", "session", "count", "value", "id")
 # The first columns of each command's result.
 _RESULT_STARTS = (
     _LISTS,
@@ -33,6 +34,8 @@ _RESULT_STARTS = (
     ("data", "given", "model"),
     ("data", "model", "setting", "value"),
     ("claim", "lreap"),
+    # All of an export's, since its first ones are those of anybody's own log.
+    (*_EVENTS, "variant", "model", "place"),
 )
 # In a table of `evaluate`, these stand beside the column `model`.
 _METRIC = re.compile(r"\w*(ndcg|recall)(@\d+)?|rmse|fit_seconds")

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from lreap.data.vocabulary import Vocabulary
-from lreap.server.live.changes import Change
+from lreap.server.live.changes import Change, Credit
 from lreap.server.live.folding import folded_up_to
 from lreap.server.live.hashes import Names
 from lreap.server.live.store import Store
@@ -28,7 +28,8 @@ CHANGES = [
     Change("item", item="new", cells='{"title": "Sequel", "tags": ["a", "b"], "price": 2.5}'),
 ]
 # What the second event has besides, from schema 2 on.
-DETAILS = {"id": "e2", "session": "s1", "count": 3, "value": 7.5, "request": "r1", "arrival": 1.8e9}
+DETAILS = {"id": "e2", "session": "s1", "count": 3, "value": 7.5, "arrival": 1.8e9}
+CREDIT = Credit("challenger", 0.25, "0123456789ab", 1.7e9, 77, 1.8e9, 2, 0, -5)
 MODEL = SimpleNamespace(users=Vocabulary(["000", "001"]), items=Vocabulary(["é1"]))
 
 
@@ -58,6 +59,8 @@ def test_a_store_has_its_changes_and_goes_on(sample, database):
     if sample.name != "store-1":
         assert read(store)[1]._asdict().items() >= DETAILS.items()
     with connected(database) as connection:
+        credited = f"SELECT {', '.join(Credit._fields)} FROM lreap_changes WHERE place > 0"
+        assert connection.execute(credited).fetchall() == [CREDIT] * (sample.name != "store-1")
         erased = "SELECT user_id, item_id FROM lreap_changes WHERE kind IN ('remove', 'forget')"
         assert connection.execute(erased).fetchall() == [(None, None)] * 2
 

@@ -15,6 +15,13 @@ def entries(table, *columns):
     return table[list(columns or ("item", "score", "title"))].to_dict("records")
 
 
+def listed(response):
+    """A list's reply, without its labels."""
+    reply = response.json()
+    assert all(reply.pop(name) for name in ("request", "variant", "model"))
+    return reply
+
+
 @pytest.mark.parametrize(
     "controls",
     [
@@ -24,30 +31,34 @@ def entries(table, *columns):
         {"allow": ["5", "6", "7"], "block": ["6"]},
         {"include_seen": True, "min_ratings": 150},
         {"diversity": 0.7},
+        {"repeats": "only"},
         {"horizon": "next"},
         {"horizon": "ever", "love": 0.5},
     ],
 )
 def test_lists_are_the_librarys(client, controls):
     expected = {"items": entries(film_model().recommend(USER, **controls))}
-    assert client.get("/recommend", params={"user": USER, **controls}).json() == expected
-    assert client.post("/recommend", json={"user": USER, **controls}).json() == expected
+    assert listed(client.get("/recommend", params={"user": USER, **controls})) == expected
+    assert listed(client.post("/recommend", json={"user": USER, **controls})) == expected
     expected = {"items": entries(film_model().recommend_for(RATINGS, **controls))}
-    assert client.post("/recommend", json={"ratings": RATINGS, **controls}).json() == expected
+    assert listed(client.post("/recommend", json={"ratings": RATINGS, **controls})) == expected
 
 
 def test_the_default_list_and_skipped_ratings_are_marked(client):
-    default = client.post("/recommend", json={"ratings": {}}).json()
+    default = listed(client.post("/recommend", json={"ratings": {}}))
     assert (len(default["items"]), default["fallback"]) == (10, True)
-    assert client.get("/recommend?user=zed&unknown=fallback").json() == default
-    assert client.post("/recommend", json={"ratings": {"x": 5}}).json() == {**default, "skipped": 1}
+    assert listed(client.get("/recommend?user=zed&unknown=fallback")) == default
+    assert listed(client.post("/recommend", json={"ratings": {"x": 5}})) == {
+        **default,
+        "skipped": 1,
+    }
 
 
 def test_rank_similar_and_explain_are_the_librarys(client):
     model, items = film_model(), ["9", "100", "300"]
     ranked = client.post("/rank", json={"ratings": RATINGS, "items": items, "love": 0.8})
-    assert ranked.json() == {"items": entries(model.rank(RATINGS, items, love=0.8))}
-    assert client.get("/similar?item=9&n=3").json() == {"items": entries(model.similar(9, 3))}
+    assert listed(ranked) == {"items": entries(model.rank(RATINGS, items, love=0.8))}
+    assert listed(client.get("/similar?item=9&n=3")) == {"items": entries(model.similar(9, 3))}
     columns = "item", "title", "rating", "effect"
     reasons = client.get(f"/explain?user={USER}&item=100").json()["reasons"]
     assert reasons == entries(model.explain(USER, 100), *columns)
@@ -93,17 +104,18 @@ def test_a_user_can_be_found_with_their_ratings(client):
 def test_ids_stay_text(start, model_file, tmp_path):
     (tmp_path / "odd.csv").write_text("a&b/é,0042,5\na&b/é,42,1\nb,1e3,2\nb,NA,3\n", "utf-8")
     algorithm_named("bias").fit(tmp_path / "odd.csv").save(model_file)
-    listed = start().get("/recommend", params={"user": "a&b/é", "include_seen": True}).json()
-    assert {entry["item"] for entry in listed["items"]} == {"0042", "42", "1e3", "NA"}
+    found = start().get("/recommend", params={"user": "a&b/é", "include_seen": True}).json()
+    assert {entry["item"] for entry in found["items"]} == {"0042", "42", "1e3", "NA"}
 
 
-def test_another_model_gives_lists_but_no_reasons(start, model_file):
+def test_another_model_gives_lists_but_no_neighbourhoods(start, model_file):
     plain_model().save(model_file)
     client = start()
     described = client.get("/model").json()
     assert (described["model"], described["love"], described["reasons"]) == ("bias", None, False)
     assert client.get(f"/recommend?user={USER}").json()["items"][0]["title"] is None
-    assert client.get(f"/explain?user={USER}&item=9").status_code == 422
+    assert client.get(f"/explain?user={USER}&item=9").is_success
+    assert client.post("/neighbourhoods", json={"user": USER}).status_code == 422
 
 
 def send(client, path, body):
@@ -185,12 +197,12 @@ def test_a_model_of_events_has_no_stars(start, model_file):
     events_model().save(model_file)
     client, clicks = start(), {"9": None, "60": None}
     assert client.get("/model").json()["scale"] is None
-    listed = client.post("/recommend", json={"ratings": clicks}).json()["items"]
-    assert [entry["item"] for entry in listed] == list(events_model().recommend_for(clicks)["item"])
+    found = client.post("/recommend", json={"ratings": clicks}).json()["items"]
+    assert [entry["item"] for entry in found] == list(events_model().recommend_for(clicks)["item"])
     history = client.get(f"/ratings?user={USER}").json()["items"]
     assert history
     assert not any("rating" in entry for entry in history)
-    assert client.get(f"/explain?user={USER}&item=9").status_code == 422
+    assert client.get(f"/explain?user={USER}&item=9").is_success
 
 
 def test_a_history_with_times_is_the_librarys_in_any_order(client):
@@ -202,13 +214,13 @@ def test_a_history_with_times_is_the_librarys_in_any_order(client):
     table = film_model().recommend_for(pd.DataFrame(events).assign(user="a"), horizon="next")
     for given in (events, events[::-1]):
         answer = client.post("/recommend", json={"events": given, "horizon": "next"})
-        assert answer.json() == {"items": entries(table)}
+        assert listed(answer) == {"items": entries(table)}
 
 
 def test_events_without_times_are_in_the_order_given(client):
     events = [{"item": item, "rating": rating} for item, rating in RATINGS.items()]
     answer = client.post("/recommend", json={"events": events, "horizon": "next"})
-    assert answer.json() == {"items": entries(film_model().recommend_for(RATINGS, horizon="next"))}
+    assert listed(answer) == {"items": entries(film_model().recommend_for(RATINGS, horizon="next"))}
 
 
 def test_reasons_rules_and_exploration_are_the_librarys(start, model_file):
@@ -217,10 +229,10 @@ def test_reasons_rules_and_exploration_are_the_librarys(start, model_file):
     rules = ["price>=20", f"shelf={['red', 'green', 'blue'][(len(model.items) - 1) % 3]}"]
     controls = {"where": rules, "explore": 0.2, "reasons": True}
     columns = "item", "score", "reason", "because", "explored"
-    listed = client.get("/recommend", params={"user": USER, **controls}).json()["items"]
+    found = client.get("/recommend", params={"user": USER, **controls}).json()["items"]
     expected = entries(model.recommend(USER, **controls), *columns)
-    assert entries(pd.DataFrame(listed), *columns) == expected
-    assert [entry["item"] for entry in listed if entry["explored"]] == ["unsold"]
+    assert entries(pd.DataFrame(found), *columns) == expected
+    assert [entry["item"] for entry in found if entry["explored"]] == ["unsold"]
     similar = client.get("/similar", params={"item": "9", "where": rules}).json()["items"]
     assert [entry["item"] for entry in similar] == list(model.similar(9, where=rules)["item"])
 

@@ -14,7 +14,7 @@ def ask_at_once(requests, cancel=()):
 
     async def one(waiting, person, controls):
         if isinstance(person, dict):
-            person = strangers(fitted, person).batch.histories
+            person = strangers(fitted, person).query
         listed = await waiting.list_for(person, **controls)
         return list(film_model().items.names[listed.items]), list(listed.scores)
 
@@ -32,9 +32,9 @@ def ask_at_once(requests, cancel=()):
 def test_each_list_of_a_batch_is_the_one_that_its_user_would_get_alone(monkeypatch):
     sizes, top_lists, model = [], batches.top_lists, film_model()
 
-    def noting_the_size(ranker, query):
-        sizes.append(len(query.people))
-        return top_lists(ranker, query)
+    def noting_the_size(model, query, controls):
+        sizes.append(len(query))
+        return top_lists(model, query, controls)
 
     monkeypatch.setattr(batches, "top_lists", noting_the_size)
     kinds = [{"n": 10}, {"n": 101, "block": ("9",)}, {"n": 5, "love": 1, "diversity": 0.5}]

@@ -117,13 +117,13 @@ def test_changes_last_through_updates_restarts_and_a_fresh_model(start, model_fi
 def test_an_event_counts_once_before_and_after_it_is_folded(start, model_file, sqlite, monkeypatch):
     events_model().save(model_file)
     client = start(sqlite)
-    timed = {"user": "new", "item": "9", "event": "Cart", "time": "2024-06-01T12:00:00+02:00"}
+    timed = {"user": "new", "item": "9", "event": "View", "time": "2024-06-01T12:00:00+02:00"}
     assert post(client, timed, {"user": "new", "item": "9"}) == {"stored": 2, "repeated": 0}
     swapped(client, lambda: update(model_file, sqlite))
     assert post(client, timed | {"time": 1717236000}) == {"stored": 0, "repeated": 1}
     assert (history(client, "new")["9"]["count"], history(client, "new")["9"]["event"]) == (
         2,
-        "cart",
+        "view",
     )
     before = model_file.read_bytes()
     update(model_file, sqlite)
@@ -201,6 +201,8 @@ def test_there_is_a_limit_to_the_kinds_of_event(start, model_file, sqlite):
     assert (
         client.post("/feedback", json={"events": [RATING | {"event": "more"}]}).status_code == 422
     )
+    assert history(client, "new") == {}
+    swapped(client, lambda: update(model_file, sqlite))
     assert len(history(client, "new")["9"]["event"].split("|")) == 31
 
 

@@ -1,22 +1,15 @@
 """The log of changes, on both databases, and what the changes do to a data set."""
 
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sqlalchemy import NullPool
 
-import lreap
 from lreap import LreapError
-from lreap.data.dataset import to_matrix
 from lreap.io.databases import engine_for
 from lreap.server.live import tables as module
-from lreap.server.live.changes import Change, applied
+from lreap.server.live.changes import Change
 from lreap.server.live.database import StoreError
-from lreap.server.live.histories import Histories
 from lreap.server.live.store import Store
 from tests.postgres import back_up, connected, restore
 
@@ -162,78 +155,3 @@ def test_a_file_of_another_kind_is_left_as_it_is(tmp_path):
         with pytest.raises(LreapError, match="no store"):
             Store(str(file), create=False)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
-
-
-TRAINING = [
-    ("a", "x", 3.0, "view", 10.5),
-    ("a", "y", None, "cart", 20.5),
-    ("b", "x", 1, "view", 5.5),
-]
-USERS, ITEMS = st.sampled_from("abc"), st.sampled_from("xy")
-RATINGS, KINDS = st.sampled_from([None, 1.0, 2.0]), st.sampled_from([None, "view", "buy"])
-CHANGES = st.one_of(
-    st.tuples(st.just("event"), USERS, ITEMS, RATINGS, KINDS),
-    st.tuples(st.just("event"), USERS, ITEMS),
-    st.tuples(st.just("remove"), USERS, ITEMS),
-    st.tuples(st.just("forget"), USERS),
-).map(lambda fields: Change(*fields))
-
-
-def plain_pairs(changes):
-    """The slow twin of `applied`."""
-    log = [Change("event", *row) for row in TRAINING]
-    for change in changes:
-        if change.kind == "event":
-            log.append(change)
-        else:
-            log = [e for e in log if e.user != change.user or change.item not in (None, e.item)]
-    pairs = {}
-    for pair in {(e.user, e.item) for e in log}:
-        own = [e for e in log if (e.user, e.item) == pair]
-        last = max(own, key=lambda e: (e.rating is not None, e.time))
-        pairs[pair] = last.rating or 0, last.time, len(own), {e.event for e in own} - {None}
-    return pairs
-
-
-def pairs_of(data):
-    return {
-        (row["user"], row["item"]): (
-            *(row["rating"], row["time"], row["count"]),
-            set(row["event"].split("|")) - {""},
-        )
-        for row in data.to_frame().fillna(0).to_dict("records")
-    }
-
-
-@pytest.fixture(scope="module")
-def data():
-    table = pd.DataFrame(TRAINING, columns=["user", "item", "rating", "event", "time"])
-    return lreap.read_ratings(table, implicit=True).with_fixed_scale()
-
-
-@given(st.lists(CHANGES, max_size=12), st.permutations(range(30)), st.integers(0, 12))
-def test_changes_come_to_the_same_in_a_model_and_in_a_server(data, changes, times, cut):
-    changes = [
-        change._replace(time=float(time)) if change.kind == "event" else change
-        for change, time in zip(changes, times, strict=False)
-    ]
-    expected = plain_pairs(changes)
-    assert pairs_of(applied(data, changes)) == expected
-    assert pairs_of(applied(applied(data, changes[:cut]), changes[cut:])) == expected
-    fitted, histories = SimpleNamespace(ratings=data, matrix=to_matrix(data)), Histories()
-    for part in (changes[:cut], changes[cut:]):
-        histories.extend(part)
-        found = [pairs_of(histories.of(fitted, user).data) for user in "abc"]
-    assert found[0] | found[1] | found[2] == expected
-
-
-def test_an_event_that_training_had_already_counts_once(data):
-    assert applied(data, [Change("event", *row) for row in TRAINING]) is data
-
-
-@given(st.sampled_from([("forget", "a", None), ("remove", "a", "x")]), st.integers(0, 30))
-def test_an_erasure_leaves_what_training_has_from_after_it(data, fields, time):
-    kind, user, item = fields
-    kept = {row[:2] for row in TRAINING if row[0] != user or item not in (None, row[1])}
-    kept |= {row[:2] for row in TRAINING if row[4] > time}
-    assert set(pairs_of(applied(data, [Change(kind, user, item, time=time)]))) == kept

@@ -36,6 +36,11 @@ log = logging.getLogger(__name__)
 @items_option(
     "The catalogue: a table of item ids, rated or not, and any columns that describe them."
 )
+@click.option(
+    "--store",
+    metavar="PATH_OR_URL",
+    help="Also learn from this live store. An event that is in RATINGS too counts once.",
+)
 @event_weights_option
 @click.option(
     "--no-interest",
@@ -59,6 +64,7 @@ def command(
     settings: Path | None,
     titles_file: str | None,
     items_file: str | None,
+    store: str | None,
     event_weights: dict[str, Any],
     no_interest: bool,
     checkpoint: Path | None,
@@ -71,8 +77,8 @@ def command(
 
     RATINGS is a file, or the name of a data set such as ml-100k.
     """
-    options.refuse_overwriting(output, source, settings, titles_file, items_file, checkpoint)
-    options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file)
+    options.refuse_overwriting(output, source, settings, titles_file, items_file, checkpoint, store)
+    options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file, store)
     options.refuse_unwritable(output, MODEL)
     if checkpoint:
         options.refuse_unwritable(checkpoint, CHECKPOINT)
@@ -93,6 +99,12 @@ def command(
     encoding = reading["encoding"]
     with cluster.client(threads) as client, progress_bar() as progress:
         ratings = read(source, reading)
+        refit = None
+        if store is not None:
+            from lreap.server.live.folding import Refit
+
+            refit = Refit(store, ratings)
+            ratings = refit.data
         titles = read_titles(titles_file, encoding, ratings.items) if titles_file else None
         items = read_items(items_file, reading, ratings.items) if items_file else None
         if titles is None and not (items and items.titles):
@@ -111,6 +123,8 @@ def command(
             progress=progress,
             client=client,
         )
+        if refit:
+            model = refit.finished(model, seed, threads)
     # An update of an older file by this name must not save over the new one.
     with locked(output) if output.exists() else nullcontext():
         model.save(output)

@@ -34,6 +34,7 @@ COMMANDS = (
     "tune",
     "reproduce",
     "serve",
+    "export",
 )
 # The extra that brings each optional module.
 _EXTRAS = {

@@ -1,5 +1,6 @@
 """`lreap serve`."""
 
+import math
 import re
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> fl
     if not (found and float(found[1])):
         raise click.BadParameter("Give a number and a unit, such as 30s, 10m, 1h or 1d.")
     return float(found[1]) * _UNIT_SECONDS[found[2]]
+
+
+keep_impressions_option = click.option(
+    "--keep-impressions",
+    callback=_seconds,
+    metavar="TIME",
+    help="At each update, drop older impressions from the store and the model: 90d.",
+)
 
 
 @click.command("serve")
@@ -57,6 +66,16 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> fl
     metavar="TIME",
     help="Fold the store into MODEL this often, in the background: 30s, 10m, 1h, 1d.",
 )
+@keep_impressions_option
+@click.option(
+    "--challenger", type=options.FILE, metavar="FILE", help="A second model, for an A/B test."
+)
+@click.option(
+    "--share",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="The share of the users who get the challenger, such as 0.1.",
+)
 def command(
     model_file: Path,
     host: str,
@@ -65,6 +84,9 @@ def command(
     allow_anonymous: bool,
     store: str | None,
     update_every: float | None,
+    keep_impressions: float | None,
+    challenger: Path | None,
+    share: float | None,
 ) -> None:
     """Serve a model over HTTP, with a page to try it on.
 
@@ -75,10 +97,24 @@ def command(
     """
     if update_every and not store:
         raise click.UsageError("--update-every folds a store into the model, so give --store too.")
+    if keep_impressions and not update_every:
+        raise click.UsageError("--keep-impressions acts at each update, so give --update-every.")
+    if (challenger is None) != (share is None) or math.isnan(share or 0):
+        raise click.UsageError("Give both --challenger FILE and --share X, such as --share 0.1.")
     if update_every:
-        options.refuse_unwritable(model_file)
+        for path in filter(None, [model_file, challenger]):
+            options.refuse_unwritable(path)
 
     from lreap.server import running
 
     address = running.claim(host, port, allow_anonymous)
-    running.serve(model_file, address, workers, store=store, update_seconds=update_every)
+    running.serve(
+        model_file,
+        address,
+        workers,
+        store=store,
+        update_seconds=update_every,
+        impression_seconds=keep_impressions,
+        challenger=challenger,
+        share=share or 0,
+    )

@@ -10,7 +10,7 @@ import click
 from lreap.cli import options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
-from lreap.cli.serve import store_option
+from lreap.cli.serve import keep_impressions_option, store_option
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--new-store", is_flag=True, help="Make the store if need be, in place of the model's own."
 )
+@keep_impressions_option
 @options.ids_option("--forget", help="Remove these users and their ratings.")
 @items_option("Rows to add to the catalogue, or to change in it. Given alone, it needs no refit.")
 @options.seed_option
@@ -40,6 +41,7 @@ def command(
     output: Path | None,
     store: str | None,
     new_store: bool,
+    keep_impressions: float | None,
     forget: tuple[str, ...],
     items_file: str | None,
     seed: int,
@@ -56,6 +58,8 @@ def command(
         raise click.UsageError("Missing option '-o' / '--output'.")
     if new_store and store is None:
         raise click.UsageError("--new-store needs --store, to say where.")
+    if keep_impressions and store is None:
+        raise click.UsageError("--keep-impressions needs --store.")
     output = output or model_file
     options.refuse_overwriting(output, source, items_file, store)
     options.refuse_unwritable(output)
@@ -68,9 +72,9 @@ def command(
     # Held from the load to the save, or two updates of one file would lose one of them.
     with locked(output):
         old = load(model_file)
-        reading["implicit"] |= parts_of(old).ratings.events is not None
+        reading["implicit"] |= parts_of(old).log.implicit
         ratings = None if source is None else read(source, reading)
-        items, data = None, parts_of(old).ratings
+        items, data = None, parts_of(old).log
         if items_file:
             items = read_items(items_file, reading, data.items, data.catalogue or NO_CATALOGUE)
         start = time.monotonic()
@@ -83,7 +87,7 @@ def command(
 
                 written = model_file.stat().st_mtime
                 new = updated_from_store(
-                    old, store, ratings, items, forget, written, new_store, **run
+                    old, store, ratings, items, forget, written, new_store, keep_impressions, **run
                 )
         if new is old and output.resolve() == model_file.resolve():
             log.info("%s has all of the store's changes already.", model_file)

@@ -30,13 +30,21 @@ class ScoredItem(Item):
     """With `explore`: whether it is a new item."""
 
 
-class ScoredItems(_Answer):
+class Labels(_Answer):
+    request: Annotated[str, Field(description="Send it back with each event that answers this.")]
+    variant: Annotated[str, Field(description="`champion` or `challenger`.")]
+    model: Annotated[str, Field(description="The model's version: the start of its SHA-256.")]
+
+
+class ScoredItems(Labels):
     items: list[ScoredItem]
     """The best first."""
     fallback: NotRequired[bool]
     """Marks the default list."""
     skipped: NotRequired[int]
     """The number of ratings of unknown items, if any."""
+    unknown_kinds: NotRequired[list[str]]
+    """The kinds among `events` that count for nothing, since the model has not learnt them."""
 
 
 class RatedItem(Item):
@@ -59,7 +67,7 @@ class Reason(Item):
     rating: NotRequired[float]
     """The user's rating of this item. Absent for events without stars."""
     effect: float
-    """What this rating adds to the taste score, which is the score at `love=1`. It may be < 0."""
+    """How far the score would fall without this item. It may be below 0."""
 
 
 class Reasons(_Answer):
@@ -153,7 +161,7 @@ class Description(_Answer):
     love: float | None
     """The default. Null if it cannot be moved."""
     reasons: bool
-    """Whether /explain and /neighbourhoods work."""
+    """Whether /neighbourhoods works."""
     store: bool
     """Whether the server has a live store, and so takes writes."""
     columns: list[Column]
@@ -167,6 +175,10 @@ class Stored(_Answer):
 class StoredEvents(Stored):
     repeated: int
     """The number of events not stored: those sent before, and those older than their erasure."""
+    unknown_kinds: NotRequired[list[str]]
+    """The kinds that were stored, but count for nothing until the model has learnt them."""
+    uncredited: NotRequired[int]
+    """The number of events whose `request` is not of a list that gave that user that item."""
 
 
 class Health(_Answer):

@@ -2,23 +2,25 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import Annotated, Any, cast
 
 import numpy as np
 import pandas as pd
 from fastapi import Depends, Query, Request
 
+from lreap.data.views import standing
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.recommender import explanations, predictions
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.requests import People, id_list, known_positions
 from lreap.recommender.tables import reason_columns
 from lreap.server import answers, schemas
-from lreap.server.people import history_of, is_as_trained, person_of
+from lreap.server.live.histories import History
+from lreap.server.people import history_of, is_as_trained, person_of, unknown_kinds
 from lreap.server.routing import Current, api_router, unless_client_leaves
 from lreap.server.search import Index
 from lreap.server.served import Served
+from lreap.server.variants import Visit
 
 _CONTROLS = [name for name in schemas.ListControls.model_fields if name != "unknown"]
 # Reasons can be slow, so they queue here, and leave the shared threads to the other routes.
@@ -28,79 +30,89 @@ router = api_router({404: "An unknown user or item."})
 
 
 @router.post("/recommend", tags=["Lists"])
-async def list_for_anyone(served: Current, asked: schemas.ListForAnyone) -> answers.ScoredItems:
+async def list_for_anyone(visit: Current, asked: schemas.ListForAnyone) -> answers.ScoredItems:
     """The best items for a user, or for anyone's history. An empty one gives the default list."""
-    fitted, controls = served.fitted, {name: getattr(asked, name) for name in _CONTROLS}
-    if asked.user is not None and is_as_trained(served, asked.user):
-        person, listed = None, await served.batches.list_for(asked.user, **controls)
-    else:
-        person = person_of(served, asked, asked.unknown)
-        listed = await served.batches.list_for(person.batch.histories, **controls)
-    result = _scored(served, fitted.ratings.items.names[listed.items], listed.scores, person)
+    served = visit.served
+    fitted = served.fitted
+    controls = {name: getattr(asked, name) for name in _CONTROLS}
+    person = None if is_as_trained(visit) else person_of(visit, asked, asked.unknown)
+    listed = await served.batches.list_for(person.query if person else str(visit.user), **controls)
+    is_default = not listed.batch.histories.row_counts[listed.row]
+    result = _scored(visit, fitted.log.items.names[listed.items], listed.scores, is_default)
+    _note_unused(result, served, asked, person)
     if asked.reasons:
-        reasons = await asyncio.to_thread(reason_columns, fitted, listed.query, listed.items[None])
+        shown = fitted, listed.query, listed.controls, listed.items[None]
+        reasons = await asyncio.to_thread(reason_columns, *shown)
         for entry, reason, because in zip(result["items"], *reasons, strict=True):
             entry["reason"], entry["because"] = reason, because
     if asked.explore:
-        for entry, new in zip(result["items"], fitted.ranker.is_new[listed.items], strict=True):
+        for entry, new in zip(result["items"], fitted.model.is_new[listed.items], strict=True):
             entry["explored"] = bool(new)
     return result
 
 
 @router.get("/recommend", tags=["Lists"])
 async def list_for_a_user(
-    served: Current, asked: Annotated[schemas.ListForUser, Query()]
+    visit: Current, asked: Annotated[schemas.ListForUser, Query()]
 ) -> answers.ScoredItems:
     """The best items for a known user."""
-    return await list_for_anyone(served, cast(schemas.ListForAnyone, asked))
+    return await list_for_anyone(visit, cast(schemas.ListForAnyone, asked))
 
 
 @router.post("/rank", tags=["Lists"])
-async def rank_candidates(served: Current, asked: schemas.Candidates) -> answers.ScoredItems:
+async def rank_candidates(visit: Current, asked: schemas.Candidates) -> answers.ScoredItems:
     """The given items, but for hidden ones, in the order that a list would put them in."""
-    fitted, person = served.fitted, person_of(served, asked, asked.unknown)
+    served = visit.served
+    fitted = served.fitted
+    person = person_of(visit, asked, asked.unknown)
     items = [item for item in id_list(asked.items) if item not in served.hidden]
     if asked.unknown == "error":
-        known_positions(fitted.ratings.items, items, "item", "Or set unknown to fallback.")
+        known_positions(fitted.log.items, items, "item", "Or set unknown to fallback.")
     controls = checked_controls(fitted, love=asked.love, horizon=asked.horizon)
     table = await asyncio.to_thread(predictions.rank, fitted, person, items, controls)
-    return _scored(served, table["item"], table["score"], person)
+    result = _scored(visit, table["item"], table["score"], not len(person.query.histories))
+    _note_unused(result, served, asked, person)
+    return result
 
 
 @router.get("/similar", tags=["Lists"])
 def similar_items(
-    served: Current, asked: Annotated[schemas.Similar, Query()]
+    visit: Current, asked: Annotated[schemas.Similar, Query()]
 ) -> answers.ScoredItems:
     """The items most like a given one. Scores run from -1 to 1."""
+    served = visit.served
     table = served.model.similar(asked.item, asked.n + len(served.hidden), where=asked.where)
     table = table[~table["item"].isin(served.hidden)].head(asked.n)
-    return _scored(served, table["item"], table["score"])
+    return _scored(visit, table["item"], table["score"])
 
 
 @router.post("/explain", tags=["Reasons"])
 async def reasons_for_anyone(
-    served: Current, asked: schemas.ReasonsForAnyone, request: Request
+    visit: Current, asked: schemas.ReasonsForAnyone, request: Request
 ) -> answers.Reasons:
-    """Which of someone's ratings move an item's taste score most. LREAP only."""
-    person = person_of(served, asked).batch
+    """Which of someone's ratings or events move an item's score most."""
+    served = visit.served
+    person = person_of(visit, asked).query
     (item,) = known_positions(served.model.items, [as_text(asked.item)], "item").tolist()
-    job = _EXPLAINER.submit(explanations.explain, served.fitted, person, item, asked.n)
+    aim = asked.love, asked.horizon
+    job = _EXPLAINER.submit(explanations.explain, served.fitted, person, item, asked.n, *aim)
     table = await unless_client_leaves(request, asyncio.wrap_future(job))
     return {"reasons": _entries(served, table)}
 
 
 @router.get("/explain", tags=["Reasons"])
 async def reasons_for_a_user(
-    served: Current, asked: Annotated[schemas.ReasonsForUser, Query()], request: Request
+    visit: Current, asked: Annotated[schemas.ReasonsForUser, Query()], request: Request
 ) -> answers.Reasons:
-    """Which of a user's ratings move an item's taste score most. LREAP only."""
-    return await reasons_for_anyone(served, cast(schemas.ReasonsForAnyone, asked), request)
+    """Which of a user's ratings or events move an item's score most."""
+    return await reasons_for_anyone(visit, cast(schemas.ReasonsForAnyone, asked), request)
 
 
 @router.post("/neighbourhoods", tags=["Reasons"])
-async def neighbourhoods(served: Current, asked: schemas.ByAnyone) -> answers.Neighbourhoods:
+async def neighbourhoods(visit: Current, asked: schemas.ByAnyone) -> answers.Neighbourhoods:
     """Someone's weight in each local model, with its typical and favourite items. LREAP only."""
-    person = person_of(served, asked).batch
+    served = visit.served
+    person = person_of(visit, asked).query
     table = await asyncio.to_thread(explanations.neighbourhood_weights, served.fitted, person)
     places: Any = table.sort_values("weight", ascending=False, kind="stable").to_dict("records")
     for place in places:
@@ -110,9 +122,10 @@ async def neighbourhoods(served: Current, asked: schemas.ByAnyone) -> answers.Ne
 
 
 @router.get("/items", tags=["The model"])
-def find_items(served: Current, asked: Annotated[schemas.Search, Query()]) -> answers.FoundItems:
+def find_items(visit: Current, asked: Annotated[schemas.Search, Query()]) -> answers.FoundItems:
     """Items by title or id, the most rated first. Hidden ones are left out."""
-    names, counts = served.model.items.names, served.fitted.matrix.column_counts
+    served = visit.served
+    names, counts = served.model.items.names, served.fitted.model.counts
     found = served.item_index.find(asked.search, asked.n + len(served.hidden))
     found = [at for at in found if names[at] not in served.hidden][: asked.n]
     return {"items": [{**served.item(names[at]), "ratings": int(counts[at])} for at in found]}
@@ -120,56 +133,77 @@ def find_items(served: Current, asked: Annotated[schemas.Search, Query()]) -> an
 
 @router.get("/users", tags=["The model"])
 async def find_users(
-    served: Current, asked: Annotated[schemas.Search, Query()]
+    visit: Current, asked: Annotated[schemas.Search, Query()], request: Request
 ) -> answers.FoundUsers:
     """Users by any part of their id."""
-    names = _users_like(served, asked)
-    counts = ((user, len(served.histories.of(served.fitted, user).data)) for user in names)
-    found = (answers.FoundUser(user=user, ratings=count) for user, count in counts if count)
-    return {"users": [*islice(found, asked.n)]}
+    watcher = request.app.state.watcher
+    changed = watcher.feed.overlay.users if watcher.feed else set()
+    names = await asyncio.to_thread(_users_like, visit.served, changed, asked)
+    found: list[answers.FoundUser] = []
+    while names and len(found) < asked.n:
+        some, names = names[: asked.n], names[asked.n :]
+        served, histories = await watcher.current(some)
+        for user, history in zip(some, histories, strict=True):
+            query = (history or History.trained(served.fitted, user)).query(served.fitted)
+            if len(query.histories):
+                found.append({"user": user, "ratings": len(query.histories)})
+    return {"users": found[: asked.n]}
 
 
 @router.get("/ratings", tags=["The model"])
 async def ratings_of_a_user(
-    served: Current, asked: Annotated[schemas.ByUser, Query()]
+    visit: Current, asked: Annotated[schemas.ByUser, Query()]
 ) -> answers.RatedItems:
     """A user's history, with the store's changes."""
-    table = history_of(served, asked.user).data.to_frame().drop(columns="user")
-    return {"items": _entries(served, table.sort_values("rating", ascending=False, kind="stable"))}
+    table = standing(history_of(visit).log).to_frame().drop(columns="user")
+    return {
+        "items": _entries(visit.served, table.sort_values("rating", ascending=False, kind="stable"))
+    }
 
 
 @router.get("/model", tags=["The model"])
-def describe(served: Current, asked: Annotated[schemas.Schema, Depends()]) -> answers.Description:
-    """Which model is being served, and what it was trained on."""
-    if (newest := served.description["newest_event"]) is not None:
-        newest = max(newest, served.histories.newest)
-    return {**served.description, "newest_event": newest}
+async def describe(
+    visit: Current, asked: Annotated[schemas.Schema, Depends()], request: Request
+) -> answers.Description:
+    """Which model is being served, and what it was trained on. In a test, it is the champion."""
+    description = await asyncio.to_thread(lambda: visit.served.description)
+    feed = request.app.state.watcher.feed
+    if feed and (newest := description["newest_event"]) is not None:
+        return {**description, "newest_event": max(newest, feed.overlay.newest)}
+    return description
 
 
-def _users_like(served: Served, asked: schemas.Search) -> list[str]:
+def _users_like(served: Served, changed: set[str], asked: schemas.Search) -> list[str]:
     """Enough that `n` are left without those whom the changes have made unknown."""
-    old, changed = served.model.users, served.histories.changed
+    old = served.model.users
     enough = asked.n + len(changed)
-    new = Vocabulary(user for user in changed if user not in old)
+    new = Vocabulary.sorted(user for user in changed if user not in old)
     names = [*old.names[served.user_index.find(asked.search, enough)]]
     if len(new):
         names += [*new.names[Index(new, new.names, np.arange(len(new))).find(asked.search, enough)]]
     return sorted(names, key=as_text(asked.search).__ne__)
 
 
-def _scored(
-    served: Served, items: Any, scores: Any, person: People | None = None
-) -> answers.ScoredItems:
-    title = served.fitted.titles.get
-    pairs = zip(items.tolist(), scores.tolist(), strict=True)
+def _scored(visit: Visit, items: Any, scores: Any, is_default: bool = False) -> answers.ScoredItems:
+    title = visit.served.fitted.titles.get
+    names = items.tolist()
+    pairs = zip(names, scores.tolist(), strict=True)
     result: answers.ScoredItems = {
-        "items": [{"item": item, "score": score, "title": title(item)} for item, score in pairs]
+        "items": [{"item": item, "score": score, "title": title(item)} for item, score in pairs],
+        **visit.labels(names, is_default),
     }
-    if person and not len(person.batch.histories):
+    if is_default:
         result["fallback"] = True
+    return result
+
+
+def _note_unused(
+    result: answers.ScoredItems, served: Served, asked: schemas.ByAnyone, person: People | None
+) -> None:
     if person and person.skipped:
         result["skipped"] = person.skipped
-    return result
+    if asked.events and (kinds := unknown_kinds(asked.events, served.fitted.log)):
+        result["unknown_kinds"] = kinds
 
 
 def _entries(served: Served, table: pd.DataFrame) -> Any:

@@ -22,6 +22,7 @@ from lreap.server.access import Access, AccessMiddleware
 from lreap.server.answers import Health
 from lreap.server.description import examples
 from lreap.server.routing import BEARER, refusal
+from lreap.server.variants import Variants
 from lreap.server.watcher import ModelWatcher
 
 _PAGE = Path(__file__).with_name("page")
@@ -46,10 +47,11 @@ async def is_live() -> Health:
 async def is_ready(request: Request, response: Response) -> Health:
     """Whether the kernels are warm. Until they are, other requests wait."""
     watcher = request.app.state.watcher
-    health: Health = {"status": "ready" if watcher.ready.is_set() else "warming"}
+    is_ready = request.app.state.variants.is_ready
+    health: Health = {"status": "ready" if is_ready else "warming"}
     if watcher.feed:
         health["store"] = "up" if watcher.feed.up else "down"
-    response.status_code = 200 if watcher.ready.is_set() else 503
+    response.status_code = 200 if is_ready else 503
     return health
 
 
@@ -86,7 +88,7 @@ async def _wrong_method(request: Request, error: Exception) -> Response:
 
 @asynccontextmanager
 async def _watching(app: FastAPI) -> AsyncIterator[None]:
-    task = asyncio.create_task(app.state.watcher.watch())
+    task = asyncio.create_task(app.state.variants.watch())
     yield
     task.cancel()
 
@@ -116,8 +118,10 @@ def _add_examples(app: FastAPI, watcher: ModelWatcher) -> None:
     app.openapi = with_examples  # type: ignore[method-assign]
 
 
-def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
-    """An app that serves one model file."""
+def create_app(
+    watcher: ModelWatcher, access: Access, challenger: ModelWatcher | None = None, share: float = 0
+) -> ASGIApp:
+    """An app that serves a model file, and a challenger to a share of the users."""
     app = FastAPIOffline(
         title="lreap",
         summary="Lists, rankings and their reasons, and feedback that counts at once.",
@@ -131,6 +135,7 @@ def create_app(watcher: ModelWatcher, access: Access) -> ASGIApp:
         servers=[{"url": "."}],
     )
     app.state.watcher = watcher
+    app.state.variants = Variants(watcher, challenger, share)
     for router in (api.router, writes.router, _operations):
         # `include_router` would build each route again at the first request, and stall all lists.
         app.router.routes.extend(router.routes)

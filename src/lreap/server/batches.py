@@ -8,13 +8,10 @@ import asyncio
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lreap.arrays import UNKNOWN, Doubles, Indices, Mask
-from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.models.lreap.scorer import LocalScorer
 from lreap.ranking.pipeline import top_lists
-from lreap.ranking.query import Lists, Query, QueryBatch
+from lreap.ranking.query import Controls, Lists, Query
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.requests import training_users
@@ -32,10 +29,11 @@ class Listed(NamedTuple):
     scores: Doubles
     batch: Query
     row: int
+    controls: Controls
 
     @property
     def query(self) -> Query:
-        return Query(self.batch.people.between(self.row, self.row + 1), self.batch.controls)
+        return self.batch.between(self.row, self.row + 1)
 
 
 class Batches:
@@ -44,52 +42,47 @@ class Batches:
     def __init__(self, fitted: Fitted, visible: Mask | None = None) -> None:
         self._fitted, self._visible = fitted, visible
         # Where folding a training user in gives the same bits, they can share a batch with anyone.
-        taste = fitted.ranker.taste
+        taste = fitted.model.rating_model
         self._mixes = taste is None or isinstance(taste.scorer, LocalScorer)
-        self._waiting: dict[object, tuple[list[Any], asyncio.Task[tuple[Query, Lists]]]] = {}
+        self._waiting: dict[
+            object, tuple[list[Any], asyncio.Task[tuple[Query, Controls, Lists]]]
+        ] = {}
 
-    async def list_for(self, person: str | RatingMatrix, **controls: Any) -> Listed:
+    async def list_for(self, person: str | Query, **controls: Any) -> Listed:
         """The list of a training user or a history. The controls must be hashable."""
-        is_trained = isinstance(person, str)
-        like = self._fitted.matrix if isinstance(person, str) else person
-        form = is_trained and not self._mixes, like.times is None, like.starred is None
+        data = self._fitted.log
+        if isinstance(person, str):
+            form = not self._mixes, data.times is not None, data.implicit
+        else:
+            form = False, person.histories.times is not None, person.histories.starred is not None
         key = (form, *controls.values())
         if key not in self._waiting:
             self._waiting[key] = [], asyncio.create_task(self._answer(key, controls))
         people, task = self._waiting[key]
         row = len(people)
         people.append(person)
-        query, lists = await asyncio.shield(task)
+        query, checked, lists = await asyncio.shield(task)
         listed = lists.items[row] != UNKNOWN
-        return Listed(lists.items[row, listed], lists.scores[row, listed], query, row)
+        return Listed(lists.items[row, listed], lists.scores[row, listed], query, row, checked)
 
-    async def _answer(self, key: object, choices: dict[str, Any]) -> tuple[Query, Lists]:
+    async def _answer(self, key: object, choices: dict[str, Any]) -> tuple[Query, Controls, Lists]:
         for _ in range(_TURNS):
             await asyncio.sleep(0)
         fitted, (people, _task) = self._fitted, self._waiting.pop(key)
         if all(isinstance(person, str) for person in people):
-            batch = training_users(fitted, people).batch
+            query = training_users(fitted, people).query
         else:
-            batch = QueryBatch(_stacked([*map(self._history, people)]))
+            query = Query.joined([*map(self._query, people)])
         controls = checked_controls(fitted, **choices)
         if self._visible is not None:
             controls = replace(controls, allowed=controls.allowed & self._visible)
-        query = Query(batch, controls)
-        if query.controls.n > _QUICK_LENGTH:
-            return query, await asyncio.to_thread(top_lists, fitted.ranker, query)
-        return query, top_lists(fitted.ranker, query)
+        if controls.n > _QUICK_LENGTH:
+            return (
+                query,
+                controls,
+                await asyncio.to_thread(top_lists, fitted.model, query, controls),
+            )
+        return query, controls, top_lists(fitted.model, query, controls)
 
-    def _history(self, person: str | RatingMatrix) -> RatingMatrix:
-        if isinstance(person, str):
-            return self._fitted.matrix.take_rows(self._fitted.ratings.users.positions([person]))
-        return person
-
-
-def _stacked(rows: list[RatingMatrix]) -> RatingMatrix:
-    """Matrices of one row, with times and marks of stars in all or in none."""
-    entries = {
-        name: np.concatenate([getattr(row, name) for row in rows])
-        for name in ("indices", "values", "times", "starred")
-        if getattr(rows[0], name) is not None
-    }
-    return replace(rows[0], indptr=indptr_of(np.array([*map(len, rows)])), **entries)  # type: ignore[arg-type]
+    def _query(self, person: str | Query) -> Query:
+        return training_users(self._fitted, person).query if isinstance(person, str) else person

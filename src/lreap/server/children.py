@@ -6,42 +6,17 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lreap.errors import LreapError
 from lreap.recommender.estimators import load
 from lreap.server.live.folding import updated_from_store
+from lreap.server.logs import LOGGING
 from lreap.storage import locked
 
 log = logging.getLogger(__name__)
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"timed": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "filters": {"faults": {"()": f"{__name__}._Faults"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
-    "loggers": {
-        "lreap": {"handlers": ["stderr"], "level": "INFO"},
-        # Notes on one request's input are for its sender, and would let anyone fill the log.
-        "lreap.recommender": {"level": "ERROR"},
-        "uvicorn": {"handlers": ["stderr"], "level": "WARNING"},
-        "uvicorn.error": {"level": "INFO", "filters": ["faults"]},
-    },
-}
-
-
-class _Faults(logging.Filter):
-    """Passes uvicorn's warnings, and a worker's death, which it reports as a mere note."""
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.getMessage().endswith("] died"):
-            record.msg = f"{record.msg}. If it was killed, memory may be short. Starting another."
-            record.levelno = logging.ERROR
-            record.levelname = "ERROR"
-        return record.levelno >= logging.WARNING
 
 
 def leave_with_parent() -> None:
@@ -56,8 +31,10 @@ def leave_with_parent() -> None:
 
 
 @contextmanager
-def updating(path: Path, store: str, seconds: float) -> Iterator[None]:
-    """Fold the store into the model file every so often, during the block.
+def updating(
+    paths: Sequence[Path], store: str, seconds: float, impression_seconds: float | None
+) -> Iterator[None]:
+    """Fold the store into the model files every so often, during the block.
 
     Each update is a process of its own, so that it holds up no request, and gives its memory back.
     """
@@ -65,7 +42,7 @@ def updating(path: Path, store: str, seconds: float) -> Iterator[None]:
 
     def repeat() -> None:
         while not stopped.wait(seconds):
-            update = context.Process(target=_update, args=(path, store))
+            update = context.Process(target=_update, args=(paths, store, impression_seconds))
             update.start()
             while update.is_alive() and not stopped.wait(0.2):
                 pass
@@ -83,17 +60,25 @@ def updating(path: Path, store: str, seconds: float) -> Iterator[None]:
         thread.join(10)
 
 
-def _update(path: Path, store: str) -> None:
+def _update(paths: Sequence[Path], store: str, impression_seconds: float | None) -> None:
     logging.config.dictConfig(LOGGING)
     # So that it removes its draft on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     leave_with_parent()
     if hasattr(os, "nice"):
         os.nice(10)
-    try:
-        with suppress(KeyboardInterrupt), locked(path):
-            old = load(path)
-            if (new := updated_from_store(old, store, written=path.stat().st_mtime)) is not old:
-                new.save(path)
-    except (LreapError, OSError, MemoryError) as error:
-        log.error("The update failed, and the store keeps its changes for the next. %s", error)
+    with suppress(KeyboardInterrupt):
+        for path in paths:
+            try:
+                _fold(path, store, impression_seconds)
+            except (LreapError, OSError, MemoryError) as error:
+                log.error("The update failed, and the store keeps its changes. %s", error)
+
+
+def _fold(path: Path, store: str, impression_seconds: float | None) -> None:
+    with locked(path):
+        old = load(path)
+        written = path.stat().st_mtime
+        new = updated_from_store(old, store, written=written, impression_seconds=impression_seconds)
+        if new is not old:
+            new.save(path)

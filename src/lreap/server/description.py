@@ -8,7 +8,7 @@ import numpy as np
 
 from lreap.data.catalogue import Column
 from lreap.ranking.query import EVER, HORIZONS
-from lreap.recommender.explanations import can_explain, highest
+from lreap.recommender.explanations import has_neighbourhoods, highest
 from lreap.recommender.fitted import Fitted
 from lreap.server import answers
 
@@ -16,7 +16,8 @@ _COMMONEST_VALUES = 50
 
 
 def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
-    data, ranker = fitted.ratings, fitted.ranker
+    data = fitted.log
+    model = fitted.model
     columns = data.catalogue.columns if data.catalogue else {}
     return answers.Description(
         model=fitted.algorithm.name,
@@ -24,15 +25,15 @@ def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
         sha256=sha256,
         users=len(data.users),
         items=len(data.items),
-        ratings=len(data),
+        ratings=len(data) - data.duplicates,
         scale={"low": data.scale.low, "high": data.scale.high} if data.has_stars else None,
-        implicit=data.events is not None,
-        event_kinds=[*data.events.names] if data.events else [],
-        newest_event=None if data.times is None else fitted.matrix.newest,
-        horizons=[*HORIZONS] if ranker.horizons else [EVER],
-        horizon=ranker.default_horizon,
-        love=ranker.default_love if ranker.interest and ranker.taste else None,
-        reasons=can_explain(fitted),
+        implicit=data.implicit,
+        event_kinds=[*data.kinds.named],
+        newest_event=None if data.times is None else model.newest,
+        horizons=[*HORIZONS] if model.timed else [EVER],
+        horizon=model.default_horizon,
+        love=model.default_love if model.ranker and model.rating_model else None,
+        reasons=has_neighbourhoods(fitted),
         store=store,
         columns=[_column(name, column) for name, column in columns.items()],
     )
@@ -40,8 +41,8 @@ def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
 
 def examples(fitted: Fitted) -> dict[str, Any]:
     """A body that works on this model, by the name of its schema."""
-    data = fitted.ratings
-    first, *others = data.items.names[highest(fitted.matrix.column_counts, 3)]
+    data = fitted.log
+    first, *others = data.items.names[highest(fitted.model.counts, 3)]
     rating = data.scale.high if data.has_stars else None
     someone = {"ratings": {first: rating}}
     return {
@@ -50,6 +51,7 @@ def examples(fitted: Fitted) -> dict[str, Any]:
         "Candidates": someone | {"items": others},
         "ReasonsForAnyone": someone | {"item": (others or [first])[0]},
         "Feedback": {"events": [{"user": "a-new-user", "item": first, "rating": rating}]},
+        "Merge": {"from": "a-visitor", "into": "a-new-user"},
         "ItemRows": {"items": [{"item": first, "hidden": False}]},
     }
 

@@ -3,14 +3,16 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from lreap.server.live.changes import ERASING, Change
+from lreap.server.live.changes import Change
 from lreap.server.live.database import StoreError, UnknownOutcomeError, UnstorableError
+from lreap.server.live.histories import History
 from lreap.server.live.statements import CHUNK
 from lreap.server.live.store import Store
 from lreap.server.metrics import StoreMetrics
@@ -23,6 +25,8 @@ T = TypeVar("T")
 
 # Between checks of the database, and moves of the trend.
 TICK_SECONDS = 1.0
+# A move of the trend costs more as the backlog grows, so moves get this share of the time at most.
+_TREND_SHARE = 0.03
 # The longest that a list, and a write, wait for a database that does not answer.
 READ_SECONDS, WRITE_SECONDS = 2.0, 10.0
 # Turns of the event loop before a round, in which more requests can join. Lists that share a read
@@ -58,9 +62,12 @@ class _Rounds:
 
 
 class Feed:
-    """For one event loop. Requests that wait together share a read, or a commit."""
+    """For one event loop. Requests that wait together share a read, or a commit.
 
-    def __init__(self, store: Store, served: Served, metrics: StoreMetrics) -> None:
+    One without `metrics` is only read from.
+    """
+
+    def __init__(self, store: Store, served: Served, metrics: StoreMetrics | None) -> None:
         self.overlay = Overlay(served, store)
         self.up = True
         self._readable = True
@@ -70,18 +77,24 @@ class Feed:
         # Of their own, so that a database that hangs holds up nothing else.
         self._threads = ThreadPoolExecutor(3, "lreap-store")
 
-    async def current(self) -> Served:
-        """The model with every change that any worker has acknowledged, or else as it last was."""
+    async def current(self, users: Sequence[str] = ()) -> tuple[Served, list[History | None]]:
+        """The model and some histories, with every change that any worker has acknowledged.
+
+        While the store is down, they are as this worker last knew them.
+        """
         if self._readable:
-            await self._reads.submit()
-        return self.overlay.served
+            await self._reads.submit(users)
+        overlay = self.overlay
+        histories = [overlay.history_of(user, overlay.key.of_id(user)) for user in users]
+        return overlay.served, histories
 
     async def write(self, changes: Sequence[Change]) -> int:
         """Store changes durably, or raise `StoreError`. Returns how many are new."""
         counts, place = await self._writes.submit(changes)
         if isinstance(counts[place], Exception):
             raise counts[place]
-        self._metrics.stored.labels(changes[0].kind if changes else "event").inc(counts[place])
+        if self._metrics:
+            self._metrics.stored.labels(changes[0].kind if changes else "event").inc(counts[place])
         return int(counts[place])
 
     async def switch(self, served: Served) -> None:
@@ -89,23 +102,55 @@ class Feed:
         if not self._readable:
             raise StoreError("The store is down.")
         overlay = await asyncio.to_thread(Overlay, served, self.store)
+        await self._move_trend(overlay)
         async with self._reads.lock:
             await self._catch_up(overlay)
             self.overlay = overlay
 
     async def watch(self) -> None:
         """Keep up with the store while no list is asked for, and notice when it is back."""
+        await asyncio.gather(self._repeat(self._tick), self._repeat(self._follow_trend))
+
+    async def _repeat(self, step: Callable[[], Awaitable[None]]) -> None:
         while True:
-            overlay = self.overlay
-            self._metrics.up.set(self.up)
-            self._metrics.unfolded.set(overlay.unfolded)
             await asyncio.sleep(TICK_SECONDS)
             try:
-                await self._tick()
+                await step()
             except StoreError as error:
                 self._note_outage(error)
             except Exception:  # or there would be no recovery from the next outage
                 log.exception("Failed to follow the store.")
+            if self._metrics:
+                self._metrics.up.set(self.up)
+                self._metrics.unfolded.set(self.overlay.unfolded)
+
+    async def _follow_trend(self) -> None:
+        if self._readable:
+            seconds = await self._move_trend(self.overlay)
+            await asyncio.sleep(max(seconds / _TREND_SHARE - TICK_SECONDS, 0))
+
+    async def _move_trend(self, overlay: Overlay) -> float:
+        """Bring the backlog and the trend up to date. Returns the processor time of the trend."""
+        backlog = overlay.backlog
+        while not backlog.is_loaded:
+            await asyncio.to_thread(backlog.load_more)
+        if not overlay.is_counted:
+            await asyncio.to_thread(overlay.count_unfolded)
+        if recent := [*overlay.recent]:
+            await asyncio.to_thread(backlog.take_in, recent, overlay.number)
+            del overlay.recent[: len(recent)]
+        elif overlay.has_trend:
+            return 0
+        if any(item not in overlay.plain.log.items for item in backlog.items):
+            async with self._reads.lock:
+                overlay.install(await asyncio.to_thread(overlay.prepared, [], backlog.items))
+        plain = overlay.plain
+        trended, seconds = await asyncio.to_thread(_timed, overlay.trending, plain)
+        async with self._reads.lock:
+            if overlay.plain is not plain:  # its items changed meanwhile
+                trended = await asyncio.to_thread(overlay.trending, overlay.plain)
+            overlay.set_trend(trended)
+        return seconds
 
     async def _tick(self) -> None:
         await self._call(WRITE_SECONDS, self.store.check, self.overlay.number)
@@ -114,39 +159,33 @@ class Feed:
             log.warning("The store %s is a new one, and is read from its start.", self.store.name)
             await self.switch(self.overlay.base)
         await self.current()
-        async with self._reads.lock:
-            await asyncio.to_thread(self.overlay.move_trend)
         if self.store.has_traces:
             await self._call(WRITE_SECONDS, self.store.remove_traces)
         if not self.up:
             await self._call(WRITE_SECONDS, self.store.try_writing, self._refused_bytes)
             self._note_recovery()
 
-    async def _read(self, _: list[None]) -> None:
+    async def _read(self, asked: list[Sequence[str]]) -> None:
         try:
             if self._readable:
-                await self._catch_up(self.overlay)
+                await self._catch_up(self.overlay, [user for users in asked for user in users])
         except StoreError as error:
             self._readable = False
             self._note_outage(error)
 
-    async def _catch_up(self, overlay: Overlay) -> None:
-        store, size = self.store, CHUNK
+    async def _catch_up(self, overlay: Overlay, users: Sequence[str] = ()) -> None:
+        by_key = {overlay.key.of_id(user): user for user in users}
+        size = CHUNK
         while size == CHUNK:
-            if store.is_local:  # where a reader never waits, and a thread would cost more
-                chunk = store.after(overlay.number)
+            if self.store.is_local:  # where a reader never waits, and a thread would cost more
+                reading = overlay.read(by_key)
             else:
-                chunk = await self._call(READ_SECONDS, store.after, overlay.number)
-            if size := len(chunk):
-                served = overlay.served
-                changes = [change for _, change in chunk]
-                if any(change.kind in ERASING for change in changes):  # which may hash every id
-                    changes = await asyncio.to_thread(overlay.reader.read, changes)
-                else:
-                    changes = overlay.reader.read(changes)
-                if overlay.changes_items(changes):
-                    served = await asyncio.to_thread(overlay.with_items_of, changes)
-                overlay.advance(chunk[-1][0], changes, served)
+                reading = await self._call(READ_SECONDS, overlay.read, by_key)
+            items = overlay.new_items(reading)
+            if items or any(change.kind != "event" for change in reading.changes):
+                overlay.install(await asyncio.to_thread(overlay.prepared, reading.changes, items))
+            overlay.advance(reading, by_key)
+            size = len(reading.changes)
 
     async def _commit(self, batches: list[Sequence[Change]]) -> Sequence[int | UnstorableError]:
         # The causes are for the log: they name the database.
@@ -212,10 +251,18 @@ class Feed:
             log.info("The store %s is back.", self.store.name)
             self.up = True
             self._refused_bytes = _BYTES_A_WRITE
-            self._metrics.up.set(True)
+            if self._metrics:
+                self._metrics.up.set(True)
 
     def _note_outage(self, error: StoreError) -> None:
         if self.up:
             log.error("%s Lists go on, and writes are refused until it is back.", error)
         self.up = False
-        self._metrics.up.set(False)
+        if self._metrics:
+            self._metrics.up.set(False)
+
+
+def _timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    start = time.thread_time()
+    result = function(*arguments)
+    return result, time.thread_time() - start

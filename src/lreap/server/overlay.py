@@ -1,69 +1,175 @@
 """A served model, with the store's later changes laid over it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
-
-from lreap.data.dataset import to_matrix
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_items
-from lreap.server.live.changes import Change, events_dataset
+from lreap.server.live.applying import fits, is_impression
+from lreap.server.live.backlog import Backlog
+from lreap.server.live.changes import EDITS, Change
 from lreap.server.live.folding import Reader, folded_up_to
+from lreap.server.live.histories import Histories, History
 from lreap.server.live.items import with_item_changes
 from lreap.server.live.store import Store
 from lreap.server.served import Served
 
 
+class Reading(NamedTuple):
+    """The store's next changes, up to `number`, and the events of some users by their keys."""
+
+    number: int
+    changes: list[Change]
+    events: dict[int | None, list[Change]]
+
+
+class Prepared(NamedTuple):
+    """The edits with their ids, and the model with the items: as fitted, and with the trend."""
+
+    edits: list[Change]
+    plain: Fitted
+    served: Served
+
+
 class Overlay:
-    """`served` is `base` with the changes up to `number`. Only those after `folded` were read."""
+    """`served` is `base` with the changes up to `number`, and `plain` the same but for the trend.
+
+    A start reads the items and edits after `folded`, and only the first of the events. A user's are
+    looked up when they are asked for, and the trend has them all once the backlog is loaded.
+    """
 
     def __init__(self, base: Served, store: Store) -> None:
-        self.base, self.identity = base, store.identity
+        self.base = base
+        self.identity = store.identity
+        self.key = store.key
         self.folded = folded_up_to(base.fitted, store)
-        self.unfolded = 0
-        self.reader = Reader(base.fitted, store, base.written)
-        store.check(at_least=self.folded)
+        self.number = max(store.check(at_least=self.folded), self.folded)
+        self.is_counted = False
+        self.has_trend = False
         self.served = base.for_a_store()
-        self._trend_backlog: list[Change] = []
-        number, changes = store.all_after(self.folded)
-        changes = self.reader.read(changes)
-        self.advance(number, changes, self.with_items_of(changes))
-        self.move_trend()
+        self.plain = self.served.fitted
+        self.histories = Histories(self.key, base.written)
+        self.backlog = Backlog(store, base.fitted.log, self.folded, self.number)
+        # The edits, and the events but for impressions, that the backlog has not taken in.
+        self.recent: list[Change] = []
+        self._store = store
+        self._started_at = self.number
+        self._count_at_start = 0
+        self._count_since = 0
+        self._reader = Reader(base.fitted, store, base.written)
+        self.backlog.load_more()
+        changes = store.others_between(self.folded, self.number)
+        self.install(self.prepared(changes, self.backlog.items))
+        if self.backlog.is_loaded:
+            self.set_trend(self.trending(self.plain))
 
-    def changes_items(self, changes: Sequence[Change]) -> bool:
-        return any(change.kind == "item" for change in changes) or bool(self._new_items(changes))
+    def read(self, user_keys: Collection[int | None]) -> Reading:
+        """All that a round asks of the store. It changes nothing, so it can run on a thread."""
+        rows = self._store.after(self.number)
+        changes = [change for _, change in rows]
+        touched = {user for change in changes for user in change.users}
+        wanted = [user for user in user_keys if user in touched or user not in self.histories]
+        events = {}
+        if wanted:
+            fitted = self.plain
+            # A model of ratings takes no impressions in, so the store is asked for them all.
+            shown_after = self.folded if fitted.log.implicit else 0
+            events = self._store.events_of(wanted, self.folded, shown_after, fitted.model.newest)
+        return Reading(rows[-1][0] if rows else self.number, changes, events)
 
-    def with_items_of(self, changes: Sequence[Change]) -> Served:
-        """The slow part of taking in changes. It changes nothing, so it can run on a thread."""
-        fitted, hidden = with_item_changes(self.served.fitted, self.served.hidden, changes)
-        if new := self._new_items(changes):
-            fitted = with_items(fitted, ids=new)
-        return self.served.with_items(fitted, hidden)
+    def new_items(self, reading: Reading) -> set[str]:
+        data = self.plain.log
+        events = chain(reading.changes, *reading.events.values())
+        return {
+            str(one.item)
+            for one in events
+            if one.kind == "event"
+            and one.item not in data.items
+            and (fits(one, data) or is_impression(one, data.kinds))
+        }
 
-    def advance(self, number: int, changes: Sequence[Change], served: Served) -> None:
-        """Take in changes, given the model that has their items."""
-        served.histories.extend(changes)
-        self.unfolded += len(changes)
-        self._trend_backlog += [change for change in changes if change.kind == "event"]
-        self.number, self.served = number, served
+    def prepared(self, changes: Sequence[Change], items: Iterable[str]) -> Prepared:
+        """The slow part of taking in changes and new items, which can run on a thread."""
+        changes = self._reader.read([change for change in changes if change.kind != "event"])
+        items = [item for item in items if item not in self.plain.log.items]
 
-    def move_trend(self) -> None:
-        """By the events since the last call. It takes time for each item, so lists do not wait."""
-        events, self._trend_backlog = self._trend_backlog, []
-        if events and self.served.fitted.matrix.times is not None:
-            self.served = self.served.with_trend(_trending(self.served.fitted, events))
+        def changed(fitted: Fitted) -> tuple[Fitted, frozenset[str]]:
+            fitted, hidden = with_item_changes(fitted, self.served.hidden, changes)
+            return with_items(fitted, ids=items) if items else fitted, hidden
 
-    def _new_items(self, changes: Sequence[Change]) -> list[str]:
-        items = {str(change.item) for change in changes if change.kind == "event"}
-        return [item for item in items if item not in self.served.fitted.ratings.items]
+        plain, hidden = changed(self.plain)
+        trended = self.served.fitted
+        if plain is not self.plain:
+            trended = plain if trended is self.plain else changed(trended)[0]
+        return Prepared(changes, plain, self.served.with_items(trended, hidden))
 
+    def install(self, prepared: Prepared) -> None:
+        self.histories.add_edits(prepared.edits)
+        self.plain = prepared.plain
+        self.served = prepared.served
 
-def _trending(fitted: Fitted, events: list[Change]) -> Fitted:
-    data = events_dataset(events, fitted.ratings, timed=True)
-    items = fitted.ratings.items.positions(data.items)[data.columns]
-    ranker = fitted.ranker.with_events(items, np.asarray(data.times), to_matrix(data).values)
-    moved = replace(fitted, ranker=ranker)
-    # Nothing that is cached there depends on the trend.
-    vars(moved).update(vars(fitted) | vars(moved))
-    return moved
+    def advance(self, reading: Reading, users: dict[int | None, str]) -> None:
+        """Take in a reading whose edits and items are installed. `users` are ids by key."""
+        kinds = self.plain.log.kinds
+        self.number = reading.number
+        self._count_since += len(reading.changes)
+        self.recent += [
+            one
+            for one in reading.changes
+            if one.kind in EDITS or (one.kind == "event" and not is_impression(one, kinds))
+        ]
+        self.histories.drop((user for change in reading.changes for user in change.users), users)
+        for user, events in reading.events.items():
+            self.histories.keep(user, self.histories.made(self.plain, users[user], events))
+
+    def history_of(self, user: str, user_key: int | None) -> History | None:
+        """None if the model has all of it. One that was not looked up lacks its impressions."""
+        if user_key in self.histories:
+            return self.histories[user_key]
+        events = self.backlog.events_of(user_key)
+        for change in self.recent:
+            if user_key in change.users:
+                # Only the store could say what an edit has left.
+                events = [*events, change] if change.kind == "event" else []
+        events = [event for event in events if event.item in self.plain.log.items]
+        return self.histories.made(self.plain, user, events)
+
+    def trending(self, plain: Fitted) -> Fitted:
+        """With the whole backlog's trend, so that no batching and no erased event shows in it."""
+        if plain.log.times is None:
+            return plain
+        model = plain.model.with_events(self.backlog.matrix(plain.log.items))
+        moved = replace(plain, model=model)
+        # Nothing that is cached there depends on the trend.
+        vars(moved).update(vars(plain) | vars(moved))
+        return moved
+
+    def set_trend(self, trended: Fitted) -> None:
+        self.served = self.served.with_trend(trended)
+        self.has_trend = True
+
+    def count_unfolded(self) -> None:
+        self._count_at_start = self._store.count_between(self.folded, self._started_at)
+        self.is_counted = True
+
+    @property
+    def unfolded(self) -> int:
+        return self._count_at_start + self._count_since
+
+    @property
+    def users(self) -> set[str]:
+        """Those who may have a history that the model lacks."""
+        recent = (change.user for change in self.recent)
+        return {*filter(None, chain(self.backlog.users, self.histories.edited, recent))}
+
+    @property
+    def event_kinds(self) -> set[str]:
+        recent = (change.event for change in self.recent)
+        return {*self.backlog.kinds.named, *filter(None, recent)}
+
+    @property
+    def newest(self) -> float:
+        times = (change.time or 0 for change in self.recent if change.kind == "event")
+        return max([self.backlog.newest, *times])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Coroutine
 from functools import partial
 from inspect import iscoroutinefunction
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_type_hints
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -20,7 +20,7 @@ from lreap.limits import MAX_BODY_BYTES
 from lreap.server.answers import Problem
 from lreap.server.feed import Feed
 from lreap.server.live.database import StoreError, UnknownOutcomeError
-from lreap.server.served import Served
+from lreap.server.variants import Variants, Visit
 
 T = TypeVar("T")
 
@@ -42,6 +42,7 @@ _PROBLEMS = {
     413: "The body is past its limit.",
     422: "A bad request.",
 }
+_USER = "lreap.user"
 _REPEATABLE = ("allow", "block", "where")
 _STATUSES = {
     UnknownIdError: 404,
@@ -58,18 +59,24 @@ def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> 
     return Response(to_json({"detail": detail}), status, headers, "application/json")
 
 
-async def _current_model(request: Request) -> Any:
-    return await request.app.state.watcher.current()
+class Writer(NamedTuple):
+    feed: Feed
+    variants: Variants
 
 
-async def _feed(request: Request) -> Any:
-    if feed := request.app.state.watcher.feed:
-        return feed
+async def _visit(request: Request) -> Any:
+    return await request.app.state.variants.visit(request.scope.get(_USER))
+
+
+async def _writer(request: Request) -> Any:
+    variants = request.app.state.variants
+    if feed := variants.champion.feed:
+        return Writer(feed, variants)
     raise _NoStoreError("This server only reads: it was started without --store.")
 
 
-Current = Annotated[Served, Depends(_current_model)]
-Live = Annotated[Feed, Depends(_feed)]
+Current = Annotated[Visit, Depends(_visit)]
+Live = Annotated[Writer, Depends(_writer)]
 
 
 class StrictRoute(APIRoute):
@@ -88,6 +95,7 @@ class StrictRoute(APIRoute):
         async def handler(request: Request) -> Response:
             try:
                 asked = await _validated(hints["asked"], request)
+                request.scope[_USER] = getattr(asked, "user", None)
                 more = [request] if "request" in hints else []
                 result = await call(await dependency(request), asked, *more)
                 return Response(to_json(result), media_type="application/json")

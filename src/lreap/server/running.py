@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,9 +23,10 @@ from threadpoolctl import threadpool_limits
 from lreap.errors import LreapError
 from lreap.server.access import KEY_VARIABLE, Access, is_loopback
 from lreap.server.app import create_app
-from lreap.server.children import LOGGING, leave_with_parent, updating
+from lreap.server.children import leave_with_parent, updating
 from lreap.server.live.folding import store_to_serve
 from lreap.server.live.store import StoreError
+from lreap.server.logs import LOGGING
 from lreap.server.metrics import SHARED_FOLDER_VARIABLE
 from lreap.server.protocol import LimitedProtocol
 from lreap.server.served import Served
@@ -40,6 +41,21 @@ _FAILURE_FILE = "failure"
 _STORE_RETRY_SECONDS = 5
 # Longer than load balancers keep an idle connection, or they would send on one that is closing.
 _KEEP_ALIVE_SECONDS = 620
+# A worker that is silent for this long is replaced. On a busy machine, a start takes many seconds.
+_WORKER_SILENCE_SECONDS = 60
+
+
+class Models(NamedTuple):
+    """What is served. The `challenger` gets a `share` of the users."""
+
+    champion: Path
+    store: str | None
+    challenger: Path | None
+    share: float
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.champion, *filter(None, [self.challenger])]
 
 
 class Address(NamedTuple):
@@ -80,24 +96,31 @@ def serve(
     on_ready: Callable[[str], object] | None = None,
     store: str | None = None,
     update_seconds: float | None = None,
+    impression_seconds: float | None = None,
+    challenger: Path | None = None,
+    share: float = 0,
 ) -> None:
     """Answer until Ctrl-C or SIGTERM. With one worker, `on_ready` is given the page's address."""
     # So that SIGTERM too removes the scratch folders on its way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with updating(path, store, update_seconds) if store and update_seconds else nullcontext():
+    models = Models(path, store, challenger, share)
+    with ExitStack() as stack:
+        if store and update_seconds:
+            stack.enter_context(updating(models.paths, store, update_seconds, impression_seconds))
         if workers > 1:
-            _run_workers(path, store, address, workers)
+            _run_workers(models, address, workers)
         else:
             announce = on_ready and partial(on_ready, address.url)
-            _run(_app(path, store, address.access, announce), address)
+            _run(_app(models, address.access, announce), address)
 
 
 def worker_app() -> ASGIApp:
     leave_with_parent()
-    path, store, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
+    path, store, challenger, share, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
+    models = Models(Path(path), store, challenger and Path(challenger), share)
     while True:
         try:
-            return _app(Path(path), store, Access.from_environment(anonymous))
+            return _app(models, Access.from_environment(anonymous))
         except StoreError as error:  # the other workers serve on, and this one joins them later
             log.error("%s", error)
             time.sleep(_STORE_RETRY_SECONDS)
@@ -111,30 +134,34 @@ def worker_app() -> ASGIApp:
             sys.exit(1)
 
 
-def _run_workers(path: Path, store: str | None, address: Address, workers: int) -> None:
-    fitted = Served.read(
-        path
-    ).fitted  # so that a bad file or store is refused before anything listens
-    if store is not None:
-        store_to_serve(fitted, store)
-    del fitted
+def _run_workers(models: Models, address: Address, workers: int) -> None:
+    for path in models.paths:
+        _check(path, models.store)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ[SHARED_FOLDER_VARIABLE] = scratch
-        os.environ[_WORKER_VARIABLE] = json.dumps([str(path), store, address.access.anonymous])
+        os.environ[_WORKER_VARIABLE] = json.dumps([*models, address.access.anonymous], default=str)
         _run(f"{__name__}:worker_app", address, factory=True, workers=workers)
         if (failure := Path(scratch, _FAILURE_FILE)).exists():
             raise LreapError(f"A worker could not start. {failure.read_text('utf-8')}")
 
 
-def _app(
-    path: Path, store: str | None, access: Access, on_ready: Callable[[], object] | None = None
-) -> ASGIApp:
+def _check(path: Path, store: str | None) -> None:
+    """So that a bad file or store is refused before anything listens."""
+    fitted = Served.read(path).fitted
+    if store is not None:
+        store_to_serve(fitted, store)
+
+
+def _app(models: Models, access: Access, on_ready: Callable[[], object] | None = None) -> ASGIApp:
     # Or each full collection would stall requests while it walks every imported module.
     gc.freeze()
-    watcher = ModelWatcher(path, store, on_ready)
+    watcher = ModelWatcher(models.champion, models.store, on_ready)
+    challenger = None
+    if models.challenger:
+        challenger = ModelWatcher(models.challenger, models.store, metrics=watcher.metrics)
     # One list is too small a job to share out. More cores are used by more workers.
     threadpool_limits(1, "blas")
-    return create_app(watcher, access)
+    return create_app(watcher, access, challenger, models.share)
 
 
 def _run(app: ASGIApp | str, address: Address, workers: int = 1, **options: Any) -> None:
@@ -151,6 +178,7 @@ def _run(app: ASGIApp | str, address: Address, workers: int = 1, **options: Any)
         proxy_headers=False,
         ws="none",
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
         timeout_graceful_shutdown=5,
         **options,
     )

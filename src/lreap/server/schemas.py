@@ -70,10 +70,10 @@ class Schema(BaseModel):
 class Event(Schema):
     item: StoredId = Field(description="The item's id.")
     rating: float | None = Field(
-        None, description="On the model's scale. Only a model of events can do without it."
+        None, description="On the model's scale. A model of ratings alone needs it."
     )
     event: Annotated[Id, AfterValidator(_kind)] | None = Field(
-        None, description="Its kind, such as view, cart or purchase."
+        None, description="Its kind, such as view or purchase. An impression was only shown."
     )
     time: Time | None = Field(
         None, description="Unix seconds, or ISO 8601, which is in UTC if it names no offset."
@@ -110,7 +110,7 @@ class ByAnyone(Schema):
 Someone = ByUser | ByAnyone
 
 
-class ScoreControls(Schema):
+class Aim(Schema):
     love: Share | None = Field(
         None, description="From 0, what a user is likely to try, to 1, what they would love."
     )
@@ -119,6 +119,9 @@ class ScoreControls(Schema):
         description="What to predict: the very next item, those of the coming days, or any. The "
         "default is `soon` if the model has times.",
     )
+
+
+class ScoreControls(Aim):
     unknown: Literal["error", "fallback"] = Field(
         "error", description="With `fallback`, an unknown id counts as one with no ratings."
     )
@@ -130,6 +133,9 @@ class ListControls(ScoreControls):
     block: Ids | None = Field(None, description="Never list these items.")
     where: Rules = None
     include_seen: bool = Field(False, description="Also list items that the user has rated.")
+    repeats: Literal["auto", "never", "only"] = Field(
+        "auto", description="Items that the user has had: where likely to be taken again, or not."
+    )
     min_ratings: int = Field(0, ge=0, description="List only items with this many ratings.")
     diversity: Share = Field(0, description="Trade score for variety.")
     explore: Share = Field(0, description="The share of the list that goes to new items.")
@@ -158,11 +164,11 @@ class Similar(AboutItem):
     where: Rules = None
 
 
-class ReasonsForUser(AboutItem, ByUser):
+class ReasonsForUser(Aim, AboutItem, ByUser):
     pass
 
 
-class ReasonsForAnyone(AboutItem, ByAnyone):
+class ReasonsForAnyone(Aim, AboutItem, ByAnyone):
     pass
 
 
@@ -173,6 +179,17 @@ class Search(Schema):
 
 class Forget(Schema):
     user: StoredId = Field(description="The user's id.")
+
+
+class Merge(Schema):
+    source: StoredId = Field(alias="from", description="The id that a visitor had until now.")
+    into: StoredId = Field(description="The id of the user who gets their events.")
+
+    @model_validator(mode="after")
+    def _two_users(self) -> Self:
+        if self.source == self.into:
+            raise ValueError("from and into are the same user")
+        return self
 
 
 class Pair(Schema):
@@ -193,6 +210,7 @@ class UserEvent(Event):
     session: StoredId | None = Field(None, description="Its visit, basket or order.")
     count: int | None = Field(None, ge=1, le=_MOST_COUNT, description="How many were taken.")
     value: float | None = Field(None, description="The money paid.")
+    request: Id | None = Field(None, description="That of the list which the event answers.")
 
 
 class Feedback(Schema):

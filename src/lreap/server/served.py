@@ -15,13 +15,12 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Mask
 from lreap.errors import ModelFileError
 from lreap.recommender.estimators import load
-from lreap.recommender.explanations import can_explain
+from lreap.recommender.explanations import has_neighbourhoods
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.recommender import Recommender, parts_of
 from lreap.server.answers import Description, Item
 from lreap.server.batches import Batches
 from lreap.server.description import described
-from lreap.server.live.histories import Histories
 from lreap.server.search import Index
 
 _ITEMS_A_NEIGHBOURHOOD = 3
@@ -30,13 +29,12 @@ _ITEMS_A_NEIGHBOURHOOD = 3
 class Served:
     """A model, which one request uses from start to end whatever happens to its file.
 
-    With a store, a change of its items or its trend makes a copy. The copies share `histories`.
+    With a store, a change of its items or its trend makes a copy.
     """
 
     def __init__(self, fitted: Fitted, sha256: str, written: float = math.inf) -> None:
         self.fitted, self.sha256 = fitted, sha256
         self.written = written
-        self.histories = Histories()
         self.hidden = fitted.hidden
         self._has_store = False
 
@@ -60,7 +58,7 @@ class Served:
         fitted = self.fitted
         if fitted.hidden:
             fitted = replace(fitted, provenance={**fitted.provenance, "stores": {}})
-        changes = {"fitted": fitted, "histories": Histories(), "_has_store": True}
+        changes = {"fitted": fitted, "_has_store": True}
         return self._copy(changes, "visible", "description")
 
     def with_items(self, fitted: Fitted, hidden: frozenset[str]) -> "Served":
@@ -74,20 +72,24 @@ class Served:
         """Ask each kind of question once, so that no client waits for a kernel or a table."""
         model = self.model
         user, item = model.users.names[0], model.items.names[0]
-        stranger = {item: self.fitted.ratings.scale.high}
+        stranger = {item: self.fitted.log.scale.high}
         model.recommend(user, love=1, diversity=0.5)
         model.recommend(user, horizon="next", reasons=True)
         model.recommend_for(stranger)
         for person in (user, stranger, {}):
             model.rank(person, [item])
-            if can_explain(self.fitted):
-                model.explain(person, item)
+            model.explain(person, item)
+            if has_neighbourhoods(self.fitted):
                 model.neighbourhood_weights(person)
         model.similar(item)
         self.item_index.find(item, 1)
         self.user_index.find(user, 1)
-        if can_explain(self.fitted):
+        if has_neighbourhoods(self.fitted):
             _ = self.neighbourhoods
+
+    @property
+    def version(self) -> str:
+        return self.sha256[:12]
 
     def item(self, item: str) -> Item:
         return {"item": item, "title": self.fitted.titles.get(item)}
@@ -105,7 +107,7 @@ class Served:
         """Which items may be listed, or `None` for all."""
         if not self.hidden:
             return None
-        positions, visible = self.model.items.positions(self.hidden), self.fitted.ranker.every_item
+        positions, visible = self.model.items.positions(self.hidden), self.fitted.model.every_item
         visible = visible.copy()
         visible[positions[positions != UNKNOWN]] = False
         return visible
@@ -118,7 +120,7 @@ class Served:
     def item_index(self) -> Index:
         ids, titles = self.model.items, self.fitted.item_titles
         labels = np.where(titles == "", ids.names, titles)
-        return Index(ids, labels, np.argsort(-self.fitted.matrix.column_counts, kind="stable"))
+        return Index(ids, labels, np.argsort(-self.fitted.model.counts, kind="stable"))
 
     @cached_property
     def user_index(self) -> Index:

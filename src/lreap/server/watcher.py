@@ -4,12 +4,13 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lreap.errors import LreapError
 from lreap.server.feed import Feed
 from lreap.server.live.folding import require_own_store, store_to_serve
+from lreap.server.live.histories import History
 from lreap.server.metrics import Metrics, StoreMetrics
 from lreap.server.served import Served
 
@@ -21,16 +22,20 @@ RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 30.0
 
 
 class ModelWatcher:
-    """A new model is loaded and warmed aside, and then takes the old one's place."""
+    """A new model is loaded and warmed aside, and then takes the old one's place.
+
+    A challenger's watcher is given the `metrics` of the champion's.
+    """
 
     def __init__(
         self,
         path: Path,
         store: str | None = None,
         on_ready: Callable[[], object] | None = None,
+        metrics: Metrics | None = None,
     ) -> None:
         self.ready = asyncio.Event()
-        self.metrics = Metrics()
+        self.metrics = metrics or Metrics()
         self._path = path
         self._on_ready = on_ready
         self._tried = self._signature()
@@ -38,12 +43,13 @@ class ModelWatcher:
         self.feed: Feed | None = None
         if store is not None:
             opened = store_to_serve(self._served.fitted, store)
-            self.feed = Feed(opened, self._served, StoreMetrics(self.metrics.registry))
+            store_metrics = None if metrics else StoreMetrics(self.metrics.registry)
+            self.feed = Feed(opened, self._served, store_metrics)
 
-    async def current(self) -> Served:
-        """The model to answer with, once it is warm."""
+    async def current(self, users: Sequence[str] = ()) -> tuple[Served, list[History | None]]:
+        """The model to answer with, once it is warm, and the histories that it lacks part of."""
         await self.ready.wait()
-        return await self.feed.current() if self.feed else self._served
+        return await self.feed.current(users) if self.feed else (self._served, [None] * len(users))
 
     @property
     def latest(self) -> Served:
@@ -103,4 +109,4 @@ class ModelWatcher:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _named(self) -> str:
-        return f"the {self._served.fitted.algorithm.name} model {self._served.sha256[:12]}"
+        return f"the {self._served.fitted.algorithm.name} model {self._served.version}"

@@ -1,7 +1,7 @@
 """The store's database: its connections and transactions, and what SQLite and PostgreSQL need."""
 
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -50,8 +50,9 @@ class Cursor:
         text, constants = self._compiled(statement)
         return self.driver.execute(text, constants | values)
 
-    def run_for_each(self, statement: sql.ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
-        self.driver.executemany(self._compiled(statement)[0], rows)
+    def run_for_each(self, statement: sql.Insert, rows: Iterable[Sequence[Any]]) -> None:
+        """A row has a value for each of the statement's parameters, in their order."""
+        self.driver.executemany(self._compiled(statement, by_place=True)[0], rows)
 
 
 class Database:
@@ -73,9 +74,7 @@ class Database:
         self.engine = engine
         self._driver = engine.dialect.loaded_dbapi
         self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
-        dialect_class: Any = type(engine.dialect)
-        dialect = dialect_class(paramstyle="named" if self.is_local else "pyformat")
-        self._compiled = cache(partial(_compiled, dialect))
+        self._compiled = cache(partial(_compiled, type(engine.dialect)))
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
@@ -145,7 +144,11 @@ class Database:
         return f"Cannot use the store {self.name}: {cause_of(error)}."
 
 
-def _compiled(dialect: sql.Dialect, statement: sql.ClauseElement) -> tuple[str, dict[str, Any]]:
+def _compiled(
+    dialect_class: Any, statement: sql.ClauseElement, by_place: bool = False
+) -> tuple[str, dict[str, Any]]:
+    named, placed = ("named", "qmark") if dialect_class.name == "sqlite" else ("pyformat", "format")
+    dialect = dialect_class(paramstyle=placed if by_place else named)
     compiled = statement.compile(dialect=dialect)
     return str(compiled), dict(compiled.params or {})
 

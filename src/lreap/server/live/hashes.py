@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lreap.arrays import Array
-from lreap.data.dataset import Dataset
+from lreap.data.log import EventLog
 from lreap.data.vocabulary import Vocabulary
 from lreap.server.live.changes import ERASING, Change
 
@@ -16,41 +16,52 @@ class Key:
     """A store's own. Its hashes match those of no other store, and of no table made in advance."""
 
     def __init__(self, identity: str) -> None:
-        self._key = identity.encode()
+        # Copying a keyed hash is quicker than keying a new one.
+        self._of_ids = hashlib.blake2b(digest_size=8, key=identity.encode())
+        self._of_digests = hashlib.blake2b(digest_size=16, key=identity.encode())
 
     def of_id(self, name: str | None) -> int | None:
         if name is None:
             return None
-        digest = hashlib.blake2b(name.encode(), digest_size=8, key=self._key).digest()
-        return int.from_bytes(digest, signed=True)
+        hashed = self._of_ids.copy()
+        hashed.update(name.encode())
+        return int.from_bytes(hashed.digest(), signed=True)
 
     def of_digest(self, digest: bytes | None) -> bytes | None:
-        return digest and hashlib.blake2b(digest, digest_size=16, key=self._key).digest()
+        if digest is None:
+            return None
+        hashed = self._of_digests.copy()
+        hashed.update(digest)
+        return hashed.digest()
 
     def sealed(self, change: Change) -> Change:
-        """The change as it is stored. An erasure loses its ids."""
+        """The change as it is stored. An erasure loses its ids, and a merge its source's."""
         change = change._replace(
             digest=self.of_digest(change.digest),
             user_key=self.of_id(change.user),
             item_key=self.of_id(change.item),
         )
-        return change._replace(user=None, item=None, id=None) if change.kind in ERASING else change
+        if change.kind in ERASING:
+            return change._replace(user=None, item=None, id=None)
+        return change._replace(item=None) if change.kind == "merge" else change
 
 
 class Names:
-    """Gives erasures their ids back, from those of a model's data and of the events read so far."""
+    """Gives edits their ids back, from those of a model's data and of the merges read so far."""
 
-    def __init__(self, key: Key, data: Dataset) -> None:
+    def __init__(self, key: Key, data: EventLog) -> None:
         self._users = _Ids(key, data.users)
         self._items = _Ids(key, data.items)
 
     def restored(self, changes: Iterable[Change]) -> list[Change]:
-        """The changes, without the erasures of which there is nothing to erase."""
+        """The changes, without the edits for which the model has nothing."""
         kept = []
         for change in changes:
-            if change.kind == "event":
+            if change.kind == "merge":
+                if (source := self._users.named(change.item_key)) is None:
+                    continue
                 self._users.met[change.user_key] = change.user
-                self._items.met[change.item_key] = change.item
+                change = change._replace(item=source)
             elif change.kind in ERASING:
                 user = self._users.named(change.user_key)
                 item = self._items.named(change.item_key)

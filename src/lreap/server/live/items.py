@@ -32,10 +32,10 @@ def without_outdated_cells(
     none of the model's editions, the time that the model's file was `written` decides.
     """
     editions = editions_of(fitted.provenance)
-    if not (editions and fitted.ratings.catalogue):
+    if not (editions and fitted.log.catalogue):
         return [*changes]
     names = [edition["name"] for edition in editions]
-    everything = fitted.ratings.catalogue.items
+    everything = fitted.log.catalogue.items
     rows = [everything if each["items"] is None else {*each["items"]} for each in editions]
 
     def current(change: Change) -> Change:
@@ -63,7 +63,7 @@ def with_item_changes(
             rows.setdefault(change.item, {}).update(json.loads(str(change.cells)))
     if marks := {item: row.pop("hidden") for item, row in rows.items() if "hidden" in row}:
         hidden = hidden.difference(marks).union(item for item, hide in marks.items() if hide)
-    known = fitted.ratings.items
+    known = fitted.log.items
     records = [row | {"item": item} for item, row in rows.items() if row or item not in known]
     return _with_records(fitted, records, run) if records else fitted, hidden
 
@@ -71,7 +71,7 @@ def with_item_changes(
 def _with_records(fitted: Fitted, records: list[dict[str, Any]], run: Run | None) -> Fitted:
     """Rows were checked against the model of their day. One that does not fit this is left out."""
     try:
-        return with_items(fitted, catalogue_of_records(records, fitted.ratings.catalogue), run=run)
+        return with_items(fitted, catalogue_of_records(records, fitted.log.catalogue), run=run)
     except LreapError as error:
         if not (half := len(records) // 2):
             log.warning("Skipped a stored item that does not fit this model. %s", error)

@@ -8,7 +8,7 @@ keep up with the clock, so a store that is restored from a backup gives none out
 import math
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +16,7 @@ import sqlalchemy as sql
 
 from lreap.errors import LreapError
 from lreap.server.live import statements, tables
-from lreap.server.live.changes import ERASING, Change
+from lreap.server.live.changes import EDITS, ERASING, Change, Credit
 from lreap.server.live.database import Cursor, Database
 from lreap.server.live.database import StoreError as StoreError
 from lreap.server.live.hashes import Key
@@ -31,15 +31,15 @@ class Store:
     """A SQLite file or a PostgreSQL database. Threads may share it."""
 
     def __init__(self, location: str, create: bool = True) -> None:
-        self._database = Database(location)
-        self.name = self._database.name
-        self.is_local = self._database.is_local
+        self.database = Database(location)
+        self.name = self.database.name
+        self.is_local = self.database.is_local
         self.identity = ""
         # Whether SQLite's write-ahead log may hold erased rows. A kill may have left some.
         self.has_traces = self.is_local
         self._inode = 0
         self._highest_seen = 0
-        file = self._database.file
+        file = self.database.file
         if (file and not file.exists()) or self._state() is None:
             if not create:
                 raise NoStoreError(f"There is no store at {self.name}. Check its name.")
@@ -51,11 +51,11 @@ class Store:
     def key(self) -> Key:
         return Key(self.identity)
 
-    def check(self, at_least: int = 0) -> None:
-        """Migrate the tables if need be. Later changes get numbers above `at_least`."""
-        inode = self._database.inode()
+    def check(self, at_least: int = 0) -> int:
+        """Migrate if need be, and give the last number. Later ones will be above `at_least`."""
+        inode = self.database.inode()
         if self._inode and self._inode != inode:
-            self._database.engine.dispose()
+            self.database.engine.dispose()
         state = self._state()
         if state is None:
             raise StoreError(f"The tables of the store {self.name} are gone.")
@@ -65,61 +65,120 @@ class Store:
                 f"format {tables.latest_version()}. Upgrade lreap."
             )
         if self._inode != inode:
-            self._database.use_write_ahead_log()
+            self.database.use_write_ahead_log()
         if state.version < tables.latest_version():
-            with self._database.changing_schema() as connection:
+            with self.database.changing_schema() as connection:
                 tables.migrate(connection)
             self.has_traces = self.is_local
         self.identity = state.identity
         self._inode = inode
         self._saw(max(at_least, state.last_number))
+        return int(state.last_number)
 
     def after(self, number: int) -> list[tuple[int, Change]]:
         """The next `CHUNK` changes, with their numbers. An erasure has hashes in place of ids."""
-        with self._database.cursor() as cursor:
-            rows = cursor.run(statements.AFTER, last=number).fetchall()
-        self._saw(rows[-1][0] if rows else number)
-        if any(row[1] in ERASING for row in rows):  # whoever wrote it may have given up on them
-            self.has_traces = self.is_local
-        return [(row[0], Change._make(row[1:])) for row in rows]
+        rows = self._numbered(statements.AFTER, first=number)
+        self._saw(number)
+        return rows
 
     def all_after(self, number: int) -> tuple[int, list[Change]]:
-        """The last number, and the changes up to it."""
-        changes: list[Change] = []
-        while chunk := self.after(number):
-            number = chunk[-1][0]
-            changes += [change for _, change in chunk]
-            if len(chunk) < CHUNK:
-                break
-        return number, changes
+        """The last number, and the changes up to it as they were at one moment."""
+        rows = self._numbered(statements.ALL_AFTER, first=number)
+        return rows[-1][0] if rows else number, [change for _, change in rows]
+
+    def others_between(self, first: int, last: int) -> list[Change]:
+        """The changes that are no events, after one number and up to another."""
+        return [one for _, one in self._numbered(statements.OTHERS_BETWEEN, first=first, last=last)]
+
+    def taken_between(self, first: int, last: int) -> list[tuple[int, Change]]:
+        """The next `CHUNK` events that are no impressions."""
+        return self._numbered(statements.TAKEN_BETWEEN, first=first, last=last)
+
+    def taken_by(self, users: Iterable[int | None], first: int, last: int) -> list[Change]:
+        """All such events of the users with these keys."""
+        with self.database.cursor() as cursor:
+            rows = rows_with(cursor, statements.TAKEN_BY, users, first=first, last=last)
+            return [Change(*row[2:]) for row in rows]
+
+    def count_between(self, first: int, last: int) -> int:
+        with self.database.cursor() as cursor:
+            return int(
+                cursor.run(statements.COUNT_BETWEEN, first=first, last=last).fetchall()[0][0]
+            )
+
+    def events_of(
+        self, users: Collection[int | None], first: int, shown_after: int, newest: float
+    ) -> dict[int | None, list[Change]]:
+        """By key, the events after `first`, and the impressions after `shown_after`.
+
+        A pair's impressions that are later than a model's `newest` event come as one, with a count.
+        """
+        found: dict[int | None, list[Change]] = {user: [] for user in users}
+        limits = {"first": first, "shown_after": shown_after, "summed_from": newest + 1}
+        with self.database.cursor() as cursor:
+            for row in rows_with(cursor, statements.EVENTS_OF, users, **limits):
+                user_key, item, user, rating, kind, when, *details = row
+                event = Change("event", user, item, rating, kind, when, None, None, *details)
+                found[user_key].append(event)
+        return found
+
+    def exported(self) -> Iterator[list[tuple[Any, ...]]]:
+        """The events stored so far, as rows of `statements.EXPORTED`, a chunk at a time."""
+        first = 0
+        last = self.check()
+        while True:
+            with self.database.cursor() as cursor:
+                rows = cursor.run(statements.EXPORTED, first=first, last=last).fetchall()
+            yield [row[1:] for row in rows]
+            if len(rows) < CHUNK:
+                return
+            first = rows[-1][0]
+
+    def drop_impressions(self, before: float) -> int:
+        """Those of lists before a time, whose other events lose their credit. Returns how many."""
+        dropped = first = 0
+        while True:
+            with self.database.cursor() as cursor:
+                numbers = cursor.run(statements.OLD_NUMBERS, first=first, before=before).fetchall()
+            if not numbers:
+                return dropped
+            # A chunk at a time, so that no write waits for long.
+            limits = {"first": numbers[0][0] - 1, "last": numbers[-1][0], "before": before}
+            start = time.monotonic()
+            with self.database.transaction() as cursor:
+                self._lock(cursor)
+                dropped += cursor.run(statements.DROP_IMPRESSIONS, **limits).rowcount
+                cursor.run(statements.DROP_CREDIT, **limits)
+            time.sleep(time.monotonic() - start)
+            first = numbers[-1][0]
 
     def append(
         self, batches: Sequence[Sequence[Change]], is_wanted: Callable[[], bool] = lambda: True
     ) -> list[int]:
         """Store all the batches or none, durably. Returns how many of each one's changes are new.
 
-        The batches are taken to be simultaneous, and those that erase come first. `is_wanted` is
+        The batches are taken to be simultaneous, and those that edit come first. `is_wanted` is
         asked just before the commit.
         """
         key = self.key
         changes = [(at, key.sealed(change)) for at, batch in enumerate(batches) for change in batch]
-        erasures = [(at, change) for at, change in changes if change.kind in ERASING]
-        others = [(at, change) for at, change in changes if change.kind not in ERASING]
-        with self._database.transaction() as cursor:
+        edits = [(at, change) for at, change in changes if change.kind in EDITS]
+        others = [(at, change) for at, change in changes if change.kind not in EDITS]
+        with self.database.transaction() as cursor:
             last = self._lock(cursor)
-            erasures = [(at, _erase(cursor, change)) for at, change in erasures]
-            last = _insert(cursor, last, [change for _, change in erasures])
+            for _, edit in edits:
+                last = _insert(cursor, last, [_edit(cursor, edit)])
             others = _new(cursor, others)
             last = _insert(cursor, last, [change for _, change in others])
             cursor.run(statements.SET_COUNTER, last=last)
             if not is_wanted():
                 raise StoreError(f"The store {self.name} answered too late.")
         self._saw(last)
-        if erasures:
+        if edits:
             self.has_traces = self.is_local
             self.remove_traces()
         counts = [0] * len(batches)
-        for at, _ in erasures + others:
+        for at, _ in edits + others:
             counts[at] += 1
         return counts
 
@@ -127,10 +186,10 @@ class Store:
         """Commit this many bytes and delete them, or raise `StoreError`."""
         # Random, or PostgreSQL would compress them.
         filler = Change(statements.ERASED, cells=secrets.token_hex(size // 2))  # type: ignore[arg-type]
-        with self._database.transaction() as cursor:
+        with self.database.transaction() as cursor:
             number = _insert(cursor, self._lock(cursor), [filler])
             cursor.run(statements.SET_COUNTER, last=number)
-        with self._database.transaction() as cursor:
+        with self.database.transaction() as cursor:
             cursor.run(statements.DELETE, row=number)
 
     def remove_traces(self) -> None:
@@ -140,15 +199,25 @@ class Store:
             self.has_traces = False
             is_empty = False
             with suppress(StoreError):
-                is_empty = self._database.empty_write_ahead_log()
+                is_empty = self.database.empty_write_ahead_log()
             if not is_empty:
                 self.has_traces = True
+
+    def _numbered(self, statement: sql.ClauseElement, **values: Any) -> list[tuple[int, Change]]:
+        with self.database.cursor() as cursor:
+            rows = [(row[0], Change(*row[1:])) for row in cursor.run(statement, **values)]
+        if rows:
+            self._saw(rows[-1][0])
+        # Whoever wrote an erasure may have given up on its traces.
+        if any(change.kind in ERASING for _, change in rows):
+            self.has_traces = self.is_local
+        return rows
 
     def _lock(self, cursor: Cursor) -> int:
         """Take the writers' lock. Returns the number that the next change follows."""
         rows = cursor.run(statements.LOCK_COUNTER).fetchall()
         expected = tables.latest_version(), self.identity
-        if self._database.inode() != self._inode or [row[:2] for row in rows] != [expected]:
+        if self.database.inode() != self._inode or [row[:2] for row in rows] != [expected]:
             raise StoreError(f"The store {self.name} has been replaced by another.")
         return int(max(rows[0][2], self._highest_seen, time.time_ns() // 1_000))
 
@@ -156,16 +225,16 @@ class Store:
         self._highest_seen = max(self._highest_seen, number)
 
     def _state(self) -> Any:
-        with self._database.errors(), self._database.engine.connect() as connection:
+        with self.database.errors(), self.database.engine.connect() as connection:
             exists = sql.inspect(connection).has_table(tables.STORE.name)
             return connection.execute(tables.STORE.select()).one() if exists else None
 
     def _create(self) -> None:
-        file = self._database.file
+        file = self.database.file
         # SQLite takes a file of one byte for an empty one.
         is_taken = bool(file and file.exists() and file.stat().st_size == 1)
         if not is_taken:
-            with self._database.changing_schema() as connection:
+            with self.database.changing_schema() as connection:
                 names = sql.inspect(connection).get_table_names()
                 if tables.STORE.name in names:  # another worker was quicker
                     return
@@ -177,15 +246,23 @@ class Store:
             raise LreapError(f"{self.name} holds other data. Give the store a file of its own.")
 
 
-def _erase(cursor: Cursor, erasure: Change) -> Change:
-    """Erase the rows that it undoes. It is stored itself, to undo them in models too."""
-    keys = {"of_event": erasure.digest, "of_user": erasure.user_key, "of_item": erasure.item_key}
-    if erasure.kind == "retract":
-        for user, item, when in cursor.run(statements.FIND_EVENT, **keys).fetchall():
-            erasure = erasure._replace(user_key=user, item_key=item, time=when)
-    for statement in statements.ERASE[erasure.kind]:
+def _edit(cursor: Cursor, edit: Change) -> Change:
+    """Do it to the stored events. It is stored itself, to be done to models too."""
+    if edit.kind == "merge":
+        cursor.run(statements.MERGE, of_user=edit.item_key, into=edit.user, into_key=edit.user_key)
+        return edit
+    keys = {"of_event": edit.digest, "of_user": edit.user_key, "of_item": edit.item_key}
+    if edit.kind == "retract":
+        for user, item, kind, when in cursor.run(statements.FIND_EVENT, **keys).fetchall():
+            edit = edit._replace(user_key=user, item_key=item, event=kind, time=when)
+    for statement in statements.ERASE[edit.kind]:
         cursor.run(statement, **keys)
-    return erasure
+    users = [edit.user_key] if edit.kind == "forget" else []
+    for user in users:
+        if sources := cursor.run(statements.MERGED_INTO, of_user=user).fetchall():
+            cursor.run(statements.FORGET_MERGED, of_user=user)
+            users += [source for (source,) in sources]
+    return edit
 
 
 def _new(cursor: Cursor, changes: list[tuple[int, Change]]) -> list[tuple[int, Change]]:
@@ -194,10 +271,8 @@ def _new(cursor: Cursor, changes: list[tuple[int, Change]]) -> list[tuple[int, C
     seen = {digest for (digest,) in rows_with(cursor, statements.DIGESTS, digests)}
     users = (change.user_key for _, change in changes if _is_backdated(change))
     # Rounded down, since many clients send whole seconds.
-    erased_at = {
-        (user, item): math.floor(arrival or 0)
-        for user, item, arrival in rows_with(cursor, statements.ERASURES, users)
-    }
+    erasures = sorted(rows_with(cursor, statements.ERASURES, users), key=lambda row: row[2] or 0)
+    erased_at = {(user, item): math.floor(arrival or 0) for user, item, arrival in erasures}
 
     def is_erased(event: Change) -> bool:
         moments = (erased_at.get((event.user_key, item), 0) for item in (None, event.item_key))
@@ -220,13 +295,15 @@ def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
     """Number the changes on from `last`. Returns the new last number."""
     if changes:
         numbers = tuple(range(last + 1, last + 1 + len(changes)))
-        cells: list[tuple[Any, ...]] = [numbers, *zip(*changes, strict=True)]
+        *cells, credits = zip(*changes, strict=True)
+        if any(credits):
+            blank = (None,) * len(Credit._fields)
+            cells += zip(*(credit or blank for credit in credits), strict=True)
         # Most columns are empty in every row, and a NULL costs a driver as much as a value.
         used = {
             name: column
-            for name, column in zip(statements.FIELDS, cells, strict=True)
+            for name, column in zip(statements.FIELDS, [numbers, *cells], strict=False)
             if column.count(None) < len(changes)
         }
-        rows = [dict(zip(used, row, strict=True)) for row in zip(*used.values(), strict=True)]
-        cursor.run_for_each(statements.insert_of(tuple(used)), rows)
+        cursor.run_for_each(statements.insert_of(tuple(used)), zip(*used.values(), strict=True))
     return last + len(changes)

@@ -18,7 +18,9 @@ STORE = sql.Table(
     sql.Column("identity", sql.Text, primary_key=True),
     sql.Column("last_number", sql.BigInteger, nullable=False),
 )
-# After its number, a row has the fields of a `Change`, in their order.
+# As text, since a partial index serves only a statement that has the very same words.
+IS_NO_EVENT = sql.text("kind <> 'event'")
+# After its number, a row has the fields of a `Change` and then of its `Credit`, in their order.
 CHANGES = sql.Table(
     "lreap_changes",
     _tables,
@@ -41,19 +43,31 @@ CHANGES = sql.Table(
     sql.Column("session", sql.Text),
     sql.Column("count", sql.BigInteger),
     sql.Column("value", sql.Double),
-    sql.Column("request", sql.Text),
     sql.Column("arrival", sql.Double),
     sql.Column("edition", sql.Text),
     sql.Column("user_key", sql.BigInteger),
     sql.Column("item_key", sql.BigInteger),
-    sql.Index("ix_lreap_changes_user_key", "user_key", "kind"),
+    sql.Column("variant", sql.Text),
+    sql.Column("share", sql.Double),
+    sql.Column("model", sql.Text),
+    sql.Column("model_time", sql.Double),
+    sql.Column("list_id", sql.BigInteger),
+    sql.Column("list_time", sql.Double),
+    sql.Column("place", sql.Integer),
+    sql.Column("fallback", sql.Integer),
+    sql.Column("unit_key", sql.BigInteger),
+    sql.Index("ix_lreap_changes_user_key", "user_key", "kind", "number"),
+    sql.Index(
+        "ix_lreap_changes_others", "number", sqlite_where=IS_NO_EVENT, postgresql_where=IS_NO_EVENT
+    ),
 )
 
 _ROWS_AT_ONCE = 10_000
 _ADDED_IN_2 = {
-    **dict.fromkeys(["event_id", "session", "request", "edition"], "TEXT"),
-    **dict.fromkeys(["count", "item_key"], "BIGINT"),
-    **dict.fromkeys(["value", "arrival"], "DOUBLE PRECISION"),
+    **dict.fromkeys(["event_id", "session", "edition", "variant", "model"], "TEXT"),
+    **dict.fromkeys(["count", "item_key", "list_id", "unit_key"], "BIGINT"),
+    **dict.fromkeys(["value", "arrival", "share", "model_time", "list_time"], "DOUBLE PRECISION"),
+    **dict.fromkeys(["place", "fallback"], "INTEGER"),
 }
 
 
@@ -69,7 +83,8 @@ def _from_1(connection: sql.Connection) -> None:
     for name, kind in _ADDED_IN_2.items():
         alter(f"ALTER TABLE lreap_changes ADD COLUMN {name} {kind}")
     _hash_rows(connection)
-    alter("CREATE INDEX ix_lreap_changes_user_key ON lreap_changes (user_key, kind)")
+    alter("CREATE INDEX ix_lreap_changes_user_key ON lreap_changes (user_key, kind, number)")
+    alter("CREATE INDEX ix_lreap_changes_others ON lreap_changes (number) WHERE kind <> 'event'")
 
 
 def _hash_rows(connection: sql.Connection) -> None:
