@@ -28,6 +28,7 @@ _RESULT_STARTS = (
     _LISTS,
     ("user", "item", "score", "known"),
     ("rank", "item", "score"),
+    ("item", "rank", "user", "score"),
     ("item", "rating", "effect"),
     ("neighbourhood", "kind", "rank", "item"),
     ("model", "split", "user", "history"),

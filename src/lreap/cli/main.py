@@ -27,6 +27,7 @@ COMMANDS = (
     "predict",
     "recommend",
     "similar",
+    "audience",
     "explain",
     "neighbourhoods",
     "update",

@@ -13,6 +13,7 @@ from lreap.data.splitters import Holdout
 from lreap.data.views import repeat_share, to_matrix
 from lreap.errors import LreapError
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.audience.fitting import fit_audience
 from lreap.ranking.calibration import calibrate
 from lreap.ranking.item_similarity import ItemSimilarity
 from lreap.ranking.model import FEWEST_REPEATS, Model
@@ -89,9 +90,8 @@ def update_model(
     elif not old.ranker:
         raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
     with_ranker = old.ranker is not None
-    return algorithm, _completed(
-        algorithm, events, matrix, rating_model, with_ranker, run, old.ranker
-    )
+    model = _completed(algorithm, events, matrix, rating_model, with_ranker, run, old.ranker)
+    return algorithm, replace(model, audience=model.audience or old.audience)
 
 
 def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run | None) -> Model:
@@ -146,15 +146,18 @@ def with_lists(
     old: Ranker | None = None,
 ) -> Model:
     """The model, with what only lists need. That changes nothing in the `rating_model`."""
-    share, ranker = repeat_share(matrix), None
+    share = repeat_share(matrix)
+    ranker = audience = None
     if with_ranker:
         settings = ListSettings.of(algorithm)
         ranker = fit_ranker(events, matrix, features, share >= FEWEST_REPEATS, settings, run, old)
+        # It is learnt again only when the networks of lists are.
+        if not (old and ranker.networks is old.networks):
+            audience = fit_audience(events, features, share >= FEWEST_REPEATS, settings, run)
     taken = matrix.positive().plain()
     similarity = ItemSimilarity.fit(taken, rating_model, run.threads)
-    return Model(
-        rating_model, ranker, features, similarity, taken.column_counts, matrix.newest, share
-    )
+    facts = taken.column_counts, matrix.newest, share
+    return Model(rating_model, ranker, features, similarity, *facts, audience)
 
 
 def _describe(model: Model, events: EventLog) -> None:

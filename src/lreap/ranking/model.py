@@ -10,7 +10,9 @@ from lreap.data.catalogue import Catalogue
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.audience.scoring import stored_network
 from lreap.ranking.item_similarity import ItemSimilarity
+from lreap.ranking.network import Network
 from lreap.ranking.query import EVER, NEXT, SOON
 from lreap.ranking.ranker import Ranker
 from lreap.ranking.rating_model import RatingModel
@@ -28,7 +30,7 @@ class Model:
     """At least one of `rating_model`, which is the chosen algorithm's, and `ranker` is there.
 
     `counts` are each item's users, `newest` is the time of the last event, and `repeat_share` is
-    the share of the events that take an item again.
+    the share of the events that take an item again. `audience` ranks users for an item.
     """
 
     rating_model: RatingModel | None
@@ -38,6 +40,7 @@ class Model:
     counts: Offsets
     newest: float
     repeat_share: float
+    audience: Network | None = None
 
     @cached_property
     def default_love(self) -> float:
@@ -98,6 +101,7 @@ class Model:
 
     def arrays(self) -> dict[str, Array]:
         parts = {"ranker": self.ranker, "features": self.features, "similarity": self.similarity}
+        parts["audience"] = self.audience
         arrays = {"counts": self.counts, "facts": np.array([self.newest, self.repeat_share])}
         if self.rating_model:
             arrays |= self.rating_model.arrays()
@@ -126,7 +130,8 @@ class Model:
         if counts.min() < 0:
             raise ModelFileError("an item has a count below zero")
         similarity = ItemSimilarity.load(stored.under("similarity"), n_items)
-        return cls(rating_model, ranker, features, similarity, counts, newest, repeat_share)
+        facts = counts, newest, repeat_share
+        return cls(rating_model, ranker, features, similarity, *facts, stored_network(stored))
 
 
 def stored_features(

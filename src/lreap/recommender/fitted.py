@@ -11,6 +11,7 @@ from lreap.arrays import UNKNOWN, Array, Indices, Mask
 from lreap.data.histories import Histories
 from lreap.data.log import EventLog
 from lreap.data.rules import RuleIndex
+from lreap.ranking.audience.crowd import Crowd
 from lreap.ranking.model import Model
 from lreap.ranking.query import Query
 from lreap.training.algorithm import Algorithm
@@ -34,6 +35,10 @@ class Fitted:
     @cached_property
     def histories(self) -> Histories:
         return Histories(self.log)
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        return Crowd.of(self.log)
 
     @cached_property
     def item_titles(self) -> Array:

@@ -18,8 +18,9 @@ from lreap.errors import LreapError
 from lreap.ranking.feature_similarity import with_shared_features
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
+from lreap.recommender.audiences import audience_frames
 from lreap.recommender.carts import checked_carts, with_carts
-from lreap.recommender.controls import Horizon, ListControls, Rules, checked_controls
+from lreap.recommender.controls import Horizon, ListControls, Repeats, Rules, checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
 from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
@@ -210,6 +211,14 @@ class Recommender:
         best = np.flatnonzero(others)[explanations.highest(scores[others], n)]
         ranks = np.arange(1, len(best) + 1)
         return item_table(self._fitted, rank=ranks, item=best, score=scores[best])
+
+    def audience(self, items: Any, n: int = 100, *, repeats: Repeats = "auto") -> pd.DataFrame:
+        """The `n` users most likely to take each item soon, as `item`, `rank`, `user` and `score`.
+
+        `repeats` is for users who have had the item. `"auto"` lists one when they are likely to
+        take it again, `"never"` lists none, and `"only"` nobody else.
+        """
+        return pd.concat(audience_frames(self._fitted, items, n, repeats), ignore_index=True)
 
     def explain(
         self,

@@ -1,0 +1,41 @@
+"""`lreap audience`."""
+
+from pathlib import Path
+
+import click
+
+from lreap.cli import options
+from lreap.cli.output import output_options, write_table
+
+
+@click.command("audience", cls=options.CommandWithIds)
+@options.model_argument
+@options.ids_option("--item", "items", help="Find users for each of these items.")
+@options.count_option(100, "How many users to list for each item.")
+@click.option(
+    "--repeats",
+    type=click.Choice(["auto", "never", "only"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="Users who have had the item: list one when they are likely to take it again, list none, "
+    "or list nobody else.",
+)
+@output_options
+def command(
+    model_file: Path, items: tuple[str, ...], n: int, repeats: str, output: Path | None, raw: bool
+) -> None:
+    """List the users who are most likely to take an item soon.
+
+    The result has the columns item, rank, user and score. It is streamed, an item at a time.
+    """
+    if not items:
+        raise click.UsageError("Say which items to find users for, with --item.")
+    options.refuse_overwriting(output, model_file)
+    if output:
+        options.refuse_unwritable(output)
+
+    from lreap import load
+    from lreap.recommender.audiences import audience_frames
+    from lreap.recommender.recommender import parts_of
+
+    write_table(audience_frames(parts_of(load(model_file)), items, n, repeats), output, raw)
