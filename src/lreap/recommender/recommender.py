@@ -20,7 +20,7 @@ from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
 from lreap.recommender.audiences import audience_frames
 from lreap.recommender.carts import checked_carts, with_carts
-from lreap.recommender.controls import Horizon, ListControls, Repeats, Rules, checked_controls
+from lreap.recommender.controls import Horizon, ListControls, Rules, checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
 from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
@@ -31,6 +31,7 @@ from lreap.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
+Repeats = Literal["auto", "never", "only"]
 Unknown = Literal["error", "fallback"]
 
 # About how many rows each of `recommend_all`'s frames has.
