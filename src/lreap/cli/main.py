@@ -27,6 +27,7 @@ COMMANDS = (
     "predict",
     "recommend",
     "similar",
+    "audience",
     "explain",
     "neighbourhoods",
     "update",
@@ -34,6 +35,7 @@ COMMANDS = (
     "tune",
     "reproduce",
     "serve",
+    "export",
 )
 # The extra that brings each optional module.
 _EXTRAS = {

@@ -18,6 +18,7 @@ from lreap.errors import LreapError
 from lreap.ranking.feature_similarity import with_shared_features
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
+from lreap.recommender.audiences import audience_frames
 from lreap.recommender.carts import checked_carts, with_carts
 from lreap.recommender.controls import Horizon, ListControls, Rules, checked_controls
 from lreap.recommender.fitted import Fitted
@@ -30,6 +31,7 @@ from lreap.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
+Repeats = Literal["auto", "never", "only"]
 Unknown = Literal["error", "fallback"]
 
 # About how many rows each of `recommend_all`'s frames has.
@@ -210,6 +212,14 @@ class Recommender:
         best = np.flatnonzero(others)[explanations.highest(scores[others], n)]
         ranks = np.arange(1, len(best) + 1)
         return item_table(self._fitted, rank=ranks, item=best, score=scores[best])
+
+    def audience(self, items: Any, n: int = 100, *, repeats: Repeats = "auto") -> pd.DataFrame:
+        """The `n` users most likely to take each item soon, as `item`, `rank`, `user` and `score`.
+
+        `repeats` is for users who have had the item. `"auto"` lists one when they are likely to
+        take it again, `"never"` lists none, and `"only"` nobody else.
+        """
+        return pd.concat(audience_frames(self._fitted, items, n, repeats), ignore_index=True)
 
     def explain(
         self,
