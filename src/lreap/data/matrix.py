@@ -15,7 +15,7 @@ from lreap.data.kinds import PLAIN
 def indptr_of(counts: Array) -> Offsets:
     """Where each row starts, and the last one ends, given the rows' lengths."""
     indptr = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=indptr[1:])
+    np.add.accumulate(counts, out=indptr[1:], dtype=np.int64)
     return indptr
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from lreap.arrays import Array, Doubles, Mask, Offsets
 from lreap.data.scale import Scale
+from lreap.training.metrics import discounts
 from lreap.errors import LreapError
 
 
@@ -34,11 +35,6 @@ def gains(ratings: Array, scale: Scale) -> Doubles:
     within = scale.low >= 0 and scale.high <= 5
     stars = ratings if within else 1 + 4 * _share_of_scale(ratings, scale)
     return np.asarray(np.exp2(stars) - 1, np.float64)
-
-
-def discounts(places: Array, k: int) -> Doubles:
-    """1 / log2(position + 1) for the first `k` places, which count from 0, and 0 after them."""
-    return np.where(places < k, 1 / np.log2(places + 2), 0.0)
 
 
 def ndcg(

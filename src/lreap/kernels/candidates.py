@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Floats, Indices, Mask, Offsets
+from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import kernel, ordered_kernel
 from lreap.kernels.rows import dot
 
@@ -37,14 +37,61 @@ def gathered(scores: Floats, items: Indices) -> Floats:
 
 
 @kernel
-def row_dots(vectors: Floats, table: Floats, items: Indices) -> Floats:
-    """Each vector's product with its items' rows of the table. An item with no row gets 0."""
-    out, width = np.zeros(items.shape, np.float32), table.shape[1]
+def row_cosines(vectors: Floats, table: Floats, items: Indices) -> Floats:
+    """Each vector's products, and then its cosines, with its items' rows of the table.
+
+    An item that has no row gets 0.
+    """
+    out, width = np.zeros((2, *items.shape), np.float32), table.shape[1]
     for row in range(len(items)):
+        square = dot(vectors, row * width, vectors, row * width)
         for place in range(items.shape[1]):
-            item = np.int64(items[row, place])
-            if 0 <= item < len(table):
-                out[row, place] = dot(vectors, row * width, table, item * width)
+            start = np.int64(items[row, place]) * width
+            if 0 <= start < table.size:
+                product = dot(vectors, row * width, table, start)
+                out[0, row, place] = product
+                out[1, row, place] = product / np.sqrt(
+                    square * dot(table, start, table, start) + 1e-12
+                )
+    return out
+
+
+@kernel
+def best_by_dots(
+    vectors: Floats, table: Floats, items: Indices, places: Indices, k: int
+) -> Indices:
+    """Of each row's `items` at `places`, the `k` with the highest products, best first.
+
+    Ties go to the earlier item. It is quick if the places are nearly in that order.
+    """
+    best, width = np.full((len(places), k), UNKNOWN, np.int32), table.shape[1]
+    order, products = np.empty(places.shape[1], np.int32), np.empty(places.shape[1], np.float32)
+    for row in range(len(places)):
+        count = 0
+        for place in places[row]:
+            if place == UNKNOWN:
+                break
+            item, rank = items[place], count
+            product = dot(vectors, row * width, table, np.int64(item) * width)
+            while rank and (product, -item) > (products[rank - 1], -order[rank - 1]):
+                products[rank], order[rank] = products[rank - 1], order[rank - 1]
+                rank -= 1
+            products[rank], order[rank] = product, item
+            count += 1
+        for rank in range(min(count, k)):
+            best[row, rank] = order[rank]
+    return best
+
+
+@ordered_kernel
+def weighted_rows(indptr: Offsets, indices: Indices, weights: Floats, table: Floats) -> Floats:
+    """A CSR matrix times a table. It is quick where most of the weights are 0."""
+    out = np.zeros((len(indptr) - 1, table.shape[1]), np.float32)
+    for row in range(len(out)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            if weights[entry]:
+                for at in range(table.shape[1]):
+                    out[row, at] += weights[entry] * table[indices[entry], at]
     return out
 
 
@@ -123,3 +170,44 @@ def linked_scores(
             if 0 <= items[row, place] < n_items:
                 places[items[row, place]] = 0
     return out
+
+
+@ordered_kernel
+def head_scores(
+    indptr: Offsets,
+    indices: Indices,
+    pulls: Floats,
+    head: tuple[Indices, Floats, Array],
+    items: Indices,
+) -> Floats:
+    """Like `linked_scores`, through a dense table among the items that have slots.
+
+    `head` is each item's slot, each slot's unit, and the table. Shaped (ways, rows, places).
+    """
+    slots, units, table = head
+    out = np.zeros((len(pulls), *items.shape), np.float32)
+    places, columns = np.empty(items.shape[1], np.uint32), np.empty(items.shape[1], np.uint32)
+    for row in range(len(items)):
+        count = 0
+        for place in range(items.shape[1]):
+            if 0 <= items[row, place] < len(slots) and slots[items[row, place]] != UNKNOWN:
+                places[count], columns[count] = place, slots[items[row, place]]
+                count += 1
+        for entry in range(indptr[row], indptr[row + 1]):
+            slot = slots[indices[entry]]
+            for way in range(len(pulls)):
+                if pulls[way, entry] and slot != UNKNOWN:
+                    pull, line, sums = pulls[way, entry] * units[slot], table[slot], out[way, row]
+                    for at in range(count):
+                        sums[places[at]] += pull * line[columns[at]]
+    return out
+
+
+@ordered_kernel
+def positive_means(scores: Floats, floor: float) -> Floats:
+    """`floor` plus each row's mean, in which a score below zero counts as zero. Shaped (rows, 1)."""
+    means = np.full((len(scores), 1), floor, np.float32)
+    for row in range(len(scores)):
+        for score in scores[row]:
+            means[row, 0] += max(score, 0) / scores.shape[1]
+    return means

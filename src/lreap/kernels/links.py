@@ -108,7 +108,8 @@ def add_product(left: Rows, rows: Indices, right: Rows, out: Floats) -> None:
     indptr, indices, values = left
     for n, row in enumerate(rows):
         for entry in range(indptr[row], indptr[row + 1]):
-            add_row(right, indices[entry], values[entry], out[n])
+            if values[entry]:
+                add_row(right, indices[entry], values[entry], out[n])
 
 
 @ordered_kernel

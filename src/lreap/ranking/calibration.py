@@ -18,9 +18,6 @@ from lreap.training.trainer import Run
 PRIOR_RATINGS = 3
 # The chance of liking is a logistic function of expected stars, with this middle and steepness.
 LIKING_MIDDLE, LIKING_STEEPNESS = 3.5, 1.5
-# The power of liking, against 1 for interest, when taste is fully trusted. It is below 1 because
-# the interest model also weighs ratings by their stars.
-LIKING_POWER = 0.5
 # Trust when there are too few hidden ratings to measure it, and the least, which still breaks ties.
 FEWEST_HIDDEN, UNMEASURED_TRUST, LEAST_TRUST = 50, 0.7, 0.02
 # The quick model of `_explainable` finds about this share of what a full one does.
@@ -60,9 +57,11 @@ class Calibration(NamedTuple):
 
     @property
     def love(self) -> float:
-        """The default balance of a list: the less taste can be trusted, the less it counts."""
-        power = LIKING_POWER * self.trust
-        return round(power / (1 + power), 2)
+        """The default balance of a list: the less taste can be trusted, the less it counts.
+
+        At full trust, a list goes by the chance that an item is both taken and liked.
+        """
+        return round(self.trust / (1 + self.trust), 2)
 
     def origins(self, raters: Raters) -> tuple[Doubles, Doubles]:
         """Each user's mean stars and mean score."""

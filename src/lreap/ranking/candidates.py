@@ -8,7 +8,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask, Offsets
 from lreap.data.views import repeatable
-from lreap.kernels.candidates import distinct, entries_of
+from lreap.kernels.candidates import distinct, entries_of, positive_means
 from lreap.kernels.simd import padded
 from lreap.kernels.top_k import top_k
 from lreap.ranking.people import People
@@ -60,8 +60,7 @@ class Retrieval:
         if name not in self._scales:
             scores, best = self.scores[name], self._best.get(name)
             best = scores.top(self._every_item, SCALE_ITEMS) if best is None else best
-            total = np.maximum(scores.of(best), 0).sum(axis=1, keepdims=True)
-            self._scales[name] = total / SCALE_ITEMS + FAINTEST
+            self._scales[name] = positive_means(scores.of(best), FAINTEST)
         return self._scales[name]
 
     def _own(self, allowed: Mask, depth: int, n: int, repeats: str) -> Indices:
@@ -151,8 +150,9 @@ class Candidates:
             if source.share:
                 total += source.share * self.relative(name)
         baseline: Floats = np.log(np.maximum(total, 0) + FLOOR)
-        likes = self.people.likes_something[:, None]
-        return baseline if likes.all() else np.where(likes, baseline, self._default())
+        if self.people.all_like_something:
+            return baseline
+        return np.where(self.people.likes_something[:, None], baseline, self._default())
 
     @cached_property
     def content_baseline(self) -> Floats:

@@ -82,10 +82,3 @@ def all_sources(people: People, candidates: Candidates) -> Array:
 @feature()
 def history_length(people: People, candidates: Candidates) -> Array:
     return np.log1p(people.histories.row_counts)[:, None]
-
-
-@feature()
-def mean_stars(people: People, candidates: Candidates) -> Array:
-    """How high the person rates, or how weighty their events are."""
-    histories = people.histories
-    return (people.total(histories.values) / np.maximum(histories.row_counts, 1))[:, None]

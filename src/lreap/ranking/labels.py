@@ -13,13 +13,14 @@ import numpy as np
 
 from lreap.arrays import Array, Doubles, Indices, Mask, Offsets
 from lreap.data.histories import Histories
-from lreap.data.kinds import Meaning
+from lreap.data.kinds import PLAIN, Meaning
 from lreap.data.log import EventLog, opens_pair, taken
 from lreap.data.matrix import RatingMatrix
 from lreap.data.splitters import HIDE_EVERY, WINDOW_SHARE, cut_times, random_places
 from lreap.data.views import basket_numbers, meanings, stands, to_matrix
 from lreap.models.implicit.trending import liked_worth
 from lreap.ranking.query import EVER, NEXT, SOON, Query
+from lreap.training.metrics import discounts
 
 # A window is cut into this many slices, and the trend moves on with each.
 SLICES = 6
@@ -84,7 +85,7 @@ class Labeller:
         for part, events, rows in self._events(users):
             query = self._query(events, rows, ~hidden[events], len(users[part]))
             labels = self._labels(events, rows, hidden[events], query)
-            yield Batch(query, users[part], {EVER: _shared(labels)})
+            yield Batch(query, users[part], {EVER: self._valued(labels)})
 
     def slices(self, back: int) -> list[tuple[float, float, float]]:
         """For a window, counted from the last: each slice's start and end, and where `soon` ends."""
@@ -127,7 +128,7 @@ class Labeller:
             cart = self._labels(events, rows, inside & in_cart, query)
             query = query.with_cart(cart, start)
             labels = self._labels(events, rows, inside & ~in_cart, query)
-            yield Batch(query, owners[own], {NEXT: _shared(labels, log.kinds.graded)})
+            yield Batch(query, owners[own], {NEXT: self._valued(labels)})
 
     @cached_property
     def _baskets(self) -> Offsets:
@@ -174,7 +175,7 @@ class Labeller:
             query = replace(self._query(events, rows, before, len(own)), now=now[part])
             very_next = self._labels(events, rows, is_next & ~before, query)
             coming = self._labels(events, rows, ~before & (times[events] <= horizon), query)
-            labels = {NEXT: _shared(very_next, self.log.kinds.graded), SOON: _shared(coming)}
+            labels = {NEXT: self._valued(very_next), SOON: self._valued(coming)}
             yield Batch(query, users[part], labels)
 
     @property
@@ -236,13 +237,18 @@ class Labeller:
 
     def _labels(self, events: Offsets, rows: Indices, keep: Mask, query: Query) -> RatingMatrix:
         keep = keep & self.wanted[events]
-        return to_matrix(taken(self.log, events[keep], rows=rows[keep]), len(query)).plain()
+        return to_matrix(taken(self.log, events[keep], rows=rows[keep]), len(query))
 
+    def _valued(self, labels: RatingMatrix) -> RatingMatrix:
+        """As NDCG values a hit: by its relevance, over the gain of the best list.
 
-def _shared(labels: RatingMatrix, graded: bool = True) -> RatingMatrix:
-    """Valued as NDCG values a hit: by how well it was liked, if `graded`, over the best list's gain."""
-    rows = labels.rows()
-    worth = liked_worth(labels.values) if graded else np.ones(len(labels))
-    gains = np.cumsum(1 / np.log2(np.arange(LIST_LENGTH) + 2))
-    ideals = np.interp(np.bincount(rows, worth), np.arange(LIST_LENGTH) + 1, gains)
-    return labels.with_values((worth / ideals[rows]).astype(np.float32))
+        Stars count gently, since `love` adds the chance of liking. Kinds have nothing else.
+        """
+        relevance = labels.values / 5
+        if labels.starred is not None:
+            by_kind = liked_worth(labels.values) if self.log.kinds.graded else PLAIN
+            relevance = np.where(labels.starred, relevance, by_kind)
+        rows, places = labels.rows(), np.arange(LIST_LENGTH)
+        gains = np.cumsum(discounts(places, LIST_LENGTH))
+        ideals = np.interp(np.bincount(rows, relevance), places + 1, gains)
+        return labels.plain().with_values((relevance / ideals[rows]).astype(np.float32))

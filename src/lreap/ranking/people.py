@@ -55,7 +55,7 @@ class People:
         Sources then find what to leave out of that person's list.
         """
         signed = self.signed
-        if self.likes_something.all():
+        if self.all_like_something:
             return signed
         return signed.with_values(np.where(self.likes_something[self.rows], signed.values, 5))
 
@@ -80,6 +80,10 @@ class People:
         return self.total(self.signed.values > 0) > 0
 
     @cached_property
+    def all_like_something(self) -> bool:
+        return np.count_nonzero(self.likes_something) == len(self)
+
+    @cached_property
     def now(self) -> Doubles:
         """When each person asks."""
         now = self.query.now
@@ -90,7 +94,9 @@ class People:
         """How recent each entry of `known` is, shaped (`DECAYS`, entries)."""
         known = self.known
         times = times_of(known)
-        order: Offsets = np.lexsort((times, known.rows()))
+        order: Offsets = np.lexsort(
+            (times, self.rows if len(known) == len(self.rows) else known.rows())
+        )
         return recency(known.indptr, order, times, DECAYS)
 
     def total(self, values: Array) -> Doubles:

@@ -76,13 +76,18 @@ class Ranker:
         return source
 
     def sources_for(self, task: str) -> Mapping[str, Source]:
-        sources = self.sources
-        if task == EVER and self.timed:
+        return self._sources_by_task[task]
+
+    @cached_property
+    def _sources_by_task(self) -> dict[str, Mapping[str, Source]]:
+        usual = {name: each for name, each in self.sources.items() if not each.for_carts}
+        by_task = dict.fromkeys(TASKS, usual) | {CART: self.sources}
+        if self.timed:
             # With times, `ever` is about what someone has not tried, whenever they try it.
-            sources = {
-                name: each for name, each in sources.items() if not each.timed and name != OWN
+            by_task[EVER] = {
+                name: each for name, each in usual.items() if not each.timed and name != OWN
             }
-        return {name: each for name, each in sources.items() if task == CART or not each.for_carts}
+        return by_task
 
     def features_for(self, task: str) -> list[str]:
         sources = {ContentSource.name} if task == NEW_ITEMS else set(self.sources_for(task))
@@ -123,8 +128,10 @@ class Ranker:
         if not (network := self.networks.get(task)):
             return baseline
         corrections = network.scores(feature_table(network.features, candidates))
-        # No list that it learnt from was for someone who likes nothing.
-        return np.asarray(baseline + corrections * candidates.people.likes_something[:, None])
+        if not candidates.people.all_like_something:
+            # No list that it learnt from was for someone who likes nothing.
+            corrections *= candidates.people.likes_something[:, None]
+        return baseline + corrections
 
     def _of_new_items(self, candidates: Candidates) -> Floats:
         logits = candidates.content_baseline
@@ -141,7 +148,9 @@ class Ranker:
         """The log of a new item's share of the events, against that of a trial's new items."""
         counts = self.popularity.trend.counts
         trial = np.count_nonzero(counts) / 5
-        return np.float32(np.log(max(self.new_share, LEAST_NEW_SHARE) * min(trial / self._is_new.sum(), 1)))
+        return np.float32(
+            np.log(max(self.new_share, LEAST_NEW_SHARE) * min(trial / self._is_new.sum(), 1))
+        )
 
     def _is_stale(self, people: People) -> Mask:
         ages = self.popularity.trend.age_at(people.query.latest)

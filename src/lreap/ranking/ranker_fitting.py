@@ -37,8 +37,10 @@ MOST_WINDOWS = 3
 WINDOW_EVENTS = 500_000
 # For `ever`, sources are fitted again to about this many events in all, and at least once.
 HOLD_OUT_EVENTS = 250_000
-# One list for so many events, within these bounds.
-EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS = 50, 6_000, 30_000
+# One list for so many events or so many users, within these bounds.
+EVENTS_A_LIST = 80
+USERS_A_LIST = 6
+FEWEST_LISTS, MOST_LISTS = 6_000, 30_000
 # For `ever`, whose lists have many labels each, and for each trial of new items.
 EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 6_000, 500, 5
 # The most scores to hold at once.
@@ -106,7 +108,13 @@ class _Folds:
         self._labeller = Labeller(log, training.repeats, self._random)
         self._examples: dict[str, list[Examples]] = defaultdict(list)
         self._new_share = 0.0
-        usual = int(np.clip(len(log) // EVENTS_A_LIST, FEWEST_LISTS, MOST_LISTS))
+        usual = int(
+            np.clip(
+                max(len(log) // EVENTS_A_LIST, len(log.users) // USERS_A_LIST),
+                FEWEST_LISTS,
+                MOST_LISTS,
+            )
+        )
         asked = training.settings.ranker_lists
         self._count = usual if asked is None else asked
 

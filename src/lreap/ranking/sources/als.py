@@ -9,7 +9,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.data.tails import modelled_items
-from lreap.kernels.candidates import row_dots
+from lreap.kernels.candidates import best_by_dots, row_cosines, weighted_rows
 from lreap.kernels.top_k import top_k
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit import als
@@ -17,7 +17,7 @@ from lreap.models.implicit.als import ImplicitALS, ItemFactors
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
-from lreap.ranking.source import Scores, Source, Training, rows_of
+from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
 
 SWEEPS = 4
@@ -26,8 +26,13 @@ LARGE_CATALOGUE = 10_000
 LARGE_RANK = 128
 LARGE_PENALTY = 0.5
 BROAD_FACTORS = 6
-# Candidates come from this many items, those with the longest vectors. Scores are exact for all.
-SCANNED = 8_192
+# An entry that is less recent than this is no part of the end of a history.
+LEAST_RECENCY = 0.05
+# Candidates come from the items with the longest vectors: at least so many, and enough for this
+# share of some users' best. Scores are exact for all.
+FEWEST_SCANNED = 4_096
+SCANNED_RECALL = 0.98
+_SAMPLED_USERS = 200
 # Extra candidates, for items that a matrix product's rounding put on the wrong side of the cut.
 ROUNDING_MARGIN = 8
 
@@ -36,6 +41,7 @@ ROUNDING_MARGIN = 8
 class ALSSource(Source):
     name = "als"
     factors: ItemFactors
+    n_scanned: int
 
     @classmethod
     def fit(cls, training: Training) -> "ALSSource":
@@ -45,28 +51,31 @@ class ALSSource(Source):
         large = core.n_columns >= LARGE_CATALOGUE
         confidence, noise = als.confidence_and_noise(core)
         solver = ImplicitALS(core, confidence, training.run)
-        start = solver.start(settings.als_rank or (LARGE_RANK if large else als.default_rank(matrix)))
-        penalty = noise * (settings.als_penalty or (LARGE_PENALTY if large else als.default_shrinkage(matrix)))
+        start = solver.start(
+            settings.als_rank or (LARGE_RANK if large else als.default_rank(matrix))
+        )
+        penalty = noise * (
+            settings.als_penalty or (LARGE_PENALTY if large else als.default_shrinkage(matrix))
+        )
         # Short histories get a high confidence, under which the factors settle more slowly.
-        factors = solver.fit(start, penalty, round(SWEEPS * (1 + (0.5 if large else 3) * als.shortness(matrix))))
-        return cls(replace(factors, items=als.spread(factors.items, modelled)))
+        factors = solver.fit(
+            start, penalty, round(SWEEPS * (1 + (0.5 if large else 3) * als.shortness(matrix)))
+        )
+        spread = replace(factors, items=als.spread(factors.items, modelled))
+        return cls(spread, _enough_to_scan(factors, core, settings.candidates))
 
     def scores(self, people: People, others: dict[str, Any]) -> "FactorScores":
         return FactorScores(self, people.known)
 
-    def products(self, vectors: Floats, items: Indices) -> Floats:
-        """Of each vector with a row of items. An item that came after the fit gets 0."""
-        return row_dots(vectors, self.factors.items, items)
-
     @cached_property
     def lengths(self) -> Floats:
-        """Of the items' vectors, and then 0 for an unknown item."""
-        return np.append(np.linalg.norm(self.factors.items, axis=1), np.float32(0))
+        """Of the items' vectors, and never 0."""
+        return np.asarray(np.linalg.norm(self.factors.items, axis=1) + np.float32(1e-6))
 
     @cached_property
     def scanned(self) -> tuple[Indices, Floats]:
         """The items that candidates come from, and their vectors as columns."""
-        items = np.sort(np.argsort(-self.lengths[:-1], kind="stable")[:SCANNED]).astype(np.int32)
+        items = np.sort(np.argsort(-self.lengths, kind="stable")[: self.n_scanned]).astype(np.int32)
         return items, np.ascontiguousarray(self.factors.items[items].T)
 
     @cached_property
@@ -78,11 +87,24 @@ class ALSSource(Source):
         return slots
 
     def arrays(self) -> dict[str, Array]:
-        return self.factors.arrays()
+        return self.factors.arrays() | {"scanned": np.array([self.n_scanned], np.int64)}
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> "ALSSource":
-        return cls(ItemFactors.load(stored, n_items))
+        return cls(
+            ItemFactors.load(stored, n_items), max(stored.take("scanned", np.int64, 1).item(), 1)
+        )
+
+
+def _enough_to_scan(factors: ItemFactors, matrix: RatingMatrix, depth: int) -> int:
+    if matrix.n_columns <= FEWEST_SCANNED:
+        return FEWEST_SCANNED
+    users = np.flatnonzero(matrix.row_counts)
+    sample = matrix.take_rows(users[:: max(len(users) // _SAMPLED_USERS, 1)])
+    every_item = np.ones(matrix.n_columns, np.bool_)
+    best = top_k(factors.scores(sample), every_item, sample.indptr, sample.indices, depth)
+    ranks = np.argsort(np.argsort(-np.linalg.norm(factors.items, axis=1), kind="stable"))
+    return max(int(np.quantile(ranks[best], SCANNED_RECALL)), FEWEST_SCANNED)
 
 
 class FactorScores(Scores):
@@ -95,15 +117,11 @@ class FactorScores(Scores):
         items, _ = self._source.scanned
         products, seen = self._products
         places = top_k(products, allowed.take(items), *seen, k + ROUNDING_MARGIN)
-        best = np.where(places == UNKNOWN, places, items.take(places))
-        # The last bits of a product depend on the batch, and those of a pair do not.
-        exact = np.where(places == UNKNOWN, np.inf, -self.of(best))
-        return best.take(
-            np.lexsort((best, exact))[:, :k] + rows_of(best[:, :1])[:, None] * best.shape[1]
-        )
+        # The last bits of a matrix product depend on the batch, and those of a pair do not.
+        return best_by_dots(self.vectors, self._source.factors.items, items, places, k)
 
     def of(self, items: Indices) -> Floats:
-        return self._source.products(self.vectors, items)
+        return np.asarray(row_cosines(self.vectors, self._source.factors.items, items)[0])
 
     @cached_property
     def _products(self) -> tuple[Floats, tuple[Array, Indices]]:
@@ -123,22 +141,23 @@ def als_score(people: People, candidates: Candidates) -> Array:
     return np.array([relative, soft_log(relative)])
 
 
-@feature("als")
-def als_confidence(people: People, candidates: Candidates) -> Array:
-    """How high the person's best items score."""
-    return np.log(candidates.scale("als"))
-
-
 @feature("als", "transitions", width=2)
 def als_recent_score(people: People, candidates: Candidates) -> Array:
-    """For the end of the history alone."""
-    known = people.known
-    recent = known.with_values(known.values * people.recency[1]).select(people.recency[1] > 0.05)
-    scores = FactorScores(candidates.sources["als"], recent)
-    products = scores.of(candidates.items)
-    lengths = candidates.sources["als"].lengths.take(candidates.items, mode="clip")
-    lengths = lengths * np.linalg.norm(scores.vectors, axis=1, keepdims=True)
-    return np.array([soft_log(products, 0.02), products / (lengths + 1e-6)])
+    """For the end of the history alone, and that with the popularity bias taken out."""
+    source, known, recency = candidates.sources["als"], people.known, people.recency[1]
+    recent = RatingMatrix(known.indptr, known.indices, known.values * recency, known.n_columns)
+    vectors = source.factors.users(recent.select(recency > LEAST_RECENCY))
+    products, cosines = row_cosines(vectors, source.factors.items, candidates.items)
+    return np.array([soft_log(products, 0.02), cosines])
+
+
+@feature("als", "transitions")
+def als_last_cosine(people: People, candidates: Candidates) -> Array:
+    """How alike the item and the last of the history are."""
+    source, known = candidates.sources["als"], people.known
+    weights = people.recency[0] * (known.values > 0) / source.lengths.take(known.indices)
+    vectors = weighted_rows(known.indptr, known.indices, weights, source.factors.items)
+    return np.asarray(row_cosines(vectors, source.factors.items, candidates.items)[1])
 
 
 @feature("als")
@@ -146,13 +165,12 @@ def als_broad_score(people: People, candidates: Candidates) -> Array:
     """By the strongest factors alone, which a short history shows best."""
     vectors = candidates.scores["als"].vectors.copy()
     vectors[:, BROAD_FACTORS:] = 0
-    products = candidates.sources["als"].products(vectors, candidates.items)
+    products = row_cosines(vectors, candidates.sources["als"].factors.items, candidates.items)[0]
     return soft_log(products / candidates.scale("als"))
 
 
 @feature("als")
 def als_cosine(people: People, candidates: Candidates) -> Array:
     """The score with the popularity bias taken out."""
-    lengths = candidates.sources["als"].lengths.take(candidates.items, mode="clip")
-    lengths = lengths * np.linalg.norm(candidates.scores["als"].vectors, axis=1, keepdims=True)
-    return np.asarray(candidates.score("als") / (lengths + 1e-6))
+    vectors, table = candidates.scores["als"].vectors, candidates.sources["als"].factors.items
+    return np.asarray(row_cosines(vectors, table, candidates.items)[1])

@@ -13,6 +13,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.data.tails import modelled_items
+from lreap.kernels.candidates import head_scores, linked_scores
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.ease import ItemWeights, default_penalty, fit_ease
 from lreap.models.implicit.sparse_ridge import Neighbours, sparse_ridge
@@ -33,6 +34,8 @@ USERS_FOR_ALL = 12
 DAMPING = 0.3
 # From this mean length of a history, wide neighbourhoods can be told from noise.
 LONG_HISTORY = 20
+# An entry that is less recent than this is no part of the end of a history.
+LEAST_RECENCY = 0.02
 # The mean square of stars / 5, at which EASE's usual penalty holds.
 _USUAL_SQUARE = 0.55
 
@@ -126,10 +129,10 @@ def ease_confidence(people: People, candidates: Candidates) -> Array:
 @feature("ease", "transitions", width=2)
 def ease_recent_score(people: People, candidates: Candidates) -> Array:
     """For the last items of the history, and for its latest stretch."""
-    from lreap.kernels.candidates import gathered
-
-    known, out = people.known, []
-    for weights in people.recency[[0, 2]]:
-        recent = known.with_values(known.values * weights).select(weights > 0.02)
-        out.append(gathered(candidates.sources["ease"].table(recent), candidates.items))
-    return soft_log(np.array(out), 0.002)
+    source, known = candidates.sources["ease"], people.known
+    recency = people.recency[::2]
+    pulled = known.indptr, known.indices, recency * known.values * (recency > LEAST_RECENCY)
+    head, tail = source.head, source.tail.weights
+    scores = head_scores(*pulled, (head.slots, head.units, head.table), candidates.items)
+    links = tail.indptr, tail.indices, tail.values.reshape(-1, 1)
+    return soft_log(scores + linked_scores(*pulled, links, candidates.items)[:, 0], 0.002)

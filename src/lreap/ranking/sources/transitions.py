@@ -34,18 +34,11 @@ class TransitionSource(Source):
             return None
         return cls(Transitions.fit(training.matrix, training.run.threads))
 
-    def scores(self, people: People, others: dict[str, Any]) -> TableScores:
-        known, table = people.known, self.transitions
-        pulls = _pulls(people).sum(axis=0)
-        recent = known.with_values(pulls).plain().select(pulls > 0)
-        scores = np.zeros(known.shape, np.float32)
-        rows = np.arange(len(people), dtype=np.int32)
-        links = table.indptr, table.items, self._either_way
-        add_product((recent.indptr, recent.indices, recent.values), rows, links, scores)
-        return TableScores(people, scores)
+    def scores(self, people: People, others: dict[str, Any]) -> "TransitionScores":
+        return TransitionScores(self, people)
 
     @cached_property
-    def _either_way(self) -> Floats:
+    def either_way(self) -> Floats:
         return np.asarray(self.transitions.weights.sum(axis=1))
 
     def arrays(self) -> dict[str, Array]:
@@ -58,11 +51,18 @@ class TransitionSource(Source):
         return cls(Transitions.load(stored, n_items))
 
 
-def _pulls(people: People) -> Floats:
-    """What comes after an item hardly depends on its stars, but nothing follows from a dislike."""
-    recency = people.recency[:2]
-    pulls: Floats = recency * ((people.known.values > 0) & (recency[1] > LEAST_RECENCY))
-    return pulls
+class TransitionScores(TableScores):
+    """`pulls` are each entry's weights as one of the last, and as a recent one."""
+
+    def __init__(self, source: TransitionSource, people: People) -> None:
+        known, recency = people.known, people.recency[:2]
+        # What comes after an item hardly depends on its stars, but nothing follows from a dislike.
+        self.pulls = recency * ((known.values > 0) & (recency[1] > LEAST_RECENCY))
+        table = np.zeros(known.shape, np.float32)
+        pulled = known.indptr, known.indices, self.pulls[0] + self.pulls[1]
+        links = source.transitions.indptr, source.transitions.items, source.either_way
+        add_product(pulled, np.arange(len(people), dtype=np.int32), links, table)
+        super().__init__(people, table)
 
 
 @feature("transitions", width=2)
@@ -81,7 +81,9 @@ def covisit_direction(people: People, candidates: Candidates) -> Array:
     """How often the item comes after, and before, the last items and the recent ones."""
     known, table = people.known, candidates.sources["transitions"].transitions
     links = table.indptr, table.items, table.weights
-    sums = linked_scores(known.indptr, known.indices, _pulls(people), links, candidates.items)
+    sums = linked_scores(
+        known.indptr, known.indices, candidates.scores["transitions"].pulls, links, candidates.items
+    )
     return soft_log(sums.reshape(4, *candidates.items.shape), 0.02)
 
 

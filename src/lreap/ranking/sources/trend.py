@@ -101,14 +101,6 @@ def popularity(people: People, candidates: Candidates) -> Array:
     return np.asarray(candidates.sources["popularity"].traits[:2].take(candidates.items, axis=1))
 
 
-@feature("popularity")
-def mainstream(people: People, candidates: Candidates) -> Array:
-    """How popular the items of the history are."""
-    histories = people.histories
-    counts = candidates.sources["popularity"].traits[0].take(histories.indices)
-    return (people.total(counts) / np.maximum(histories.row_counts, 1))[:, None]
-
-
 @feature("trend")
 def forecast(people: People, candidates: Candidates) -> Array:
     return np.log(candidates.score("trend") + 1e-5)
