@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from lreap.server import api, writes
+from lreap.server import api, audiences, catalogue, writes
 from lreap.server.access import Access
 from tests.films import USER, film_model
 from tests.server.conftest import client_of
@@ -19,7 +19,7 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-ROUTES = [*api.router.routes, *writes.router.routes]
+ROUTES = [route for each in (api, audiences, catalogue, writes) for route in each.router.routes]
 OPERATIONS = [(method, route.path) for route in ROUTES for method in route.methods]
 
 

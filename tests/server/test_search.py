@@ -74,3 +74,8 @@ def test_short_and_punctuated_titles_come_first_on_movielens(real_data):
         "WALL·E (2008)",
         "Spider-Man (2002)",
     ]
+
+
+def test_a_title_that_is_a_number_comes_before_the_item_with_that_id():
+    labels = np.array(["Jumanji (1995)", "300 (2006)", "The 300 Spartans (1962)"], object)
+    assert Index(Vocabulary(["300", "7", "8"]), labels, np.arange(3)).find("300", 5) == [1, 0, 2]

@@ -97,6 +97,32 @@ class FoundUsers(_Answer):
     """The best match first."""
 
 
+class Prospect(_Answer):
+    item: str
+    """The item that was asked about."""
+    rank: int
+    """From 1."""
+    user: str
+    """The user's id."""
+    score: float
+    """Higher is likelier. Scores of different items do not compare."""
+
+
+class Audience(_Answer):
+    users: list[Prospect]
+    """The likeliest first."""
+
+
+class CatalogueRow(Item):
+    cells: dict[str, str | float | list[str]]
+    """By column, without gaps and vectors. A date is in Unix seconds."""
+
+
+class CatalogueRows(_Answer):
+    items: list[CatalogueRow]
+    """In the order asked."""
+
+
 class Neighbourhood(_Answer):
     neighbourhood: int
     """The local model's number, from 1."""
@@ -162,6 +188,10 @@ class Description(_Answer):
     """The default. Null if it cannot be moved."""
     reasons: bool
     """Whether /neighbourhoods works."""
+    repeats: bool
+    """Whether people come back to items, so that lists hold those again."""
+    carts: bool
+    """Whether it has learnt from baskets what goes with a `cart`."""
     store: bool
     """Whether the server has a live store, and so takes writes."""
     columns: list[Column]

@@ -17,7 +17,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lreap._version import __version__
-from lreap.server import api, writes
+from lreap.server import api, audiences, catalogue, writes
 from lreap.server.access import Access, AccessMiddleware
 from lreap.server.answers import Health
 from lreap.server.description import examples
@@ -30,7 +30,8 @@ _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 # On Windows, Python takes these from the registry, where .js can be text/plain.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_ROUTES = [r for r in (*api.router.routes, *writes.router.routes) if isinstance(r, APIRoute)]
+_ROUTERS = api.router, audiences.router, catalogue.router, writes.router
+_ROUTES = [r for router in _ROUTERS for r in router.routes if isinstance(r, APIRoute)]
 
 _operations = APIRouter(tags=["Operations"])
 
@@ -106,13 +107,17 @@ def _with_shortcuts(app: FastAPI) -> ASGIApp:
     return asgi
 
 
-def _add_examples(app: FastAPI, watcher: ModelWatcher) -> None:
+def _add_examples(app: FastAPI, watcher: ModelWatcher, placeholders: bool) -> None:
     describe = app.openapi
 
     def with_examples() -> dict[str, Any]:
         description = describe()
-        for name, body in examples(watcher.latest.fitted).items():
+        for name, body in examples(watcher.latest.fitted, placeholders).items():
             description["components"]["schemas"][name]["examples"] = [body]
+        for methods in description["paths"].values():
+            for operation in methods.values():
+                # FastAPI's own summary is the function's name.
+                operation["summary"] = operation["description"].partition(". ")[0].rstrip(".")
         return description
 
     app.openapi = with_examples  # type: ignore[method-assign]
@@ -136,11 +141,11 @@ def create_app(
     )
     app.state.watcher = watcher
     app.state.variants = Variants(watcher, challenger, share)
-    for router in (api.router, writes.router, _operations):
+    for router in (*_ROUTERS, _operations):
         # `include_router` would build each route again at the first request, and stall all lists.
         app.router.routes.extend(router.routes)
-    if not access.needs_key:  # anyone may read the description, and a key guards even item ids
-        _add_examples(app, watcher)
+    # Anyone may read the description, and a key guards even item ids.
+    _add_examples(app, watcher, placeholders=access.needs_key)
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=_PAGE))

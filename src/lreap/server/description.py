@@ -8,6 +8,7 @@ import numpy as np
 
 from lreap.data.catalogue import Column
 from lreap.ranking.query import EVER, HORIZONS
+from lreap.ranking.sources.baskets import BasketSource
 from lreap.recommender.explanations import has_neighbourhoods, highest
 from lreap.recommender.fitted import Fitted
 from lreap.server import answers
@@ -34,25 +35,32 @@ def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
         horizon=model.default_horizon,
         love=model.default_love if model.ranker and model.rating_model else None,
         reasons=has_neighbourhoods(fitted),
+        repeats=model.repeats,
+        carts=bool(model.ranker and BasketSource.name in model.ranker.sources),
         store=store,
         columns=[_column(name, column) for name, column in columns.items()],
     )
 
 
-def examples(fitted: Fitted) -> dict[str, Any]:
-    """A body that works on this model, by the name of its schema."""
+def examples(fitted: Fitted, placeholders: bool) -> dict[str, Any]:
+    """A body that works on this model, by the name of its schema. `placeholders` name no item."""
     data = fitted.log
     first, *others = data.items.names[highest(fitted.model.counts, 3)]
+    if placeholders:
+        first, *others = "an-item", "another-item"
     rating = data.scale.high if data.has_stars else None
     someone = {"ratings": {first: rating}}
     return {
         "ByAnyone": someone,
         "ListForAnyone": someone | {"n": 10},
-        "Candidates": someone | {"items": others},
+        "Candidates": someone | {"items": others, "unknown": "fallback"},
         "ReasonsForAnyone": someone | {"item": (others or [first])[0]},
         "Feedback": {"events": [{"user": "a-new-user", "item": first, "rating": rating}]},
         "Merge": {"from": "a-visitor", "into": "a-new-user"},
-        "ItemRows": {"items": [{"item": first, "hidden": False}]},
+        "WholeHistory": {"user": "a-new-user", "events": [{"item": first, "rating": rating}]},
+        "SomeItems": {"items": [first]},
+        # Hidden, a placeholder that is sent as it stands is in no list.
+        "ItemRows": {"items": [{"item": first, "hidden": placeholders}]},
     }
 
 

@@ -164,6 +164,17 @@ class Similar(AboutItem):
     where: Rules = None
 
 
+class Audience(AboutItem):
+    n: int = Field(100, ge=1, le=MAX_IDS_IN_REQUEST, description="The most users to give.")
+    repeats: Literal["auto", "never", "only"] = Field(
+        "auto", description="Users who have had the item: where likely to take it again, or not."
+    )
+
+
+class SomeItems(Schema):
+    items: Ids = Field(description="The items' ids.")
+
+
 class ReasonsForUser(Aim, AboutItem, ByUser):
     pass
 
@@ -179,6 +190,20 @@ class Search(Schema):
 
 class Forget(Schema):
     user: StoredId = Field(description="The user's id.")
+
+
+class WholeHistory(Forget):
+    events: list[Event] = Field(
+        max_length=MAX_IDS_IN_REQUEST,
+        description="The oldest first, and with no times: they happen now.",
+    )
+
+    @model_validator(mode="after")
+    def _untimed(self) -> Self:
+        """The store would drop an event that is dated before the erasure."""
+        if any(event.time is not None for event in self.events):
+            raise ValueError("leave out the events' times, or send them to POST /feedback")
+        return self
 
 
 class Merge(Schema):

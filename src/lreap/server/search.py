@@ -48,10 +48,11 @@ class Index:
         self._names = _names(self._labels)
 
     def find(self, text: str, n: int) -> list[int]:
-        """Up to `n` positions: the id `text`, labels that it names, labels with all its words."""
+        """Up to `n` positions: labels that `text` names, the id `text`, labels with its words."""
         words = _folded([text])[0].as_py().split()[:_MOST_WORDS]
-        places = [*self._named(" ".join(words))[:n], *self._holding(words, n)]
-        found = [*self._ids.positions([text]).tolist(), *self._order[places].tolist()]
+        (own,) = self._ids.positions([text]).tolist()
+        named = sorted(self._order[self._named(" ".join(words))].tolist(), key=own.__ne__)
+        found = [*named[:n], own, *self._order[self._holding(words, n)].tolist()]
         return [position for position in dict.fromkeys(found) if position != UNKNOWN][:n]
 
     def _named(self, text: str) -> Array:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Query
@@ -13,6 +14,7 @@ from lreap.limits import MAX_EVENT_KINDS
 from lreap.server import answers, schemas
 from lreap.server.live.changes import Change, Credit, erasure, merger, retraction
 from lreap.server.live.items import edition_of
+from lreap.server.overlay import Overlay
 from lreap.server.people import check_events, unknown_kinds
 from lreap.server.routing import Live, api_router
 
@@ -28,14 +30,8 @@ router = api_router(
 @router.post("/feedback", tags=["The live store"])
 async def add_feedback(live: Live, asked: schemas.Feedback) -> answers.StoredEvents:
     """Store events, all or none. Once answered, they are durable and count in the next list."""
-    overlay = live.feed.overlay
-    data = overlay.served.fitted.log
-    check_events(asked.events, data)
-    named = {event.event for event in asked.events if event.event} - {*data.kinds.named}
-    if data.implicit and named:
-        kinds = overlay.event_kinds
-        if named - kinds and len(named | kinds) > MAX_EVENT_KINDS:
-            raise LreapError(f"There can be {MAX_EVENT_KINDS} kinds of event. Merge the rare ones.")
+    data = live.feed.overlay.served.fitted.log
+    _check_events(asked.events, live.feed.overlay)
     tokens = live.variants.tokens
     credits = [
         None if one.request is None else tokens.credit(one.request, one.user, one.item)
@@ -69,6 +65,19 @@ async def forget_a_user(live: Live, asked: Annotated[schemas.Forget, Query()]) -
     return {"stored": await live.feed.write([erasure(live.variants.logs, asked.user)])}
 
 
+@router.put("/users", tags=["The live store"])
+async def replace_a_history(live: Live, asked: schemas.WholeHistory) -> answers.Stored:
+    """Replace all of a user's events with these, or change nothing. It is safe to repeat."""
+    _check_events(asked.events, live.feed.overlay)
+    changes = [erasure(live.variants.logs, asked.user)]
+    now = time.time()
+    for at, one in enumerate(asked.events, 1):
+        moment = now + 1e-6 * at
+        facts = asked.user, one.item, one.rating, one.event, moment
+        changes.append(Change("event", *facts, arrival=moment))
+    return {"stored": await live.feed.write(changes) - 1}
+
+
 @router.post("/users/merge", tags=["The live store"])
 async def merge_users(live: Live, asked: schemas.Merge) -> answers.Stored:
     """Give one user all the events of another, as when a visitor logs in. It is safe to repeat."""
@@ -88,6 +97,16 @@ async def put_items(live: Live, asked: schemas.ItemRows) -> answers.Stored:
         cells = row.model_dump(exclude={"item"}, exclude_unset=True)
         changes.append(dated._replace(item=row.item, cells=json.dumps(cells)))
     return {"stored": await live.feed.write(changes)}
+
+
+def _check_events(events: Sequence[schemas.Event], overlay: Overlay) -> None:
+    data = overlay.served.fitted.log
+    check_events(events, data)
+    named = {event.event for event in events if event.event} - {*data.kinds.named}
+    if data.implicit and named:
+        kinds = overlay.event_kinds
+        if named - kinds and len(named | kinds) > MAX_EVENT_KINDS:
+            raise LreapError(f"There can be {MAX_EVENT_KINDS} kinds of event. Merge the rare ones.")
 
 
 def _as_change(event: schemas.UserEvent, arrival: float, credit: Credit | None) -> Change:

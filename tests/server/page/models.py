@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import lreap
+from lreap.data.synthetic_grocer import demo_grocer
 from tests.films import MARKUP
 
 GENRES = ["Crime", "Comedy", "Horror", "<b>Odd</b>"]
@@ -54,9 +55,16 @@ def clicks():
     return lreap.EASE().fit(frame[["user", "item", "event"]], implicit=True, threads=1)
 
 
-def linked():
+@cache
+def grocer():
+    """With baskets, repeats, prices and stock, but no stars."""
+    orders, products, _ = demo_grocer()
+    return lreap.LREAP().fit(orders, implicit=True, items=products, threads=1)
+
+
+def linked(titles=None):
     """Whose every reason names one of the visitor's items."""
-    return lreap.EASE().fit(_ratings(), titles=films().titles, threads=1)
+    return lreap.EASE().fit(_ratings(), titles=titles or films().titles, threads=1)
 
 
 def rescaled(low, high):

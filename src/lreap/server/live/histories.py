@@ -94,6 +94,19 @@ class Histories:
             log = taken(log, log.rows == 0, users=Vocabulary([user]))
         return History(log)
 
+    @property
+    def edits(self) -> list[Change]:
+        """In their order."""
+        numbered = dict(edit for own in self._edits.values() for edit in own)
+        return [numbered[number] for number in sorted(numbered)]
+
+    def of_all(self, fitted: Fitted, edits: list[Change], events: list[Change]) -> EventLog:
+        """The histories of everyone whom the changes touch. Any thread may ask."""
+        changes = [*edits, *(one for one in events if fits(one, fitted.log))]
+        merged = [one.item for one in edits if one.kind == "merge"]
+        users = sorted({*filter(None, [*merged, *(one.user for one in changes)])})
+        return applied(_in_training(fitted, users), changes, self._key, self._written)
+
     def _edits_of(self, user: str) -> tuple[list[str], list[Change]]:
         """The user and all who were merged into them, and their edits in order."""
         users = [user]
