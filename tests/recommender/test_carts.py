@@ -50,5 +50,5 @@ def test_a_table_of_carts_gives_each_user_the_list_that_they_get_alone():
 
 
 def test_a_list_needs_users_or_a_cart():
-    with pytest.raises(LreapError, match="give users, or a cart"):
+    with pytest.raises(LreapError, match="give users, a cart"):
         shop_model("ease").recommend()

@@ -17,6 +17,7 @@ from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import output_options, write_table
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options, table_options
+from lreap.cli.users import read_user_table, users_option
 from lreap.limits import MAX_ITEMS, MAX_REPEATS, MAX_TRIALS
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> li
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
 @table_options("test")
 @items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
+@users_option("Users' attributes, as for `lreap fit`. They move lists alone.")
 @event_weights_option
 @click.option(
     "--fitted",
@@ -159,6 +161,7 @@ def command(
     source: str | None,
     test: str | None,
     items_file: str | None,
+    users_file: str | None,
     event_weights: dict[str, str],
     fitted: tuple[Path, ...],
     models: str | None,
@@ -185,9 +188,9 @@ def command(
     """
     if fitted and not test:
         raise click.UsageError("--fitted needs --test FILE, with the ratings to score it on.")
-    if fitted and (items_file or event_weights) and not (models or settings_files):
+    if fitted and (items_file or users_file or event_weights) and not (models or settings_files):
         raise click.UsageError(
-            "--items and --event-weight cannot change a fitted model. Leave them out."
+            "--items, --users and --event-weight cannot change a fitted model. Leave them out."
         )
     if not (source or fitted):
         raise click.UsageError("Missing argument 'RATINGS'.")
@@ -200,10 +203,10 @@ def command(
     written = [path for path in (report, per_user, output) if path]
     for at, path in enumerate(written):
         options.refuse_overwriting(
-            path, source, test, items_file, *settings_files, *fitted, *written[:at]
+            path, source, test, items_file, users_file, *settings_files, *fitted, *written[:at]
         )
         options.refuse_unwritable(path)
-    options.refuse_missing_items(items_file)
+    options.refuse_missing_items(items_file, users_file)
 
     from lreap.data.weights import with_given_weights
     from lreap.evaluation.comparison import compare, default_models, has_events
@@ -215,6 +218,9 @@ def command(
         ratings = with_given_weights(read(source, reading), event_weights) if source else None
         if ratings and items_file:
             ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
+        if ratings and users_file:
+            users = read_user_table(users_file, reading, ratings.users)
+            ratings = replace(ratings, attributes=users)
         reading = reading | {"implicit": reading["implicit"] or has_events(ratings, ready)}
         held_out = read(test, reading, "test") if test else None
         plan = Plan(**protocol, test=held_out, trials=budget, fixed=(*changes,))

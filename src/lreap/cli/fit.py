@@ -13,6 +13,7 @@ from lreap.cli.choosing import event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
+from lreap.cli.users import read_user_table, users_option, without_forgotten
 from lreap.overwriting import CHECKPOINT, MODEL
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
     metavar="PATH_OR_URL",
     help="Also learn from this live store. An event that is in RATINGS too counts once.",
 )
+@users_option()
 @event_weights_option
 @click.option(
     "--no-interest",
@@ -64,6 +66,7 @@ def command(
     settings: Path | None,
     titles_file: str | None,
     items_file: str | None,
+    users_file: str | None,
     store: str | None,
     event_weights: dict[str, Any],
     no_interest: bool,
@@ -77,12 +80,16 @@ def command(
 
     RATINGS is a file, or the name of a data set such as ml-100k.
     """
-    options.refuse_overwriting(output, source, settings, titles_file, items_file, checkpoint, store)
-    options.refuse_overwriting(checkpoint, source, settings, titles_file, items_file, store)
+    options.refuse_overwriting(
+        output, source, settings, titles_file, items_file, users_file, checkpoint, store
+    )
+    options.refuse_overwriting(
+        checkpoint, source, settings, titles_file, items_file, users_file, store
+    )
     options.refuse_unwritable(output, MODEL)
     if checkpoint:
         options.refuse_unwritable(checkpoint, CHECKPOINT)
-    options.refuse_missing_items(titles_file, items_file)
+    options.refuse_missing_items(titles_file, items_file, users_file)
 
     from lreap.io.titles import read_titles, titles_with
     from lreap.recommender.estimators import algorithm_named
@@ -107,6 +114,7 @@ def command(
             ratings = refit.data
         titles = read_titles(titles_file, encoding, ratings.items) if titles_file else None
         items = read_items(items_file, reading, ratings.items) if items_file else None
+        users = read_user_table(users_file, reading, ratings.users)
         if titles is None and not (items and items.titles):
             titles = titles_with(source, encoding, ratings.items)
         start = time.monotonic()
@@ -118,6 +126,7 @@ def command(
             interest=not no_interest,
             titles=titles,
             items=items,
+            users=users,
             event_weights=event_weights,
             checkpoint=checkpoint,
             progress=progress,
@@ -125,6 +134,8 @@ def command(
         )
         if refit:
             model = refit.finished(model, seed, threads)
+        if store is not None:
+            model = without_forgotten(model, store, None, seed, threads)
     # An update of an older file by this name must not save over the new one.
     with locked(output) if output.exists() else nullcontext():
         model.save(output)

@@ -9,6 +9,7 @@ import click
 
 from lreap.cli.output import printable
 from lreap.cli.reading import item_flags, items_option, reading_options, sql_flags
+from lreap.cli.users import user_flags, users_option
 
 _MEANINGS = {
     "taken": "the user showed interest",
@@ -22,22 +23,28 @@ _MEANINGS = {
 @click.argument("source", metavar="RATINGS", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print the facts as one JSON object.")
 @items_option("Also show how this catalogue is read, and how many of its ids match.")
+@users_option("Also show how these attributes of users are read, and how many ids match.")
 @reading_options
 def command(
-    source: str | None, as_json: bool, items_file: str | None, reading: dict[str, Any]
+    source: str | None,
+    as_json: bool,
+    items_file: str | None,
+    users_file: str | None,
+    reading: dict[str, Any],
 ) -> None:
     """Show how a ratings file is read, and what it holds.
 
     RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', a data set's name, or a
     database's URL.
     """
-    if source is None and items_file is None:
+    if source is None and items_file is None and users_file is None:
         raise click.UsageError("Missing argument 'RATINGS'. Name ratings, or --items, or both.")
 
     from lreap.io.catalogue import catalogue_and_origin
     from lreap.io.options import Options
     from lreap.io.reading import read_ratings
     from lreap.io.summary import summarise, summarise_catalogue
+    from lreap.io.users import users_and_origin
 
     ratings = None
     if source is not None:
@@ -51,6 +58,13 @@ def command(
         )
         facts["catalogue"] = summarise_catalogue(*read, rated)
         lines += _described_catalogue(facts["catalogue"])
+    if users_file is not None:
+        active = ratings.users if ratings else None
+        flags = Options.checked(**user_flags(users_file, reading))
+        users = summarise_catalogue(*users_and_origin(users_file, active, None, flags), active)
+        lines += _described_catalogue(users, "attributes", "users with events")
+        users["users"] = users.pop("items")
+        facts["attributes"] = users
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return
@@ -58,12 +72,14 @@ def command(
         click.echo(f"{label:<12}{printable(text)}")
 
 
-def _described_catalogue(facts: dict[str, Any]) -> list[tuple[str, str]]:
-    lines = [("catalogue", facts["source"]), ("form", facts["form"])]
+def _described_catalogue(
+    facts: dict[str, Any], label: str = "catalogue", known: str = "rated items"
+) -> list[tuple[str, str]]:
+    lines = [(label, facts["source"]), ("form", facts["form"])]
     count = f"{facts['items']:,}"
     if facts["matched"] is not None:
-        count += ", of which {matched:,} match rated items and {new:,} are new".format(**facts)
-        count += "; {unlisted:,} rated items have no row".format(**facts)
+        count += ", of which {matched:,} match {} and {new:,} are new".format(known, **facts)
+        count += "; {unlisted:,} {} have no row".format(known, **facts)
     lines.append(("ids", count))
     for name, column in facts["columns"].items():
         details = [f"{n:,} {what}" for what, n in column.items() if what != "kind"]

@@ -52,6 +52,13 @@ _NOT_FOR_CANDIDATES = (
     type=options.FILE,
     help="Make a list for each user in this table of carts, with the columns user and item.",
 )
+@click.option(
+    "--attribute",
+    "attributes",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    help="An attribute of a new user, for a model fitted with --users. May be repeated.",
+)
 @options.count_option(10, "The length of each list.")
 @options.love_option
 @options.horizon_option
@@ -123,6 +130,7 @@ def command(
     ratings: str | None,
     cart: tuple[str, ...],
     cart_file: Path | None,
+    attributes: tuple[str, ...],
     allow: tuple[str, ...],
     allow_file: Path | None,
     block: tuple[str, ...],
@@ -139,10 +147,13 @@ def command(
     The result has the columns user, rank, item and score. New users need no training.
     """
     has_cart = bool(cart or cart_file)
-    if bool(users) + everyone + (ratings is not None) not in ((0, 1) if has_cart else (1,)):
+    ways = bool(users) + everyone + (ratings is not None)
+    if ways > 1 or not (ways or has_cart or attributes):
         raise click.UsageError("Say whose lists to make, with one of --user, --all and --ratings.")
     if bool(cart) + bool(cart_file) + everyone > 1:
         raise click.UsageError("Give only one of --cart, --cart-file and --all.")
+    if attributes and everyone:
+        raise click.UsageError("--attribute describes one person, so leave out --all.")
     if cluster.address is not None and not everyone:
         raise click.UsageError("--cluster goes with --all. Other lists are quicker without one.")
     if candidates and (clashes := list(filter(_was_given, _NOT_FOR_CANDIDATES))):
@@ -176,6 +187,8 @@ def command(
         controls.update(n=n, allow=candidates, include_seen=True)
     if has_cart:
         controls["cart"] = _carts(cart_file, reading["encoding"]) if cart_file else cart
+    if attributes:
+        controls["attributes"] = attributes
     if everyone:
         del controls["unknown"]
         with cluster.client() as client:

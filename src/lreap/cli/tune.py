@@ -13,6 +13,7 @@ from lreap.cli.clustering import Cluster, cluster_options
 from lreap.cli.output import write_table
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
+from lreap.cli.users import read_user_table, users_option
 from lreap.limits import MAX_TRIALS
 from lreap.overwriting import SETTINGS
 
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
     "--model", "name", default="lreap", show_default=True, metavar="NAME", help="The model to tune."
 )
 @items_option("The catalogue, as for `lreap fit`.")
+@users_option("Users' attributes, as for `lreap fit`. They move lists alone.")
 @event_weights_option
 @set_option("Hold one setting at this value. May be repeated.")
 @click.option(
@@ -63,6 +65,7 @@ def command(
     output: Path,
     name: str,
     items_file: str | None,
+    users_file: str | None,
     event_weights: dict[str, str],
     changes: dict[str, str],
     trials: int,
@@ -80,9 +83,9 @@ def command(
     interruption, or with more --trials. The folder can be deleted. A seed gives the same trials
     only with the same version of Optuna.
     """
-    options.refuse_overwriting(output, source, items_file)
+    options.refuse_overwriting(output, source, items_file, users_file)
     options.refuse_unwritable(output, SETTINGS)
-    options.refuse_missing_items(items_file)
+    options.refuse_missing_items(items_file, users_file)
 
     import pandas as pd
 
@@ -98,6 +101,9 @@ def command(
         ratings = with_given_weights(ratings, event_weights)
         if items_file:
             ratings = replace(ratings, catalogue=read_items(items_file, reading, ratings.items))
+        if users_file:
+            users = read_user_table(users_file, reading, ratings.users)
+            ratings = replace(ratings, attributes=users)
         found = search(
             algorithm, ratings, trials, seed, runner(folder, progress), changes, Aim(**aim)
         )

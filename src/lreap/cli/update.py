@@ -11,6 +11,7 @@ from lreap.cli import options
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.cli.serve import keep_impressions_option, store_option
+from lreap.cli.users import read_user_table, users_option, without_forgotten
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 @keep_impressions_option
 @options.ids_option("--forget", help="Remove these users and their ratings.")
 @items_option("Rows to add to the catalogue, or to change in it. Given alone, it needs no refit.")
+@users_option("Rows to add to the users' attributes, or to change in them. They need no refit.")
 @options.seed_option
 @options.threads_option
 @reading_options
@@ -44,6 +46,7 @@ def command(
     keep_impressions: float | None,
     forget: tuple[str, ...],
     items_file: str | None,
+    users_file: str | None,
     seed: int,
     threads: int | None,
     reading: dict[str, Any],
@@ -61,7 +64,7 @@ def command(
     if keep_impressions and store is None:
         raise click.UsageError("--keep-impressions needs --store.")
     output = output or model_file
-    options.refuse_overwriting(output, source, items_file, store)
+    options.refuse_overwriting(output, source, items_file, users_file, store)
     options.refuse_unwritable(output)
 
     from lreap import load
@@ -77,18 +80,22 @@ def command(
         items, data = None, parts_of(old).log
         if items_file:
             items = read_items(items_file, reading, data.items, data.catalogue or NO_CATALOGUE)
+        table = parts_of(old).attributes
+        users = read_user_table(users_file, reading, data.users, table.table if table else None)
         start = time.monotonic()
         with progress_bar() as progress:
             run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
             if store is None:
-                new = old.update(ratings, forget=forget, items=items, **run)
+                new = old.update(ratings, forget=forget, items=items, users=users, **run)
             else:
                 from lreap.server.live.folding import updated_from_store
 
                 written = model_file.stat().st_mtime
+                new = old if users is None else old.update(users=users, **run)
                 new = updated_from_store(
-                    old, store, ratings, items, forget, written, new_store, keep_impressions, **run
+                    new, store, ratings, items, forget, written, new_store, keep_impressions, **run
                 )
+                new = without_forgotten(new, store, old, seed, threads)
         if new is old and output.resolve() == model_file.resolve():
             log.info("%s has all of the store's changes already.", model_file)
             return

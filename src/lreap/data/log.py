@@ -62,6 +62,8 @@ class EventLog:
     declared_scale: Scale | None = None
     origin: Origin | None = None
     catalogue: Catalogue | None = None
+    # Users' attributes on their way to a fit, which then keeps them apart from the log.
+    attributes: Catalogue | None = None
     # Each event's row in its source, which stands in for a time in a history that has none.
     order: Offsets | None = None
 

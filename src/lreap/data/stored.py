@@ -35,7 +35,7 @@ def log_arrays(log: EventLog) -> dict[str, Array]:
     if log.implicit:
         arrays |= nested("kinds", kinds_arrays(log.kinds))
     if log.catalogue:
-        arrays |= nested("catalogue", _catalogue_arrays(log.catalogue))
+        arrays |= nested("catalogue", catalogue_arrays(log.catalogue))
     return arrays
 
 
@@ -62,7 +62,7 @@ def load_log(stored: StoredArrays) -> EventLog:
     if implicit:
         fields["kinds"] = _load_kinds(stored.under("kinds"))
     if "catalogue/ids" in stored:
-        fields["catalogue"] = _load_catalogue(stored.under("catalogue"))
+        fields["catalogue"] = load_catalogue(stored.under("catalogue"))
     rows = np.arange(len(users), dtype=np.int32).repeat(np.diff(indptr))
     log = EventLog(users, _load_ids(stored, "items"), rows, columns, implicit=implicit, **fields)
     _check(log)
@@ -114,7 +114,7 @@ def _load_kinds(stored: StoredArrays) -> Kinds:
     return Kinds(names, dict(zip(weighed, weights, strict=True)), True, repeats)
 
 
-def _catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:
+def catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:
     columns = catalogue.columns
     return {
         "ids": as_json(catalogue.items.names.tolist()),
@@ -127,7 +127,7 @@ def _catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:
     }
 
 
-def _load_catalogue(stored: StoredArrays) -> Catalogue:
+def load_catalogue(stored: StoredArrays) -> Catalogue:
     items, names = _load_ids(stored, "ids"), stored.take_texts("names")
     kinds = stored.take_texts("kinds", len(names))
     columns = [_load_column(stored, str(at), kind, len(items)) for at, kind in enumerate(kinds)]

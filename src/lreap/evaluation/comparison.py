@@ -21,7 +21,7 @@ from lreap.evaluation.outcome import Evaluation
 from lreap.evaluation.plan import Plan
 from lreap.evaluation.split import Split, has_repeats
 from lreap.evaluation.tuned_on import refuse_tuned_on_test
-from lreap.evaluation.tuning import with_items
+from lreap.evaluation.tuning import with_attributes, with_items
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.recommender.estimators import algorithm_named
@@ -42,6 +42,7 @@ def evaluate(
     *,
     implicit: bool = False,
     items: Any = None,
+    users: Any = None,
     event_weights: Mapping[str, float] | None = None,
     given: int | None = None,
     holdout: float | None = None,
@@ -76,7 +77,7 @@ def evaluate(
     "auto", "never" or "only" is the list control of that name, and a pair gives both.
     NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
     from the whole catalogue, as is always done for events without stars, which need `implicit`.
-    They are made for the `horizon` that fits the split, unless one is given. `items` and
+    They are made for the `horizon` that fits the split, unless one is given. `items`, `users` and
     `event_weights` are as for `fit`.
 
     With `trials`, each built-in model is first tuned on the training part. Fits run on a
@@ -86,7 +87,9 @@ def evaluate(
     data = None if ratings is None else with_items(read_ratings(ratings, implicit=implicit), items)
     if (items is not None or event_weights) and (data is None or (ready and models is None)):
         raise LreapError("A fitted model has its own catalogue and event weights. Leave them out.")
-    data = data and with_given_weights(data, event_weights)
+    if users is not None and (data is None or (ready and models is None)):
+        raise LreapError("A fitted model has its own attributes of users. Leave them out.")
+    data = data and with_given_weights(with_attributes(data, users), event_weights)
     if test is not None:
         test = read_ratings(test, implicit=implicit or has_events(data, ready))
     plan = Plan(

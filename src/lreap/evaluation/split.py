@@ -54,6 +54,8 @@ class Split:
         parts += [data.kinds.names, sorted(data.kinds.weights.items())]
         if catalogue := data.catalogue:
             parts += [data.items.names, catalogue.items.names, dict(catalogue.columns)]
+        if attributes := data.attributes:
+            parts += [data.users.names, attributes.items.names, dict(attributes.columns)]
         parts += [self.training, self.testing, self.repeats, self.horizon, self.list_repeats]
         return str(joblib.hash(parts, "sha1"))
 

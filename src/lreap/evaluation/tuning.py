@@ -22,6 +22,7 @@ from lreap.evaluation.tuned_on import sample_of
 from lreap.evaluation.validation import CUT_OFF, LIST_NDCG, Aim, validation_scores, winner
 from lreap.io.catalogue import read_catalogue
 from lreap.io.reading import read_ratings
+from lreap.io.users import read_users
 from lreap.limits import MAX_SEED, MAX_TRIALS
 from lreap.recommender.estimators import algorithm_named
 from lreap.storage import PathLike
@@ -101,6 +102,7 @@ def tune(
     *,
     implicit: bool = False,
     items: Any = None,
+    users: Any = None,
     event_weights: Mapping[str, float] | None = None,
     lists: bool = False,
     by_time: float | None = None,
@@ -119,7 +121,7 @@ def tune(
     for the latest such share; with `leave_last`, for each user's last item; with `next_basket`,
     for their next basket. Models such as `als` are always tuned on lists, and so are events without
     stars, which need `implicit`. The ranker's settings are searched only for lists.
-    `items` and `event_weights` are as for `fit`.
+    `items`, `users` and `event_weights` are as for `fit`.
 
     The first of the `trials` is the model as given, and it wins unless another is clearly better.
     Settings that differ from their defaults stay fixed. Trials are kept in `folder`, if there is
@@ -131,12 +133,19 @@ def tune(
     if not isinstance(algorithm, Algorithm):
         raise LreapError(f"tune takes a model's name or an lreap algorithm, not {model!r}.")
     ratings = with_items(read_ratings(ratings, implicit=implicit), items)
-    ratings = with_given_weights(ratings, event_weights)
+    ratings = with_given_weights(with_attributes(ratings, users), event_weights)
     runner = Runner(executor, threads, Path(folder) if folder else None, progress)
     aim = Aim(lists, by_time, leave_last, next_basket)
     found = search(algorithm, ratings, trials, seed, runner, aim=aim)
     log.info("%s", found.summary())
     return found.best
+
+
+def with_attributes(ratings: EventLog, users: Any) -> EventLog:
+    """The ratings with users' attributes, which then go with every part of them."""
+    if users is None:
+        return ratings
+    return replace(ratings, attributes=read_users(users, ratings.users))
 
 
 def with_items(ratings: EventLog, items: Any) -> EventLog:

@@ -95,10 +95,11 @@ def update_model(
 
 
 def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run | None) -> Model:
-    """The model, with a catalogue that has new columns. Without a `run`, the ranker is not learnt."""
+    """The model, with a catalogue that has new columns. Only with a `run` is the ranker learnt."""
     matrix = to_matrix(events)
     if run:
-        return _completed(algorithm, events, matrix, old.rating_model, bool(old.ranker), run)
+        model = _completed(algorithm, events, matrix, old.rating_model, bool(old.ranker), run)
+        return replace(model, lifts=old.lifts)
     features = ItemFeatures.learn(events.catalogue, events.items)
     random = np.random.default_rng(_FEATURES_STREAM)
     return replace(

@@ -10,6 +10,7 @@ from lreap.data.catalogue import Catalogue
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
+from lreap.ranking.attributes import AttributeLifts
 from lreap.ranking.audience.scoring import stored_network
 from lreap.ranking.item_similarity import ItemSimilarity
 from lreap.ranking.network import Network
@@ -31,6 +32,7 @@ class Model:
 
     `counts` are each item's users, `newest` is the time of the last event, and `repeat_share` is
     the share of the events that take an item again. `audience` ranks users for an item.
+    `lifts` are there if users' attributes tell what they take.
     """
 
     rating_model: RatingModel | None
@@ -41,6 +43,7 @@ class Model:
     newest: float
     repeat_share: float
     audience: Network | None = None
+    lifts: AttributeLifts | None = None
 
     @cached_property
     def default_love(self) -> float:
@@ -105,6 +108,8 @@ class Model:
         arrays = {"counts": self.counts, "facts": np.array([self.newest, self.repeat_share])}
         if self.rating_model:
             arrays |= self.rating_model.arrays()
+        if self.lifts:
+            arrays |= nested("lifts", self.lifts.arrays())
         for name, part in parts.items():
             arrays |= nested(name, part.arrays() if part else {})
         return arrays
@@ -131,7 +136,11 @@ class Model:
             raise ModelFileError("an item has a count below zero")
         similarity = ItemSimilarity.load(stored.under("similarity"), n_items)
         facts = counts, newest, repeat_share
-        return cls(rating_model, ranker, features, similarity, *facts, stored_network(stored))
+        lifts = None
+        if stored.has_folder("lifts"):
+            lifts = AttributeLifts.load(stored.under("lifts"), n_items)
+        audience = stored_network(stored)
+        return cls(rating_model, ranker, features, similarity, *facts, audience, lifts)
 
 
 def stored_features(

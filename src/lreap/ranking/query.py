@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Indices, Mask
+from lreap.arrays import Array, Doubles, Floats, Indices, Mask
 from lreap.data.kinds import PLAIN
 from lreap.data.log import EventLog
 from lreap.data.matrix import RatingMatrix, overlaid, stacked
@@ -28,7 +28,8 @@ class Query:
     `users` are their positions, if they are training users with their training histories. That
     only saves folding them in: a list follows from the history, whoever has it. `now` is when each
     asks, if that is not the end of the log or of their history. The items of a `cart` are in the
-    history too, as its latest, and are never listed.
+    history too, as its latest, and are never listed. `attributes` has a row for each person, as
+    `AttributeLifts.traits` gives it, which is all zeros for someone who has none.
     """
 
     histories: RatingMatrix
@@ -36,6 +37,7 @@ class Query:
     shown: RatingMatrix | None = None
     now: Doubles | None = None
     cart: RatingMatrix | None = None
+    attributes: Floats | None = None
 
     @classmethod
     def of(cls, events: EventLog, n_rows: int, users: Indices | None = None) -> "Query":
@@ -59,7 +61,8 @@ class Query:
         users = np.concatenate(known) if len(known) == len(queries) else None
         carts = [query.cart for query in queries if query.cart is not None]
         histories = stacked([query.histories for query in queries])
-        return cls(histories, users, shown, cart=stacked(carts) if carts else None)
+        cart = stacked(carts) if carts else None
+        return cls(histories, users, shown, _moments(queries), cart, _attributes(queries))
 
     def __len__(self) -> int:
         return self.histories.n_rows
@@ -72,6 +75,7 @@ class Query:
             None if self.shown is None else self.shown.slice_rows(first, last),
             None if self.now is None else self.now[first:last],
             None if self.cart is None else self.cart.slice_rows(first, last),
+            None if self.attributes is None else self.attributes[first:last],
         )
 
     def take(self, rows: Array) -> "Query":
@@ -81,6 +85,7 @@ class Query:
             None if self.shown is None else self.shown.take_rows(rows),
             None if self.now is None else self.now[rows],
             None if self.cart is None else self.cart.take_rows(rows),
+            None if self.attributes is None else self.attributes[rows],
         )
 
     def without_each(self, entries: Array) -> "Query":
@@ -104,7 +109,8 @@ class Query:
         values = np.full(len(cart), 5 * PLAIN, np.float32)
         chosen = RatingMatrix(cart.indptr, cart.indices, values, cart.n_columns, times, starred)
         plain = cart.plain().with_values(np.ones(len(cart), np.float32))
-        return Query(overlaid(histories, chosen), None, self.shown, now + _MOMENT, plain)
+        histories = overlaid(histories, chosen)
+        return Query(histories, None, self.shown, now + _MOMENT, plain, self.attributes)
 
     @cached_property
     def in_cart(self) -> Mask:
@@ -177,6 +183,25 @@ class Lists(NamedTuple):
     def at(self, places: Array) -> "Lists":
         rows = np.arange(len(places))[:, None]
         return Lists(self.items[rows, places], self.scores[rows, places])
+
+
+def _moments(queries: list[Query]) -> Doubles | None:
+    moments = [query.now for query in queries if query.now is not None]
+    return np.concatenate(moments) if len(moments) == len(queries) else None
+
+
+def _attributes(queries: list[Query]) -> Floats | None:
+    widths = [query.attributes.shape[1] for query in queries if query.attributes is not None]
+    if not widths:
+        return None
+    return np.concatenate(
+        [
+            np.zeros((len(query), widths[0]), np.float32)
+            if query.attributes is None
+            else query.attributes
+            for query in queries
+        ]
+    )
 
 
 def _nothing(like: RatingMatrix) -> RatingMatrix:

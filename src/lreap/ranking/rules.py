@@ -26,7 +26,8 @@ def arranged(model: Model, query: Query, controls: Controls) -> Lists:
         return pool
     if controls.pins:
         pinned = pool.items[:, : len(controls.pins.items)]
-        pinned[~_may_be_pinned(query, pinned, controls.repeats)] = UNKNOWN
+        stays = controls.allowed[pinned] & _may_be_pinned(query, pinned, controls.repeats)
+        pinned[~stays] = UNKNOWN
     lists = _placed(pool, model, controls)
     for row in np.flatnonzero(lists.items[:, -1] == UNKNOWN).tolist() if controls.caps else ():
         allowed = _still_open(lists.items[row], controls)

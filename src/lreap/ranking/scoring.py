@@ -10,6 +10,7 @@ from lreap.arrays import UNKNOWN, Doubles, Floats, Indices, Mask
 from lreap.data.views import repeatable
 from lreap.kernels.candidates import distinct
 from lreap.kernels.top_k import top_k
+from lreap.ranking.attributes import strengths
 from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.model import Model
 from lreap.ranking.query import ALWAYS, AUTO, NEVER, ONLY, Controls, Lists, Query
@@ -85,6 +86,8 @@ class RankerScores(ListScores):
         self._ranker = model.ranker
         self._horizon = horizon
         self._love = love
+        self._query = query
+        self._lifts = model.lifts if model.lifts and strengths(query).any() else None
         self._seeks_liked = love > model.default_love
         rating_model = model.rating_model
         self._calibration = rating_model and rating_model.calibration
@@ -101,6 +104,11 @@ class RankerScores(ListScores):
         offers = self.retrieval.offers(controls.allowed, depth, n, repeats)
         if self._liking and self._seeks_liked and repeats != ONLY:
             offers.append(self._liking.top(controls.allowed, max(depth, n), NEVER))
+        if self._lifts and repeats != ONLY:
+            forecast = self._ranker.popularity.forecast
+            offers.append(
+                self._lifts.offers(self._query, forecast, controls.allowed, max(depth, n))
+            )
         candidates = Candidates.of(self.retrieval, [*more, *offers])
         return Lists(candidates.items, self.scored(candidates))
 
@@ -110,6 +118,8 @@ class RankerScores(ListScores):
 
     def scored(self, candidates: Candidates) -> Doubles:
         logits = self._ranker.logits(candidates, self._horizon).astype(np.float64)
+        if self._lifts:
+            logits += self._lifts.log_lifts(self._query, candidates.items)
         if self._liking and self._calibration:
             offsets, slope = self._calibration.log_odds(self._liking.ratings.raters)
             against = offsets[:, None] - slope * self._liking.of(candidates.items)

@@ -46,6 +46,7 @@ class Estimator(Algorithm):
         interest: bool = True,
         titles: Mapping[Any, str] | PathLike | None = None,
         items: Any = None,
+        users: Any = None,
         event_weights: Mapping[str, float] | None = None,
         checkpoint: PathLike | None = None,
         progress: Progress | None = None,
@@ -61,6 +62,7 @@ class Estimator(Algorithm):
         ids, rated or not, and any columns that describe them. With a `checkpoint` file, a killed
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
         A `distributed.Client` as `client` spreads the training over a Dask cluster.
+        `users` is a table of users' attributes, which place those who have few events or none.
         """
         from lreap.recommender.fitting import fit  # a loaded model does without the readers
 
@@ -73,6 +75,7 @@ class Estimator(Algorithm):
             interest=interest,
             titles=titles,
             items=items,
+            users=users,
             event_weights=event_weights,
             checkpoint=checkpoint,
             progress=progress,

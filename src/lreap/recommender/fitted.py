@@ -1,7 +1,7 @@
 """All that a fit leaves behind, which is also all that a model file holds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,11 @@ from lreap.arrays import UNKNOWN, Array, Indices, Mask
 from lreap.data.histories import Histories
 from lreap.data.log import EventLog
 from lreap.data.rules import RuleIndex
+from lreap.data.vocabulary import Vocabulary
 from lreap.ranking.audience.crowd import Crowd
 from lreap.ranking.model import Model
 from lreap.ranking.query import Query
+from lreap.recommender.user_table import UserTable
 from lreap.training.algorithm import Algorithm
 
 
@@ -31,6 +33,7 @@ class Fitted:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     # Whether it comes from a file of an older format, so that saving it is worth something.
     migrated: bool = False
+    attributes: UserTable | None = None
 
     @cached_property
     def histories(self) -> Histories:
@@ -68,3 +71,17 @@ class Fitted:
     def query(self, users: Indices) -> Query:
         """Training users. One who is `UNKNOWN` has an empty history."""
         return Query.of(self.histories.of(users), len(users), users)
+
+    def with_attributes(self, query: Query, names: Iterable[str]) -> Query:
+        """With the attributes of the users who have these ids, if lists use any."""
+        lifts, users = self.model.lifts, self.attributes
+        if not (lifts and users and users.features):
+            return query
+        described = users.features.matrix.take_rows(users.table.items.positions(names))
+        return replace(query, attributes=lifts.traits(described, users.features.owners))
+
+    @cached_property
+    def all_users(self) -> Vocabulary:
+        """The training users, and then those who have attributes and no events."""
+        users = self.log.users
+        return users.extended(self.attributes.table.items) if self.attributes else users

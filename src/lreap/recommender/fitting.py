@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,9 @@ from lreap.io.catalogue import read_catalogue
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
+from lreap.io.users import read_users
 from lreap.ranking.fitting import fit_model
+from lreap.recommender.attributes import with_users
 from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_catalogue
@@ -40,6 +43,7 @@ def fit(
     interest: bool = True,
     titles: Mapping[Any, str] | PathLike | None = None,
     items: Any = None,
+    users: Any = None,
     event_weights: Mapping[str, float] | None = None,
     checkpoint: PathLike | None = None,
     progress: Progress | None = None,
@@ -64,6 +68,8 @@ def fit(
     catalogue = None if items is None else read_catalogue(items, data.items)
     provenance = with_edition({}, catalogue, data) if catalogue else {}
     data = with_catalogue(data, catalogue)
+    attributes = data.attributes if users is None else read_users(users, data.users)
+    data = replace(data, attributes=None)
     if titles is None:
         titles = (data.catalogue and data.catalogue.titles) or titles_with(
             ratings, rated=data.items
@@ -80,7 +86,8 @@ def fit(
         loop = partial(loop, progress=progress, checkpoint=checkpoint)
         data = with_fitted_weights(with_given_weights(data, event_weights))
         algorithm, model = fit_model(algorithm, data, run, interest, loop)
-    return Recommender(Fitted(algorithm, data, named, model, provenance))
+        fitted = with_users(Fitted(algorithm, data, named, model, provenance), attributes, run)
+    return Recommender(fitted)
 
 
 def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: EventLog) -> dict[str, str]:

@@ -12,7 +12,8 @@ from lreap.ranking.model import Model, stored_features
 from lreap.ranking.rating_model import BY_USER, RatingModel
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.migrations import FIRST_WITH_RANKER, FORMAT, migrate
-from lreap.storage import PathLike, StoredArrays, as_json, reading_arrays, write_arrays
+from lreap.recommender.user_table import UserTable
+from lreap.storage import PathLike, StoredArrays, as_json, nested, reading_arrays, write_arrays
 from lreap.training.algorithm import Algorithm
 from lreap.training.threads import thread_pool
 from lreap.training.trainer import Run
@@ -29,6 +30,8 @@ def write_model(fitted: Fitted, path: PathLike) -> None:
         "provenance": dict(fitted.provenance),
     }
     arrays = {"titles": as_json(dict(fitted.titles))} | log_arrays(fitted.log)
+    if fitted.attributes:
+        arrays |= nested("attributes", fitted.attributes.arrays())
     write_arrays(path, KIND, FORMAT, header, arrays | fitted.model.arrays())
 
 
@@ -46,7 +49,10 @@ def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> F
         shape = len(data.users), len(data.items)
         if header["version"] >= FIRST_WITH_RANKER:
             model = Model.load(stored, algorithm, shape, data.catalogue)
-            return Fitted(algorithm, data, titles, model, provenance)
+            users = None
+            if stored.has_folder("attributes"):
+                users = UserTable.load(stored.under("attributes"), model)
+            return Fitted(algorithm, data, titles, model, provenance, attributes=users)
         features = stored_features(stored, data.catalogue, len(data.items))
         with_ranker, rating_model = stored.has_folder("interest"), None
         if stored.has_folder(BY_USER) or not with_ranker:

@@ -18,13 +18,14 @@ from lreap.errors import LreapError
 from lreap.ranking.feature_similarity import with_shared_features
 from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
+from lreap.recommender.attributes import with_given_attributes
 from lreap.recommender.audiences import audience_frames
 from lreap.recommender.carts import checked_carts, with_carts
 from lreap.recommender.controls import Horizon, ListControls, Rules, checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.model_file import write_model
-from lreap.recommender.requests import People, id_list, known_positions, one_person, wants_fallback
-from lreap.recommender.tables import item_table, list_table
+from lreap.recommender.requests import id_list, known_positions, one_person, wants_fallback
+from lreap.recommender.tables import gets_default, item_table, list_table
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
 from lreap.training.trainer import Progress
@@ -96,6 +97,7 @@ class Recommender:
         n: int = 10,
         *,
         cart: Any = None,
+        attributes: Any = None,
         unknown: Unknown = "error",
         **controls: Unpack[ListControls],
     ) -> pd.DataFrame:
@@ -105,6 +107,9 @@ class Recommender:
         frame with the columns `user` and `item`, or a {user: items}. Unknown items are skipped, and
         counted in the frame's `attrs["skipped"]`. `unknown="fallback"` gives unknown users the
         default list, and adds a `fallback` column that marks them.
+
+        `attributes` place someone with few ratings or none, for a model that was fitted with
+        `users`. They are a {column: value}, or one or more of `"COLUMN=VALUE"`.
 
         The `controls` are these keywords. Each is off, or the model's own choice, unless given.
 
@@ -128,15 +133,18 @@ class Recommender:
         """
         fitted = self._fitted
         carts = checked_carts(cart)
-        if users is None and cart is None:
-            raise LreapError("Say whose list to make: give users, or a cart.")
+        if users is None and cart is None and attributes is None:
+            raise LreapError("Say whose list to make: give users, a cart or attributes.")
         if users is None and not isinstance(carts, dict):
-            return self.recommend_for({}, n, cart=carts, unknown=unknown, **controls)
+            return self.recommend_for(
+                {}, n, cart=carts, attributes=attributes, unknown=unknown, **controls
+            )
         checked = checked_controls(fitted, n, has_cart=bool(carts), **controls)
         if users is None:
             people = requests.training_users(fitted, list(carts), "fallback")
         else:
             people = requests.training_users(fitted, users, unknown)
+        people = people._replace(query=with_given_attributes(fitted, people.query, attributes))
         people = with_carts(fitted, people, carts)
         table = list_table(fitted, people, checked, wants_fallback(unknown))
         if carts:
@@ -149,6 +157,7 @@ class Recommender:
         n: int = 10,
         *,
         cart: Any = None,
+        attributes: Any = None,
         unknown: Unknown = "error",
         **controls: Unpack[ListControls],
     ) -> pd.DataFrame:
@@ -164,8 +173,9 @@ class Recommender:
         checked = checked_controls(fitted, n, has_cart=bool(carts), **controls)
         people = requests.strangers(fitted, {} if ratings is None else ratings)
         requests.note_skipped(people)
+        people = people._replace(query=with_given_attributes(fitted, people.query, attributes))
         people = with_carts(fitted, people, carts)
-        unrated = len(people.query) - int(np.count_nonzero(people.query.histories.row_counts))
+        unrated = int(gets_default(people.query).sum())
         if unrated and people.skipped:
             log.warning("%d user(s) rated no known item, and get the default list.", unrated)
         table = list_table(fitted, people, checked, wants_fallback(unknown) or unrated > 0)
@@ -183,7 +193,7 @@ class Recommender:
 
         With a `distributed.Client` as `client`, a Dask cluster makes the same frames.
         """
-        fitted, names = self._fitted, self.users.names
+        fitted, names = self._fitted, self._fitted.all_users.names
         checked = checked_controls(fitted, n, **controls)
         size = max(_FRAME_ROWS // checked.n, 1)
         frame = partial(_range_table, fitted, checked, size)
@@ -269,6 +279,7 @@ class Recommender:
         *,
         forget: Any = (),
         items: Any = None,
+        users: Any = None,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress | None = None,
@@ -277,10 +288,11 @@ class Recommender:
 
         LREAP starts from this model, and so takes a fraction of a fit's time; others are fitted
         again. Of two ratings of a pair, the later counts. `items` is a table of rows to add to
-        the catalogue or to change in it; given alone, it needs no refit.
+        the catalogue or to change in it; given alone, it needs no refit. `users` is the same for
+        users' attributes.
         """
         return Recommender(
-            updating.update(self._fitted, ratings, forget, items, seed, threads, progress)
+            updating.update(self._fitted, ratings, forget, items, seed, threads, progress, users)
         )
 
     def save(self, path: PathLike) -> None:
@@ -293,9 +305,9 @@ class Recommender:
 
 def _range_table(fitted: Fitted, controls: Controls, size: int, first: int) -> pd.DataFrame:
     """The lists of `size` training users, from position `first`."""
-    names = fitted.log.users.names[first : first + size]
-    query = fitted.query(np.arange(first, first + len(names), dtype=np.int32))
-    return list_table(fitted, People(names, query), controls, fallback=False)
+    names = fitted.all_users.names[first : first + size]
+    people = requests.people_at(fitted, names, np.arange(first, first + len(names), dtype=np.int32))
+    return list_table(fitted, people, controls, fallback=False)
 
 
 def parts_of(model: Recommender) -> Fitted:

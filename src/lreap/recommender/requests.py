@@ -89,12 +89,19 @@ def wants_fallback(unknown: str) -> bool:
 
 def training_users(fitted: Fitted, users: Any, unknown: str = "error") -> People:
     """One id or many."""
-    names, known = id_list(users), fitted.log.users
+    names, known = id_list(users), fitted.all_users
     if wants_fallback(unknown):
         positions = known.positions(names)
     else:
         positions = known_positions(known, names, "user", _UNKNOWN_USER_REMEDY)
-    return People(np.array(names, dtype=object), fitted.query(positions))
+    return people_at(fitted, np.array(names, dtype=object), positions)
+
+
+def people_at(fitted: Fitted, names: Array, positions: Indices) -> People:
+    """By their positions among `Fitted.all_users`."""
+    if fitted.attributes:
+        positions = np.where(positions < len(fitted.log.users), positions, np.int32(UNKNOWN))
+    return People(names, fitted.with_attributes(fitted.query(positions), names))
 
 
 def strangers(fitted: Fitted, ratings: Any) -> People:
@@ -104,7 +111,8 @@ def strangers(fitted: Fitted, ratings: Any) -> People:
     table = _histories(ratings, fitted.log)
     events = under_model(fitted, table)
     skipped = len(table) - table.duplicates - (len(events) - events.duplicates)
-    return People(table.users.names, Query.of(events, len(table.users)), skipped)
+    query = fitted.with_attributes(Query.of(events, len(table.users)), table.users.names)
+    return People(table.users.names, query, skipped)
 
 
 def under_model(fitted: Fitted, log: EventLog) -> EventLog:
@@ -207,8 +215,8 @@ def one_person(fitted: Fitted, person: Any) -> People:
     """A training user's id, or anyone's {item: rating}."""
     if not is_history(person):
         names = [as_text(person)]
-        position = known_positions(fitted.log.users, names, "user")
-        return People(np.array(names, dtype=object), fitted.query(position))
+        position = known_positions(fitted.all_users, names, "user")
+        return people_at(fitted, np.array(names, dtype=object), position)
     people = strangers(fitted, person)
     note_skipped(people)
     return people

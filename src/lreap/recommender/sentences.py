@@ -9,6 +9,7 @@ from lreap.data.views import LIKED
 from lreap.ranking.query import Query
 from lreap.ranking.reasons import Cause, Reason
 
+PEERS = "Popular with people like you"
 PINNED = "Pinned to this list"
 BOOSTED = " (boosted)"
 _DAY = 86_400

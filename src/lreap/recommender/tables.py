@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import UNKNOWN, Array, Indices
+from lreap.arrays import UNKNOWN, Array, Indices, Mask
+from lreap.ranking.attributes import strengths
+from lreap.ranking.first_reasons import is_lifted, with_lone_cart
 from lreap.ranking.pipeline import top_lists
 from lreap.ranking.query import Controls, Query
 from lreap.ranking.reasons import list_reasons
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.frames import frame
 from lreap.recommender.requests import People
-from lreap.recommender.sentences import BOOSTED, PINNED, sentence
+from lreap.recommender.sentences import BOOSTED, PEERS, PINNED, sentence
 
 
 def item_table(fitted: Fitted, **columns: Any) -> pd.DataFrame:
@@ -37,8 +39,13 @@ def list_table(fitted: Fitted, people: People, controls: Controls, fallback: boo
     if controls.explore:
         table["explored"] = fitted.model.is_new[items]
     if fallback:
-        table["fallback"] = people.query.histories.row_counts[rows] == 0
+        table["fallback"] = gets_default(people.query)[rows]
     return table
+
+
+def gets_default(query: Query) -> Mask:
+    """Those of whom nothing is known that moves a list."""
+    return np.asarray((query.histories.row_counts == 0) & (strengths(query) == 0))
 
 
 def reason_columns(
@@ -51,10 +58,14 @@ def reason_columns(
         history = person.histories
         listed = items[items != UNKNOWN]
         reasons = list_reasons(fitted.model, person, controls, listed)
-        for item, reason in zip(listed.tolist(), reasons, strict=True):
+        reasons = with_lone_cart(fitted.model, person, controls, listed, reasons)
+        lifted = is_lifted(fitted.model, person, controls, listed)
+        for item, reason, by_peers in zip(listed.tolist(), reasons, lifted, strict=True):
             cause = None if reason.entry == UNKNOWN else names[history.indices[reason.entry]]
             title = fitted.titles.get(cause) or cause if cause else ""
             words = sentence(reason, person, fitted.log.kinds, title)
+            if by_peers and cause is None:
+                words = PEERS
             if controls.pins and item in controls.pins.items:
                 words = PINNED
                 cause = None

@@ -13,6 +13,7 @@ from lreap.data.overlap import already_in
 from lreap.data.weights import with_fitted_weights
 from lreap.errors import LreapError
 from lreap.ranking.fitting import update_model
+from lreap.recommender.attributes import with_users, without_users
 from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import retitled, with_catalogue, with_items
@@ -31,9 +32,44 @@ def update(
     seed: int,
     threads: int | None,
     progress: Progress | None,
+    users: Any = None,
 ) -> Fitted:
     """What `Recommender.update` does."""
     forget = id_list(forget)
+    table = _changed_users(old, users)
+    if not table:
+        return _update(old, new, forget, items, seed, threads, progress)
+    changes_table = users is not None or any(user in table.items for user in forget)
+    # Those who have attributes and no events are forgotten with no refit.
+    rest = forget
+    if new is None and changes_table:
+        rest = [user for user in forget if user in old.log.users]
+    fitted = replace(old, attributes=None)
+    if new is not None or rest or items is not None or not changes_table:
+        fitted = _update(fitted, new, rest, items, seed, threads, progress)
+    with thread_pool(threads) as pool:
+        return with_users(fitted, without_users(table, forget), Run(seed, pool))
+
+
+def _changed_users(old: Fitted, users: Any) -> Catalogue | None:
+    table = old.attributes.table if old.attributes else None
+    if users is None:
+        return table
+    from lreap.io.users import read_users  # slow to import, and a list does without it
+
+    rows = read_users(users, old.log.users, table)
+    return table.updated(rows) if table else rows
+
+
+def _update(
+    old: Fitted,
+    new: Any,
+    forget: list[str],
+    items: Any,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> Fitted:
     changes = None if items is None else _read_changes(items, old.log)
     if old.migrated and new is None and not (forget or changes):
         return replace(old, migrated=False)
@@ -55,7 +91,9 @@ def refitted(
     with thread_pool(threads) as pool:
         run = Run(seed, pool)
         algorithm, model = update_model(old.algorithm, old.model, data, old_ids, run, progress)
-    return replace(old, algorithm=algorithm, log=data, model=model)
+        gone = (user for user in old.log.users if user not in data.users)
+        table = without_users(old.attributes.table, gone) if old.attributes else None
+        return with_users(replace(old, algorithm=algorithm, log=data, model=model), table, run)
 
 
 def _read_changes(items: Any, data: EventLog) -> Catalogue:
