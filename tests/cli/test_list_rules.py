@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.test_model_commands import assert_same, refusal, table
+from tests.cli.test_model_commands import assert_same, refusal, run, table
+from tests.regions import people, region_model, views
 from tests.stalls import shop_model
 
 
@@ -43,3 +44,17 @@ def test_explain_takes_the_horizon_and_love(model):
     expected = model.explain("u1", "i20", horizon="ever", love=0)
     assert found.effect.tolist() == pytest.approx(expected.effect.tolist())
     assert expected.effect.tolist() != model.explain("u1", "i20").effect.tolist()
+
+
+def test_attributes():
+    views().to_csv("views.csv", index=False)
+    people().to_csv("people.csv", index=False)
+    shown = run("inspect views.csv --implicit --users people.csv").stdout
+    assert "304, of which 300 match users with events and 4 are new" in shown
+    notes = run("fit views.csv --implicit --users people.csv -o m.lreap --threads 1").stderr
+    assert "tell what users take: region." in notes
+    expected = region_model().recommend(attributes="region=east")
+    assert_same(table("recommend m.lreap --attribute region=east"), expected)
+    Path("more.csv").write_text("user,region\nnew,east\n")
+    run("update m.lreap --users more.csv -o m.lreap")
+    assert_same(table("recommend m.lreap --user new"), expected)

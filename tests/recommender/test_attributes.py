@@ -95,7 +95,8 @@ def test_evaluate_gives_the_attributes_to_each_fit():
     users = pd.concat([people(), people().assign(user=lambda table: "test-" + table.user)])
     asked = {"implicit": True, "test": test, "threads": 1}
     told, untold = (lreap.evaluate(views(), "lreap", users=one, **asked) for one in (users, None))
-    assert told.summary["list_ndcg@10"].item() > 1.5 * untold.summary["list_ndcg@10"].item()
+    gains = [one.groups.set_index("group").list_ndcg["no_history"] for one in (told, untold)]
+    assert gains[0] > 1.5 * gains[1]
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_an_unknown_id_is_a_404_that_names_it(client, path, body):
 @pytest.mark.parametrize(
     ("path", "body", "cause"),
     [
-        ("/recommend", None, "user: Field required"),
+        ("/recommend", None, "give a user, a cart or attributes"),
         (f"/recommend?user={USER}&n=0", None, "n: "),
         (f"/recommend?user={USER}&n={MAX_LIST_LENGTH + 1}", None, str(MAX_LIST_LENGTH)),
         (f"/recommend?user={USER}&love=nan", None, "love: "),

@@ -65,13 +65,10 @@ def caveats(
         yield "new_items", "No list can hold a new item, since there is no catalogue."
     known = sum(len(set(split.test.rows[split.groups["history"]])) for split in splits)
     if (new := 1 - known / sum(len(split.test.users) for split in splits)) > 0.5:
-        yield (
-            "mostly_new",
-            (
-                f"{new:.0%} of the test users have no history, so no model can tell them apart and "
-                "they get its default list."
-            ),
-        )
+        so = "no model can tell them apart and they get its default list"
+        if splits[0].ratings.attributes:
+            so = "only their attributes tell them apart"
+        yield "mostly_new", f"{new:.0%} of the test users have no history, so {so}."
     ranked = [
         split.counts()
         for split, found in zip(splits, results, strict=True)

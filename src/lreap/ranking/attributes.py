@@ -13,7 +13,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
-from lreap.kernels.candidates import row_dots
+from lreap.kernels.candidates import row_cosines
 from lreap.kernels.simd import padded
 from lreap.kernels.top_k import top_k
 from lreap.models.content.features import ItemFeatures
@@ -90,7 +90,7 @@ class AttributeLifts:
         """What to add to the logits of a row of items for each person."""
         assert query.attributes is not None
         slots = self._slots.take(items, mode="clip")
-        lifts = 1 + row_dots(query.attributes, self.weights, slots)
+        lifts = 1 + row_cosines(query.attributes, self.weights, slots)[0]
         return np.asarray(strengths(query)[:, None] * np.log(np.maximum(lifts, LEAST_LIFT)))
 
     def offers(self, query: Query, popularity: Floats, allowed: Mask, k: int) -> Indices:

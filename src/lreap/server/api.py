@@ -11,9 +11,11 @@ from fastapi import Depends, Query, Request
 from lreap.data.views import standing
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.recommender import explanations, predictions
+from lreap.recommender.attributes import with_given_attributes
+from lreap.recommender.carts import with_carts
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.requests import People, id_list, known_positions
-from lreap.recommender.tables import reason_columns
+from lreap.recommender.tables import gets_default, reason_columns
 from lreap.server import answers, schemas
 from lreap.server.live.histories import History
 from lreap.server.people import history_of, is_as_trained, person_of, unknown_kinds
@@ -35,9 +37,14 @@ async def list_for_anyone(visit: Current, asked: schemas.ListForAnyone) -> answe
     served = visit.served
     fitted = served.fitted
     controls = {name: getattr(asked, name) for name in _CONTROLS}
-    person = None if is_as_trained(visit) else person_of(visit, asked, asked.unknown)
+    person = None
+    if asked.cart or asked.attributes or not is_as_trained(visit):
+        person = person_of(visit, asked, asked.unknown)
+        query = with_given_attributes(fitted, person.query, asked.attributes)
+        person = with_carts(fitted, person._replace(query=query), id_list(asked.cart or ()))
+    controls["has_cart"] = bool(asked.cart)
     listed = await served.batches.list_for(person.query if person else str(visit.user), **controls)
-    is_default = not listed.batch.histories.row_counts[listed.row]
+    is_default = not listed.batch.histories.row_counts[listed.row] and gets_default(listed.query)[0]
     result = _scored(visit, fitted.log.items.names[listed.items], listed.scores, is_default)
     _note_unused(result, served, asked, person)
     if asked.reasons:
@@ -55,7 +62,7 @@ async def list_for_anyone(visit: Current, asked: schemas.ListForAnyone) -> answe
 async def list_for_a_user(
     visit: Current, asked: Annotated[schemas.ListForUser, Query()]
 ) -> answers.ScoredItems:
-    """The best items for a known user."""
+    """The best items for a known user, for a cart, or for someone new with attributes."""
     return await list_for_anyone(visit, cast(schemas.ListForAnyone, asked))
 
 

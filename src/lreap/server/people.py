@@ -18,7 +18,8 @@ from lreap.server.variants import Visit
 
 def is_as_trained(visit: Visit) -> bool:
     """Whether the model knows a user's whole history, and so need not fold it in."""
-    return visit.user is not None and not visit.history and visit.user in visit.served.model.users
+    known = visit.served.fitted.all_users
+    return visit.user is not None and not visit.history and visit.user in known
 
 
 def history_of(visit: Visit, unknown: str | None = None) -> History:
@@ -40,7 +41,12 @@ def person_of(visit: Visit, asked: Someone, unknown: str | None = None) -> Peopl
         return strangers(fitted, {} if given is None else given)
     if is_as_trained(visit):
         return training_users(fitted, asked.user)
-    return People(np.array([asked.user], object), history_of(visit, unknown).query(fitted))
+    history = history_of(visit, unknown)
+    query = history.query(fitted)
+    # A history that the store has emptied is that of a forgotten user.
+    if len(history.log):
+        query = fitted.with_attributes(query, [asked.user])
+    return People(np.array([asked.user], object), query)
 
 
 def check_events(events: Sequence[Event], data: EventLog) -> None:

@@ -12,11 +12,21 @@ from pydantic import (
     Field,
     ValidationError,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
 from lreap.data.vocabulary import as_text
-from lreap.limits import MAX_ID_CHARACTERS, MAX_IDS_IN_REQUEST, MAX_LIST_LENGTH, MAX_RULES
+from lreap.limits import (
+    MAX_ATTRIBUTES,
+    MAX_BOOSTS,
+    MAX_CAPS,
+    MAX_ID_CHARACTERS,
+    MAX_IDS_IN_REQUEST,
+    MAX_LIST_LENGTH,
+    MAX_PINS,
+    MAX_RULES,
+)
 
 # The year 5138. A larger number is a time in milliseconds, or less.
 _LATEST_SECONDS = 1e11
@@ -57,9 +67,20 @@ Rules = Annotated[
     Field(
         max_length=MAX_RULES,
         description="Rules on the catalogue, which must all hold: `COLUMN=VALUE`, "
-        "`COLUMN!=VALUE`, `COLUMN<=X` or `COLUMN>=X`. On tags, `=` means has.",
+        "`COLUMN!=VALUE`, `COLUMN<=X` or `COLUMN>=X`. On tags, `=` means has. A `VALUE` of "
+        "`A|B` means either.",
     ),
 ]
+
+
+def _cell(value: object, check: Callable[[object], object]) -> object:
+    try:
+        return check(value)
+    except ValidationError:  # which would name each of the types in a sentence of its own
+        raise ValueError("give text, a number, a boolean, or a list of texts or numbers") from None
+
+
+Cell = Annotated[str | bool | int | float | list[str] | list[float] | None, WrapValidator(_cell)]
 
 
 class Schema(BaseModel):
@@ -139,15 +160,58 @@ class ListControls(ScoreControls):
     min_ratings: int = Field(0, ge=0, description="List only items with this many ratings.")
     diversity: Share = Field(0, description="Trade score for variety.")
     explore: Share = Field(0, description="The share of the list that goes to new items.")
+    boost: tuple[Id, ...] | None = Field(
+        None,
+        max_length=MAX_BOOSTS,
+        description="Each `RULE:FACTOR` multiplies the chance of the items that pass the rule.",
+    )
+    pin: tuple[Id, ...] | None = Field(
+        None, max_length=MAX_PINS, description="Each `ID` or `ID@RANK` fixes an item's place."
+    )
+    cap: tuple[Id, ...] | None = Field(
+        None,
+        max_length=MAX_CAPS,
+        description="Each `COLUMN=N` allows at most N items with the same value in that column.",
+    )
     reasons: bool = Field(False, description="Give each item a `reason` and a `because`.")
 
 
-class ListForUser(ListControls, ByUser):
-    pass
+_ATTRIBUTES = "Of someone new, for a model that was fitted with users' attributes: "
 
 
-class ListForAnyone(ListControls, ByAnyone):
-    pass
+class ListRequest(ListControls):
+    cart: Ids | None = Field(None, description="List what goes with these items. Needs no user.")
+
+
+class ListForUser(ListRequest, ByUser):
+    user: Id | None = Field(None, description=ByUser.model_fields["user"].description)  # type: ignore[assignment]
+    attributes: tuple[Id, ...] | None = Field(
+        None, max_length=MAX_ATTRIBUTES, description=_ATTRIBUTES + "each is `COLUMN=VALUE`."
+    )
+
+    @field_validator("boost", "pin", "cap", "cart", "attributes", mode="before")
+    @classmethod
+    def _one_or_more(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_person(self) -> Self:
+        if self.user is None and self.cart is None and self.attributes is None:
+            raise ValueError("give a user, a cart or attributes")
+        return self
+
+
+class ListForAnyone(ListRequest, ByAnyone):
+    attributes: dict[Id, Cell] | tuple[Id, ...] | None = Field(
+        None, description=_ATTRIBUTES + "values by column, or a list of `COLUMN=VALUE`."
+    )
+
+    @model_validator(mode="after")
+    def _one_person(self) -> Self:
+        ways = sum(way is not None for way in (self.user, self.ratings, self.events))
+        if ways > 1 or (not ways and self.cart is None and self.attributes is None):
+            raise ValueError("give either user or ratings or events, or else a cart or attributes")
+        return self
 
 
 class Candidates(ScoreControls, ByAnyone):
@@ -244,16 +308,6 @@ class Feedback(Schema):
         description="Users and items may be new. An event with no time, or a later one, happens "
         "now. One that is sent again with the same id, or else the same time, counts once.",
     )
-
-
-def _cell(value: object, check: Callable[[object], object]) -> object:
-    try:
-        return check(value)
-    except ValidationError:  # which would name each of the types in a sentence of its own
-        raise ValueError("give text, a number, a boolean, or a list of texts or numbers") from None
-
-
-Cell = Annotated[str | bool | int | float | list[str] | list[float] | None, WrapValidator(_cell)]
 
 
 class ItemRow(Schema):
