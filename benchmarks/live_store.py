@@ -10,13 +10,13 @@ from statistics import median
 
 import httpx
 import numpy as np
+import psutil
 
 import lreap
 from benchmarks.protocol import as_frame, rows_of
 from benchmarks.serving import finished, start_load
 from lreap.recommender.recommender import parts_of
 from lreap.server.live.changes import Change
-from lreap.server.live.folding import folded
 from lreap.server.live.store import Store
 from lreap.server.overlay import Overlay
 from lreap.server.served import Served
@@ -24,7 +24,8 @@ from tests.postgres import running_postgres
 from tests.processes import running_server
 
 ROUNDS, SECONDS, WRITE_SHARE = 9, 2, 0.1
-BATCH, BATCHES = 1_000, 100
+BATCH, BATCHES = 1_000, 30
+BACKLOG, STARTS = 1_000_000, 3
 
 
 def events_of(model, random, count):
@@ -48,20 +49,29 @@ def requests_file(path, model, random, write_share):
     return path
 
 
+def processor_seconds(server):
+    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+
+
 def measure_lists(servers, model, folder, random, label):
     rates = {name: [] for name in servers}
+    costs = {name: [] for name in servers}
     for _ in range(ROUNDS):
         for name, server in servers.items():
             share = WRITE_SHARE if name != "no store" else 0
             requests = requests_file(folder / "requests.txt", model, random, share)
+            before = processor_seconds(server)
             load = finished(start_load(server, requests, SECONDS))
+            costs[name].append((processor_seconds(server) - before) / (1 - share) / load.requests)
             assert not load.errors
             rates[name].append((1 - share) * load.requests / load.seconds)
     print(f"Lists a second, a tenth of the requests to a store being writes, {label}:")
     for name, rate in rates.items():
         ratios = np.divide(rate, rates["no store"])  # by round, since the machine's speed drifts
         spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
-        print(f"  {name}: {median(rate):,.0f}, or {median(ratios):.2f} ({spread})")
+        by_cost = median(np.divide(costs["no store"], costs[name]))
+        print(f"  {name}: {median(rate):,.0f}, or {median(ratios):.2f} ({spread})", end="; ")
+        print(f"{by_cost:.2f} for a second of the worker's processor time", flush=True)
 
 
 def events_a_second(server, model, random):
@@ -85,7 +95,8 @@ class ConnectionCursor:
         return self._connection.execute(statement, values)
 
     def run_for_each(self, statement, rows):
-        self._connection.execute(statement, rows)
+        names = [*statement.compile().params]
+        self._connection.execute(statement, [dict(zip(names, row, strict=True)) for row in rows])
 
 
 def share_through_a_connection(location, size):
@@ -109,11 +120,48 @@ def share_through_a_connection(location, size):
     return median(seconds(own) / seconds(usual) for _ in range(ROUNDS))
 
 
-def start_up_seconds(fitted, store):
-    """All that the store adds to a server's start."""
+def fill(store, model, random):
+    """Returns the processor time that storing an event takes."""
+    seconds = 0
+    for _ in range(BACKLOG // 10_000):
+        changes = [
+            Change("event", **event).digested() for event in events_of(model, random, 10_000)
+        ]
+        start = time.process_time()
+        store.append([changes])
+        seconds += time.process_time() - start
+    return seconds / BACKLOG
+
+
+def start_up(log, path, store, user):
+    """The seconds, and those of the processor, up to a server's first list."""
     start = time.perf_counter()
-    Overlay(Served(fitted, ""), Store(store))
-    return time.perf_counter() - start
+    with running_server(log, "serve", path, "--store", store) as server:
+        httpx.get(f"{server.url}/recommend?user={user}", trust_env=False).raise_for_status()
+        return time.perf_counter() - start, processor_seconds(server)
+
+
+def measure_starts(folder, path, model, random, name, empty, full):
+    seconds = fill(Store(full), model, random)
+    print(f"{name}: storing an event takes {1e6 * seconds:.0f} µs of processor time")
+    log, user = folder / "log", model.users.names[0]
+    rounds = [[start_up(log, path, store, user) for store in (empty, full)] for _ in range(STARTS)]
+    (short, short_cost), (long, long_cost) = np.median(rounds, axis=0)
+    print(
+        f"  A start takes {short:.1f} s with an empty store, and {long / short:.2f} times that "
+        f"with {BACKLOG:,} events ({long_cost / short_cost:.2f} in processor time)"
+    )
+    start = time.process_time()
+    overlay = Overlay(Served(parts_of(model), ""), Store(full))
+    while not overlay.backlog.is_loaded:
+        overlay.backlog.load_more()
+    loaded = time.process_time()
+    overlay.trending(overlay.plain)
+    print(
+        f"  In the background, reading them takes {loaded - start:.1f} s, and a move of the trend "
+        f"{time.process_time() - loaded:.2f} s",
+        flush=True,
+    )
 
 
 def main(folder, postgres, path=None):
@@ -127,24 +175,17 @@ def main(folder, postgres, path=None):
             name: stack.enter_context(running_server(folder / name, "serve", path, *more))
             for name, more in flags.items()
         }
-        empty = {name: start_up_seconds(parts_of(model), store) for name, store in stores.items()}
         measure_lists(servers, model, folder, random, "from an empty store")
         for name in stores:
             rate = events_a_second(servers[name], model, random)
             print(f"{name}: {rate:,.0f} events a second, in batches of {BATCH:,} from one client")
-            # A user's changes are applied when they are first asked for, which is no steady load.
-            everyone = folder / "everyone.txt"
-            everyone.write_text("\n".join(f"/recommend?user={user}" for user in model.users))
-            finished(start_load(servers[name], everyone, 8))
         measure_lists(servers, model, folder, random, "once every user has changes")
     for name, store in stores.items():
-        stored = len(Store(store).all_after(0)[1])
-        before = start_up_seconds(parts_of(model), store)
-        after = start_up_seconds(folded(parts_of(model), Store(store)), store)
-        print(
-            f"{name}'s part of a start: {1e3 * empty[name]:.0f} ms empty, {1e3 * before:.0f} ms "
-            f"with {stored:,} events, {1e3 * after:.0f} ms once they are folded in"
-        )
+        if name == "SQLite":
+            empty, full = str(folder / "empty.db"), str(folder / "full.db")
+        else:
+            empty, full = postgres.new_database(), postgres.new_database()
+        measure_starts(folder, path, model, random, name, empty, full)
         one, many = (share_through_a_connection(store, size) for size in (1, BATCH))
         print(f"  Through SQLAlchemy's Connection: {one:.2f} of the writes, {many:.2f} in batches")
 

@@ -31,10 +31,11 @@ def events_model():
     return lreap.LREAP().fit(table, implicit=True, items=items, threads=1)
 
 
-def client_of(path, access, store=None):
+def client_of(path, access, store=None, challenger=None, share=0):
     """A client that calls the app in this process, with no socket."""
     watcher = ModelWatcher(path, store)
-    return TestClient(create_app(watcher, access), "http://127.0.0.1")
+    challenger = challenger and ModelWatcher(challenger, store, metrics=watcher.metrics)
+    return TestClient(create_app(watcher, access, challenger, share), "http://127.0.0.1")
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +43,17 @@ def _no_key_from_outside(monkeypatch):
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     monkeypatch.delenv(LIST_KEY_VARIABLE, raising=False)
     monkeypatch.delenv("LREAP_STORE", raising=False)
+
+
+@pytest.fixture
+def look_often(monkeypatch):
+    monkeypatch.setattr("lreap.server.watcher.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("lreap.server.feed.TICK_SECONDS", 0.05)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return str(tmp_path / "live.db")
 
 
 @pytest.fixture

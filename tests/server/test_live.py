@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import lreap
 from lreap.cli.main import main
-from lreap.server import feed, watcher
+from lreap.server import feed
 from lreap.server.live.store import Store
 from tests.films import OTHER_USER, USER, film_model, plain_model
 from tests.postgres import PASSWORD
@@ -23,17 +23,7 @@ WRITES = [
     ("DELETE", "/users?user=a", None),
     ("PUT", "/items", {"items": [{"item": "9", "hidden": True}]}),
 ]
-
-
-@pytest.fixture(autouse=True)
-def _look_often(monkeypatch):
-    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(feed, "TICK_SECONDS", 0.05)
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    return str(tmp_path / "live.db")
+pytestmark = pytest.mark.usefixtures("look_often")
 
 
 def post(client, *events):

@@ -123,7 +123,9 @@ def test_a_new_file_takes_over_with_no_failed_request(start, model_file):
     client = start()
     old = client.get(LIST).json()
     plain_model().save(model_file)
-    new = wait_for(lambda: (now := client.get(LIST).raise_for_status().json()) != old and now)
+    new = wait_for(
+        lambda: (now := client.get(LIST).raise_for_status().json())["model"] != old["model"] and now
+    )
     assert [entry["item"] for entry in new["items"]] == list(plain_model().recommend(USER)["item"])
     digest = hashlib.sha256(model_file.read_bytes()).hexdigest()
     assert client.get("/model").json()["sha256"] == digest
@@ -139,7 +141,7 @@ def test_a_bad_file_is_logged_and_the_old_model_stays(start, model_file, caplog,
     wait_for(lambda: 'swaps_total{result="refused"} 0.0' not in client.get("/metrics").text)
     assert "Keeping the lreap model" in caplog.text
     assert str(model_file) in caplog.text
-    assert client.get(LIST).json() == old
+    assert client.get(LIST).json()["items"] == old["items"]
     plain_model().save(model_file)
     assert wait_for(lambda: client.get("/model").json()["model"] == "bias")
 

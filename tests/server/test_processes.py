@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import pickle
 import socket
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -100,6 +103,19 @@ def test_an_idle_connection_outlasts_a_load_balancers(monkeypatch):
     monkeypatch.setattr(uvicorn, "run", lambda app, **given: options.update(given))
     running._run("app", running.Address(running.LOOPBACK, 0, Access()))
     assert options["timeout_keep_alive"] > 600
+
+
+def test_a_new_worker_can_answer_its_parent_before_it_loads_the_library(monkeypatch):
+    options = {}
+    monkeypatch.setattr(uvicorn, "run", lambda app, **given: options.update(given))
+    running._run("app", running.Address(running.LOOPBACK, 0, Access()))
+    assert options["timeout_worker_healthcheck"] >= 60
+    # All that uvicorn does in a worker before the thread that answers is started.
+    start = (
+        "import pickle, sys, uvicorn; uvicorn.Config('app', **pickle.load(sys.stdin.buffer)); "
+        "sys.exit('numpy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", start], input=pickle.dumps(options), check=True)
 
 
 def test_reasons_are_not_worked_out_for_a_client_that_left(port, monkeypatch):

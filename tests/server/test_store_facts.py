@@ -10,19 +10,14 @@ from click.testing import CliRunner
 import lreap
 from lreap import LreapError
 from lreap.cli.main import main
-from lreap.server import feed, watcher
+from lreap.server import feed
 from lreap.server.live.store import Store
 from tests.postgres import back_up, connected, restore
 from tests.processes import wait_for
 from tests.server.test_live import history, items, post, put, swapped, update
 
 ROWS = [(f"u{user}", f"i{(user + at) % 6}", 1 + at, 1e9 + at) for user in range(6) for at in (0, 4)]
-
-
-@pytest.fixture(autouse=True)
-def _look_often(monkeypatch):
-    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(feed, "TICK_SECONDS", 0.05)
+pytestmark = pytest.mark.usefixtures("look_often")
 
 
 def catalogue(ids=range(6)):
@@ -38,11 +33,6 @@ def fitted(*more, **options):
 def model_file(tmp_path):
     fitted().save(tmp_path / "shop.lreap")
     return tmp_path / "shop.lreap"
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    return str(tmp_path / "live.db")
 
 
 def passing(client, rule="price<=1"):

@@ -30,15 +30,15 @@ class ScoredItem(Item):
     """With `explore`: whether it is a new item."""
 
 
-class Labels(_Answer):
-    request: Annotated[str, Field(description="Send it back with each event that answers this.")]
-    variant: Annotated[str, Field(description="`champion` or `challenger`.")]
-    model: Annotated[str, Field(description="The model's version: the start of its SHA-256.")]
-
-
-class ScoredItems(Labels):
+class ScoredItems(_Answer):
     items: list[ScoredItem]
     """The best first."""
+    request: str
+    """Send it back with each event that answers this list."""
+    variant: str
+    """`champion` or `challenger`."""
+    model: str
+    """The model's version: the start of its file's SHA-256."""
     fallback: NotRequired[bool]
     """Marks the default list."""
     skipped: NotRequired[int]

@@ -197,7 +197,9 @@ def _scored(visit: Visit, items: Any, scores: Any, is_default: bool = False) -> 
     pairs = zip(names, scores.tolist(), strict=True)
     result: answers.ScoredItems = {
         "items": [{"item": item, "score": score, "title": title(item)} for item, score in pairs],
-        **visit.labels(names, is_default),
+        "request": visit.tokens.issued(visit.origin, visit.user, names, is_default),
+        "variant": visit.origin.variant,
+        "model": visit.origin.model,
     }
     if is_default:
         result["fallback"] = True

@@ -3,13 +3,11 @@
 import asyncio
 import hashlib
 import secrets
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from lreap.data.log import EventLog
 from lreap.data.vocabulary import as_text
-from lreap.server.answers import Labels
 from lreap.server.live.histories import History
 from lreap.server.live.tokens import CHALLENGER, CHAMPION, Origin, Tokens
 from lreap.server.served import Served
@@ -26,10 +24,6 @@ class Visit(NamedTuple):
     history: History | None
     origin: Origin
     tokens: Tokens
-
-    def labels(self, items: Sequence[str], fallback: bool) -> Labels:
-        request = self.tokens.issued(self.origin, self.user, items, fallback)
-        return {"request": request, "variant": self.origin.variant, "model": self.origin.model}
 
 
 def variant_of(user: str, share: float) -> str:

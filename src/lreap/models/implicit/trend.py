@@ -84,8 +84,9 @@ class Trend:
         order = np.lexsort((later.values, later.indices, times_of(later)))
         items, times = later.indices[order], times_of(later)[order]
         weights = np.minimum(self.usual / later.row_counts[later.rows()[order]], 1)
-        weights *= _followed(items, size)
-        ticks = weights * (times >= self.marks[-1])
+        weights = _seconded(items, weights, size)
+        # Not the last mark, which one row with a wrong date can put years ahead.
+        ticks = weights * (times >= self.marks[-2])
         elapsed = ticks.sum() / total
         ages = self.age_at(times) + _later(times, ticks) / total
         worth = weights * np.square(later.values[order], dtype=np.float64) / self.unit
@@ -148,6 +149,21 @@ def _followed(items: Indices, size: int) -> Mask:
     lasts = np.zeros(size, np.int64)
     np.maximum.at(lasts, items, np.arange(len(items)))
     return np.asarray(lasts[items] != np.arange(len(items)))
+
+
+def _seconded(items: Indices, weights: Doubles, size: int) -> Doubles:
+    """The weights of events in the order of time, less one user's worth of each item's last.
+
+    Leaving out just the last event would let a light one bring in the heavy one before it.
+    """
+    heaviest = np.zeros(size)
+    np.maximum.at(heaviest, items, weights)
+    order = np.argsort(items, kind="stable")
+    running = np.cumsum(weights[order])
+    ends = np.cumsum(np.bincount(items, minlength=size)) - 1
+    later = np.empty(len(items))
+    later[order] = running[ends[items[order]]] - running
+    return np.asarray(np.clip(later + (weights - heaviest[items]), 0, weights))
 
 
 def _later(times: Doubles, weights: Array) -> Doubles:
