@@ -55,7 +55,7 @@ def fit_model(
     elif algorithm.needs_stars or not with_ranker:
         raise LreapError(
             f"There are no ratings among these events, and {algorithm.name} alone learns nothing "
-            "without them. Use the default model with its interest model, or als or ease."
+            "without them. Use the default model with its ranker, or als or ease."
         )
     model = _completed(algorithm, events, matrix, rating_model, with_ranker, run)
     _describe(model, events)

@@ -100,8 +100,8 @@ def checked_love(fitted: Fitted, love: float | None, horizon: str) -> float:
         return fitted.model.default_love_at(horizon)
     if share("love", love) < 1 and not (fitted.model.ranker or fitted.algorithm.implicit):
         raise LreapError(
-            "This model was fitted without the interest model, so its lists follow taste alone. "
-            "Leave love unset, or fit again with interest."
+            "This model was fitted without the ranker, so its lists follow its own scores. "
+            "Leave love unset, or fit again without --no-interest."
         )
     return float(love)
 

@@ -11,7 +11,7 @@ import numpy as np
 from lreap.arrays import Array, Floats, Indices, Mask, Offsets
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
-from lreap.kernels.interest import refine_rows
+from lreap.kernels.implicit import refine_rows
 from lreap.kernels.simd import LANES, aligned, aligned_zeros, padded
 from lreap.kernels.sparse import pair_dots
 from lreap.models.defaults import filled

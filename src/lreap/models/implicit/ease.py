@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from lreap.arrays import UNKNOWN, Array, Floats, Indices
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
-from lreap.kernels.interest import Bytes, follow_links, upper_gram
+from lreap.kernels.implicit import Bytes, follow_links, upper_gram
 from lreap.models.defaults import filled
 from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.storage import StoredArrays

@@ -1,4 +1,4 @@
-"""The loops of the interest model: implicit least squares, and item-to-item links."""
+"""The loops of implicit ALS and of EASE."""
 
 import numpy as np
 from numpy.typing import NDArray
