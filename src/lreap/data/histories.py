@@ -6,7 +6,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Indices, Offsets
 from lreap.data.log import EventLog, taken
-from lreap.data.matrix import indptr_of, runs
+from lreap.data.matrix import RatingMatrix, indptr_of, runs
 
 
 class Histories:
@@ -27,6 +27,19 @@ class Histories:
             return taken(self.log, slice(start, end), rows=np.zeros(end - start, np.int32))
         events, rows = self.events_of(users)
         return taken(self.log, events, rows=rows)
+
+    def ratings_of(self, user: int) -> RatingMatrix | None:
+        """A user's row, if it needs no merging. It is many times as quick as by way of `of`."""
+        log = self.log
+        if log.implicit or user == UNKNOWN:
+            return None
+        events = slice(self.indptr.item(user), self.indptr.item(user + 1))
+        items = log.columns[events]
+        if np.count_nonzero(items[1:] == items[:-1]):
+            return None
+        stars = log.scale.to_stars(log.values[events])
+        times = None if log.times is None else log.times[events]
+        return RatingMatrix(np.array([0, len(items)]), items, stars, len(log.items), times)
 
     def events_of(self, users: Array) -> tuple[Offsets, Indices]:
         """The places of these users' events in the log, and of each one's user in `users`."""

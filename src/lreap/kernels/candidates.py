@@ -211,3 +211,16 @@ def positive_means(scores: Floats, floor: float) -> Floats:
         for score in scores[row]:
             means[row, 0] += max(score, 0) / scores.shape[1]
     return means
+
+
+@ordered_kernel
+def floored_sum(parts: Floats, weights: Floats, floor: float) -> Floats:
+    """`floor` plus the weighted sum over the first axis, where a sum below zero counts as zero."""
+    sums = np.empty(parts.shape[1:], np.float32)
+    for row in range(parts.shape[1]):
+        for place in range(parts.shape[2]):
+            total = np.float32(0)
+            for part in range(len(parts)):
+                total += weights[part] * parts[part, row, place]
+            sums[row, place] = max(total, 0) + floor
+    return sums

@@ -8,7 +8,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask, Offsets
 from lreap.data.views import repeatable
-from lreap.kernels.candidates import distinct, entries_of, positive_means
+from lreap.kernels.candidates import distinct, entries_of, floored_sum, positive_means
 from lreap.kernels.simd import padded
 from lreap.kernels.top_k import top_k
 from lreap.ranking.people import People
@@ -102,15 +102,12 @@ class Candidates:
 
     @classmethod
     def of(cls, retrieval: Retrieval, offers: list[Indices]) -> "Candidates":
-        # Spare places, so that the rows can be filled up to whole vectors.
-        spare = np.full((len(retrieval.people), padded(1)), UNKNOWN, np.int32)
-        offered = np.concatenate([*offers, spare], axis=1)
-        items, most = distinct(offered, retrieval.people.histories.n_columns)
-        return cls(retrieval, np.ascontiguousarray(items[:, : padded(max(most, 1))]))
+        items, most = distinct(np.concatenate(offers, axis=1), retrieval.people.histories.n_columns)
+        return cls.given(retrieval, items[:, :most])
 
     @classmethod
     def given(cls, retrieval: Retrieval, items: Indices) -> "Candidates":
-        """These items, where they stand."""
+        """These items where they stand, in rows that are filled up to whole vectors."""
         filled = np.full((len(items), padded(max(items.shape[1], 1))), UNKNOWN, np.int32)
         filled[:, : items.shape[1]] = items
         return cls(retrieval, filled)
@@ -145,11 +142,11 @@ class Candidates:
 
         For someone who likes nothing yet it is popularity, less what they dislike.
         """
-        total = np.zeros(self.items.shape, np.float32)
-        for name, source in self.sources.items():
-            if source.share:
-                total += source.share * self.relative(name)
-        baseline: Floats = np.log(np.maximum(total, 0) + FLOOR)
+        names = [name for name, source in self.sources.items() if source.share]
+        shares = np.array([self.sources[name].share for name in names], np.float32)
+        baseline: Floats = np.log(
+            floored_sum(np.array([*map(self.relative, names)]), shares, FLOOR)
+        )
         if self.people.all_like_something:
             return baseline
         return np.where(self.people.likes_something[:, None], baseline, self._default())

@@ -7,6 +7,7 @@ import numpy as np
 from lreap.arrays import Array, Doubles, Floats, Indices, Mask, Offsets
 from lreap.data.matrix import RatingMatrix, times_of
 from lreap.data.views import NEUTRAL
+from lreap.kernels.scores import signed_feedback
 from lreap.kernels.sequence import recency
 from lreap.ranking.query import Query
 
@@ -24,45 +25,27 @@ def has_dislikes(matrix: RatingMatrix) -> bool:
 
 
 class People:
-    """A query, as sources see it that know `width` items and a log that ends at `newest`."""
+    """A query, as sources see it that know `width` items and a log that ends at `newest`.
+
+    In `signed`, a dislike is negative. `known` is without the items that came after the fit.
+    """
 
     def __init__(self, query: Query, width: int, newest: float, dislikes: bool) -> None:
         self.query = query
         self.histories = query.histories
         self.width = width
         self._newest = newest
-        self._dislikes = dislikes
+        self.signed, self.likes_something = _signed(query.histories, dislikes)
+        self.all_like_something = np.count_nonzero(self.likes_something) == len(query)
+        # Sources take the dislikes of someone who likes nothing as likes, to find what to leave out.
+        self.liked = self.signed
+        if not self.all_like_something:
+            values = np.where(self.likes_something[self.rows], self.signed.values, 5)
+            self.liked = self.signed.with_values(values)
+        self.known = self.liked.first_columns(width)
 
     def __len__(self) -> int:
         return len(self.query)
-
-    @cached_property
-    def signed(self) -> RatingMatrix:
-        """The histories, in which a dislike is negative."""
-        histories = self.histories
-        values = histories.values
-        if self._dislikes:
-            values = np.interp(values, STARS, SIGNED).astype(np.float32)
-            if histories.starred is not None:
-                values = np.where(histories.starred, values, histories.values)
-        shape = histories.indptr, histories.indices
-        return RatingMatrix(*shape, values, histories.n_columns, histories.times)
-
-    @cached_property
-    def liked(self) -> RatingMatrix:
-        """`signed`, but the dislikes of someone who likes nothing are likes.
-
-        Sources then find what to leave out of that person's list.
-        """
-        signed = self.signed
-        if self.all_like_something:
-            return signed
-        return signed.with_values(np.where(self.likes_something[self.rows], signed.values, 5))
-
-    @cached_property
-    def known(self) -> RatingMatrix:
-        """`liked`, without the items that came after the fit."""
-        return self.liked.first_columns(self.width)
 
     @cached_property
     def cart(self) -> RatingMatrix:
@@ -74,14 +57,6 @@ class People:
     def rows(self) -> Indices:
         """The person of each entry of `histories`."""
         return self.histories.rows()
-
-    @cached_property
-    def likes_something(self) -> Mask:
-        return self.total(self.signed.values > 0) > 0
-
-    @cached_property
-    def all_like_something(self) -> bool:
-        return np.count_nonzero(self.likes_something) == len(self)
 
     @cached_property
     def now(self) -> Doubles:
@@ -102,3 +77,13 @@ class People:
     def total(self, values: Array) -> Doubles:
         """Each person's sum of a value for each entry."""
         return np.bincount(self.rows, values, len(self))
+
+
+def _signed(histories: RatingMatrix, dislikes: bool) -> tuple[RatingMatrix, Mask]:
+    """The histories as signed feedback, and who likes something."""
+    rated = histories.starred
+    if rated is None or not dislikes:
+        rated = np.full(len(histories), dislikes)
+    indptr, indices = histories.indptr, histories.indices
+    values, likes = signed_feedback(indptr, histories.values, rated, STARS, SIGNED)
+    return RatingMatrix(indptr, indices, values, histories.n_columns, histories.times), likes

@@ -7,6 +7,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Floats, Indices, Mask
 from lreap.kernels.candidates import entries_of
 from lreap.kernels.placing import place
+from lreap.kernels.scores import best_few
 from lreap.kernels.top_k import mmr
 from lreap.ranking.boosts import boosted_offers, boosted_scores
 from lreap.ranking.model import Model
@@ -16,6 +17,8 @@ from lreap.ranking.scoring import ListScores, ModelScores, list_scores
 # A diverse list is chosen from this many more items than it holds. So is a capped one, if its
 # scores are a model's own.
 POOL = 90
+# A longer list is quicker to sort than to build by insertion.
+LONGEST_INSERTED = 100
 _NOTHING = np.empty(0, np.int32)
 
 
@@ -86,6 +89,8 @@ def _candidates(scores: ListScores, model: Model, controls: Controls, n: int, n_
 
 def _best(pool: Lists, n: int) -> Lists:
     items, values = pool
+    if n <= LONGEST_INSERTED:
+        return Lists(*best_few(np.ascontiguousarray(items), np.ascontiguousarray(values), n))
     values[items == UNKNOWN] = -np.inf
     if (missing := n - items.shape[1]) > 0:
         items = np.pad(items, [(0, 0), (0, missing)], constant_values=UNKNOWN)

@@ -9,6 +9,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Doubles, Floats, Indices, Mask
 from lreap.data.views import repeatable
 from lreap.kernels.candidates import distinct
+from lreap.kernels.scores import LARGEST, loved_scores
 from lreap.kernels.top_k import top_k
 from lreap.ranking.attributes import strengths
 from lreap.ranking.candidates import OWN, Candidates
@@ -117,14 +118,13 @@ class RankerScores(ListScores):
         return np.where(items == UNKNOWN, 0, scores)
 
     def scored(self, candidates: Candidates) -> Doubles:
-        logits = self._ranker.logits(candidates, self._horizon).astype(np.float64)
+        logits = self._ranker.logits(candidates, self._horizon)
         if self._lifts:
-            logits += self._lifts.log_lifts(self._query, candidates.items)
-        if self._liking and self._calibration:
-            offsets, slope = self._calibration.log_odds(self._liking.ratings.raters)
-            against = offsets[:, None] - slope * self._liking.of(candidates.items)
-            logits = (1 - self._love) * logits - self._love * np.log1p(
-                np.exp(np.minimum(against, 80))
+            logits = logits + self._lifts.log_lifts(self._query, candidates.items).astype(
+                np.float32
             )
-        scores: Doubles = np.exp(np.minimum(logits, 80))
-        return scores
+        if not (self._liking and self._calibration):
+            return np.exp(np.minimum(logits, LARGEST), dtype=np.float64)
+        ratings, items = self._liking.ratings, candidates.items
+        tastes = ratings.of_pairs(rows_of(items), items.ravel()).reshape(items.shape)
+        return loved_scores(logits, tastes, *self._calibration.log_odds(ratings.raters), self._love)

@@ -70,6 +70,9 @@ class Fitted:
 
     def query(self, users: Indices) -> Query:
         """Training users. One who is `UNKNOWN` has an empty history."""
+        row = self.histories.ratings_of(users.item(0)) if len(users) == 1 else None
+        if row is not None:
+            return Query(row, users)
         return Query.of(self.histories.of(users), len(users), users)
 
     def with_attributes(self, query: Query, names: Iterable[str]) -> Query:
