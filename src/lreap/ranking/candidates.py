@@ -97,6 +97,8 @@ class Candidates:
         self.scores = retrieval.scores
         self.scale = retrieval.scale
         self.items = items
+        # By name, as far as they have been worked out.
+        self.features: dict[str, Array] = {}
         self._raw: dict[str, Floats] = {}
         self._relative: dict[str, Floats] = {}
 

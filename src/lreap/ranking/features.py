@@ -57,8 +57,10 @@ def feature_table(names: Sequence[str], candidates: Candidates) -> Floats:
     features = [FEATURES[name] for name in names]
     table = np.empty((sum(each.width for each in features), *candidates.items.shape), np.float32)
     first = 0
-    for function, _, width, _ in features:
-        table[first : first + width] = function(candidates.people, candidates)
+    for name, (function, _, width, _) in zip(names, features, strict=True):
+        if name not in candidates.features:
+            candidates.features[name] = function(candidates.people, candidates)
+        table[first : first + width] = candidates.features[name]
         first += width
     return table
 

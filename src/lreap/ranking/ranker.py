@@ -108,12 +108,11 @@ class Ranker:
         """About the log of each candidate's share of what its person will take."""
         people = candidates.people
         task = self.task_of(people.query, horizon)
-        if task == NEXT and (stale := self._is_stale(people)).any():
-            logits = self._corrected(candidates, RESUMED)
-            if not stale.all():
-                logits = np.where(stale[:, None], logits, self._corrected(candidates, NEXT))
-        else:
-            logits = self._corrected(candidates, task)
+        logits = self._corrected(candidates, task)
+        if task == NEXT and RESUMED in self.networks:
+            # For a recent history either network is right, and their mean is steadier than each.
+            resumed = self._corrected(candidates, RESUMED)
+            logits = np.where(self._is_stale(people)[:, None], resumed, (logits + resumed) / 2)
         if ContentSource.name in self.sources:
             is_new = self._is_new.take(candidates.items)
             logits = (
@@ -154,8 +153,7 @@ class Ranker:
 
     def _is_stale(self, people: People) -> Mask:
         ages = self.popularity.trend.age_at(people.query.latest)
-        # Where people come back to items, they also come back after a long time.
-        return np.asarray((ages > LONG_AGO) & (OWN not in self.sources))
+        return np.asarray(ages > LONG_AGO)
 
     def with_events(self, later: RatingMatrix) -> "Ranker":
         """With a trend that has moved on by all that has come since the fit. No refit."""

@@ -123,6 +123,7 @@ class _Folds:
         stages = [self._hold_out]
         if ranker.timed:
             stages.append(self._windows)
+        # Where people come back to items, they also come back after a long time.
         if ranker.timed and OWN not in ranker.sources:
             stages.append(self._last_steps)
         if ContentSource.name in ranker.sources:
