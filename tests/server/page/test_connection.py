@@ -2,10 +2,23 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.processes import running_server
-from tests.server.page.visit import KEY, expect_list, rated, search, star, unlock
+from tests.server.page.models import films, linked, title_of
+from tests.server.page.visit import (
+    KEY,
+    api,
+    expect_history,
+    expect_list,
+    press,
+    rate,
+    rated,
+    search,
+    star,
+    unlock,
+)
 
 
 def test_a_missing_key_a_wrong_one_and_an_outdated_one_are_told_apart(tab, server):
@@ -67,3 +80,58 @@ def test_the_demo_serves_a_page_with_no_store_which_notices_its_end(tab, tmp_pat
         expect(tab.get_by_text("Save to the server")).to_be_hidden()
     assert server.process.returncode == 0
     expect(tab.locator("#offline")).to_contain_text("The server is not answering")
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_save_that_is_cut_off_loses_nothing_and_can_be_repeated(page, server, arrives):
+    def cut(route):
+        if arrives:
+            route.fetch()
+        route.abort()
+
+    def save(is_cut):
+        if is_cut:
+            page.route(f"{server.url}/users", cut, times=1)
+        page.get_by_role("button", name="Save", exact=True).click()
+        said = page.locator("#save-form .fault" if is_cut else "#save-note")
+        expect(said).to_contain_text("not answering" if is_cut else "Saved")
+        items = api(server.url, "ratings", user="commuter").json().get("items", [])
+        return {entry["item"] for entry in items}
+
+    rate(page, 8, 5)
+    page.get_by_text("Save to the server").click()
+    page.get_by_label("Choose a new id").fill("commuter")
+    save(is_cut=True)
+    assert save(is_cut=False) == {"8"}
+    rate(page, 3, 1)
+    assert save(is_cut=True) == ({"8", "3"} if arrives else {"8"})
+    assert save(is_cut=False) == {"8", "3"}
+    page.get_by_role("button", name="Forget me").click()
+    expect(page.locator("#save-note")).to_contain_text("forgotten")
+
+
+def test_keys_that_outrun_a_search_wait_for_its_results(page, server):
+    search(page, 3)
+    page.locator("#found .title").focus()
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        press(page, "/")
+        page.keyboard.type(title_of(8))
+        press(page, "ArrowDown", "5")
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    expect_history(page, 8)
+    expect(page.locator("#search")).to_have_value(title_of(8))
+    expect_list(page, events=rated((8, 5)))
+
+
+def test_ratings_are_set_aside_only_while_their_ids_mean_other_items(page, swap):
+    rate(page, 8, 5)
+    swap(linked())
+    expect(page.locator("#horizons")).to_be_hidden()
+    expect_list(page, events=rated((8, 5)))
+    swap(linked({item: f"Book {item}" for item in films().titles}))
+    expect(page.locator("#history li")).to_contain_text("Set aside")
+    expect_list(page)
+    swap(films())
+    expect_list(page, events=rated((8, 5)))

@@ -25,7 +25,8 @@ def test_a_newcomer_sees_trends_and_then_their_own_list_with_its_reasons(page):
     expect(page.locator("#list-heading")).to_have_text("Trending now")
     rate_two(page)
     items = expect_list(page, events=EVENTS)
-    expect(page.locator("#list .note")).to_have_text([entry["reason"] for entry in items])
+    notes = [f"{int(entry['item']) % 7}.50 {entry['reason']}" for entry in items]
+    expect(page.locator("#list .note")).to_have_text(notes)
     expect(page.locator("#list-heading")).to_have_text("Your list")
 
 
@@ -89,7 +90,7 @@ def test_ratings_reach_the_store_only_when_saved_and_can_be_taken_back(page, ser
         press(page, "Enter")
 
     writes = []
-    page.on("request", lambda sent: "/feedback" in sent.url and writes.append(sent))
+    page.on("request", lambda sent: sent.method == "PUT" and writes.append(sent))
     rate_two(page)
     page.get_by_text("Save to the server").click()
     save("u1")
@@ -118,11 +119,12 @@ def test_a_swap_to_events_without_stars_or_titles_changes_the_whole_page(page, s
     swap(clicks())
     expect(page.locator("#facts")).to_contain_text(f"events by 120 users of {RATED_ITEMS} items")
     expect(page.locator("#search")).to_have_attribute("placeholder", "Search the item ids")
-    expect_list(page, events=[{"item": "8"}])
+    expect(page.locator("#history li")).to_contain_text("Set aside")
+    expect_list(page)
     expect(page.locator(".stars, .chip, #horizons:visible, #balance:visible")).to_have_count(0)
 
     page.get_by_label("Record").select_option(label="purchase")
     page.locator("#search").fill("7")
     page.get_by_role("button", name="purchase: Item 7", exact=True).first.click()
-    expect_list(page, events=[{"item": "8"}, {"item": "7", "event": "purchase"}])
+    expect_list(page, events=[{"item": "7", "event": "purchase"}])
     expect(page.locator("#history li").first).to_contain_text("purchase")

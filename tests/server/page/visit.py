@@ -23,13 +23,13 @@ def rated(*pairs):
     return [{"item": str(item), "rating": rating} for item, rating in pairs]
 
 
-def expect_list(page, **asked):
+def expect_list(page, rows="#list", **asked):
     """Wait until the page shows the list that the API gives for `asked`, and return that."""
     someone = {} if "user" in asked else {"events": []}
     answer = api(page.url.rstrip("/"), "recommend", someone | asked | {"reasons": True})
     items = answer.raise_for_status().json()["items"]
     titles = [entry["title"] or f"Item {entry['item']}" for entry in items]
-    expect(page.locator("#list li:not(.taken) .title")).to_have_text(titles)
+    expect(page.locator(f"{rows} li:not(.taken) .title")).to_have_text(titles)
     return items
 
 

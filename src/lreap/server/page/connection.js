@@ -1,9 +1,10 @@
 // Keeps in touch with the server: asks for its key, and notices an outage, its end, and a new model.
 
+import { rowsOf } from "./catalogue.js";
 import { byId, counted, day, onSubmit, write } from "./dom.js";
 import { ask, connection } from "./server.js";
 import { change, state } from "./state.js";
-import { noun } from "./visitor.js";
+import { heldItems, isAside, noun } from "./visitor.js";
 
 const CHECK_EVERY_MS = 2000;
 const keyForm = byId("key-form");
@@ -47,11 +48,21 @@ function lose(error) {
   else showOutage(error.message);
 }
 
+/** What changes in the tab when a model comes into service. */
+async function fieldsFor(model) {
+  const known = await rowsOf(heldItems());
+  // On a server of other items, the id that was saved under may be someone else's.
+  const isElsewhere = state.history.length > 0 && state.history.every((entry) => isAside(entry, known) || !known.has(entry.item));
+  return { model, known, ...(isElsewhere && { saved: null }) };
+}
+
 async function check() {
   clearTimeout(timer);
-  let model;
+  let model, fields;
   try {
-    model = await ask("model");
+    const served = await ask("model");
+    if (interrupted || served.sha256 !== state.model?.sha256) fields = await fieldsFor(served);
+    model = served;
   } catch (error) {
     lose(error);
     if (error.status === 401) return;
@@ -62,7 +73,7 @@ async function check() {
   const unlocked = !keyForm.hidden;
   showOutage("");
   showKeyForm(false);
-  if (interrupted || model.sha256 !== state.model?.sha256) change({ model });
+  if (fields) change(fields);
   interrupted = false;
   showFacts(model);
   if (unlocked) byId("search").focus();

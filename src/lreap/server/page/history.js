@@ -4,7 +4,7 @@ import { button, byId, counted, day, titleOf, write } from "./dom.js";
 import { fill, row, starsFor } from "./rows.js";
 import { givenStars } from "./stars.js";
 import { state, watch } from "./state.js";
-import { adopt, canUndo, clear, eventsOf, noun, remove, undo } from "./visitor.js";
+import { adopt, canUndo, clear, eventsOf, isAside, noun, remove, undo } from "./visitor.js";
 
 // A history can have many thousands of entries, so rows are made as the list is scrolled.
 const ROWS_AT_A_TIME = 100;
@@ -19,7 +19,8 @@ const kindsOf = (entry) => entry.event?.replaceAll("|", ", ");
 
 function ownRow(entry) {
   const starred = eventsOf(entry).some((event) => "rating" in event);
-  const note = eventsOf(entry).length ? kindsOf(entry) : "Left out: it does not suit this model.";
+  const unused = isAside(entry) ? "Set aside: it is from another model." : "Left out: it does not suit this model.";
+  const note = eventsOf(entry).length ? kindsOf(entry) : unused;
   const properties = { className: "remove stop", tabIndex: -1, ariaLabel: `Remove ${titleOf(entry)}` };
   const drop = () => {
     remove(entry.item);

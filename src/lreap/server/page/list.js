@@ -1,11 +1,12 @@
 // The list of recommendations, with its reasons.
 
+import { hasRepeatBuyers, withCells } from "./catalogue.js";
 import { listControls, where } from "./controls.js";
 import { byId, counted, element, write } from "./dom.js";
-import { controlFor, fill, row } from "./rows.js";
+import { cartControls, controlFor, fill, reasonOf, row } from "./rows.js";
 import { ask, task } from "./server.js";
 import { state, watch } from "./state.js";
-import { entryOf, noun, someone } from "./visitor.js";
+import { entryOf, noun, ownEntries, someone } from "./visitor.js";
 
 let listed = [];
 // The {entry, place} that is being rated in the list.
@@ -16,10 +17,9 @@ let held = null;
 function listRow(entry, place) {
   const taken = entry === held?.entry;
   const badge = entry.explored ? [element("span", { className: "tag" }, "New"), " "] : [];
-  const reason = state.user === null ? entry.reason : entry.reason.replace(/^Because you /, "Because they ");
-  const note = taken ? ["Noted. The rest of the list has changed with it."] : [...badge, reason];
+  const note = taken ? ["Noted. The rest of the list has changed with it."] : [...badge, reasonOf(entry)];
   const controls = state.user === null ? [controlFor(entry, () => (touched = { entry, place }))] : [];
-  return Object.assign(row(entry, note, ...controls), { className: taken ? "taken" : "" });
+  return Object.assign(row(entry, note, ...controls, ...cartControls(entry)), { className: taken ? "taken" : "" });
 }
 
 function show() {
@@ -39,15 +39,19 @@ function noteOn({ items, fallback, skipped = 0 }) {
   const unknown = skipped ? ` The model does not know ${counted(skipped, "item")} of yours.` : "";
   if (state.user !== null) return "Your own history is kept meanwhile.";
   if (fallback) return `What a newcomer sees. ${state.action === null ? "Give some stars" : "Pick some items"} to make it yours.${unknown}`;
-  return `From your ${counted(state.history.length, noun())}. Choose a title for more like it.${unknown}`;
+  return `From your ${counted(ownEntries().length, noun())}. Choose a title for more like it.${unknown}`;
 }
 
 const refresh = task(byId("list-card"), async (signal, toHold) => {
-  const answer = await ask("recommend", { body: { ...someone(), ...listControls(), reasons: true }, signal });
-  listed = answer.items;
+  // What to buy again has a shelf of its own.
+  const repeats = hasRepeatBuyers() ? "never" : "auto";
+  const answer = await ask("recommend", { body: { ...someone(), ...listControls(), repeats, reasons: true }, signal });
+  listed = await withCells(answer.items, signal);
   held = toHold && entryOf(toHold.entry.item) ? toHold : null;
   show();
   write(byId("list-heading"), headingOf(answer.fallback));
+  const shelved = state.model.carts || (hasRepeatBuyers() && !answer.fallback);
+  Object.assign(byId("new-heading"), { hidden: !shelved, textContent: answer.fallback ? "Best sellers" : "New for you" });
   write(byId("list-note"), noteOn(answer));
 });
 
@@ -55,4 +59,4 @@ watch(["history", "user", "controls", "rules"], () => {
   refresh(touched);
   touched = null;
 });
-watch(["history", "user", "action"], show);
+watch(["history", "user", "action", "cart"], show);

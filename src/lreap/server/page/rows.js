@@ -1,9 +1,10 @@
 // Lists of items. Tab stops only in a list's current row, and the arrow keys change that row.
 
+import { hasRepeatBuyers, offerOf } from "./catalogue.js";
 import { button, element, titleOf } from "./dom.js";
 import { stars } from "./stars.js";
 import { change, state } from "./state.js";
-import { entryOf, record, remove } from "./visitor.js";
+import { entryOf, inCart, record, remove, toggleInCart } from "./visitor.js";
 
 const stopsOf = (row) => [...(row?.querySelectorAll(".stop") ?? [])];
 
@@ -11,7 +12,7 @@ const stopsOf = (row) => [...(row?.querySelectorAll(".stop") ?? [])];
 export function row(entry, note, ...controls) {
   const properties = { className: "title stop", tabIndex: -1, title: "Show similar items", ariaHasPopup: "dialog" };
   const title = button(properties, () => change({ opened: entry }), titleOf(entry));
-  const words = element("div", { className: "words" }, title, element("p", { className: "note" }, ...note));
+  const words = element("div", { className: "words" }, title, element("p", { className: "note" }, ...offerOf(entry), ...note));
   const made = element("li", {}, words, element("div", { className: "actions" }, ...controls));
   made.dataset.item = entry.item;
   return made;
@@ -37,10 +38,19 @@ export function controlFor(entry, before = () => {}) {
     else if (own.rating === undefined) remove(entry.item);
     else record(entry, { event: undefined });
   };
-  const name = event || "Add";
+  const name = event || (hasRepeatBuyers() ? "Bought" : "Add");
   const properties = { className: "toggle stop", tabIndex: -1, ariaPressed: on, ariaLabel: `${name}: ${titleOf(entry)}` };
   return button(properties, toggle, name);
 }
+
+/** A button that puts an item in the cart or takes it out, if the model knows of carts. */
+export function cartControls(entry) {
+  if (!state.model.carts) return [];
+  const properties = { className: "toggle stop", tabIndex: -1, ariaPressed: inCart(entry.item), ariaLabel: `Cart: ${titleOf(entry)}` };
+  return [button(properties, () => toggleInCart(entry), "Cart")];
+}
+
+export const reasonOf = ({ reason }) => (state.user === null ? reason : reason.replace(/^Because you /, "Because they "));
 
 /** Make `row` the list's only row with tab stops. Of its stars, the one in focus is the stop. */
 function enter(list, row, focused) {

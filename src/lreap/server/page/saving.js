@@ -21,13 +21,19 @@ async function exists(user, signal) {
 
 async function save(signal) {
   const user = field.value.trim();
-  const events = state.history.flatMap(eventsOf).map((event) => ({ user, ...event }));
+  const events = state.history.flatMap(eventsOf);
   if (!events.length) throw refusal("There is nothing to save yet.");
-  // Each save replaces the one before, so nothing counts twice, and what was removed here goes there too.
-  if (state.saved) await ask("users", { method: "DELETE", query: { user } });
-  else if (await exists(user, signal)) throw refusal(`There is already a user ${user}. Choose another id.`);
-  await ask("feedback", { body: { events } });
+  const before = state.saved;
+  if (!before && (await exists(user, signal))) throw refusal(`There is already a user ${user}. Choose another id.`);
+  // The id is the tab's from now on, since a save that gets no answer may have been stored.
   change({ saved: user });
+  try {
+    // It replaces the save before, whole or not at all. The events have no ids or times, which the store would take as erased.
+    await ask("users", { method: "PUT", body: { user, events } });
+  } catch (error) {
+    if (error.status >= 400 && error.status < 500) change({ saved: before });
+    throw error;
+  }
   say(`Saved ${counted(events.length, noun())} as ${user}. Later changes stay in this tab until you save again.`);
 }
 

@@ -39,6 +39,7 @@ export function task(card, work) {
     running?.abort();
     const { signal } = (running = new AbortController());
     let failure = "";
+    let refused = false;
     card.ariaBusy = true;
     try {
       await work(signal, ...given);
@@ -47,9 +48,12 @@ export function task(card, work) {
       if (error.status === undefined) throw error;
       if (error.status === 0 || error.status === 401) connection.dispatchEvent(new CustomEvent("lost", { detail: error }));
       failure = error.message;
+      refused = error.status > 401;
     }
     card.ariaBusy = false;
     card.classList.toggle("stale", Boolean(failure));
     write(fault, failure);
+    // A form's refusal stands beneath it, which may be past the end of the screen.
+    if (refused && card.matches("form")) fault.scrollIntoView({ block: "nearest" });
   };
 }

@@ -1,8 +1,9 @@
 // The items most like a chosen one, in a dialog.
 
+import { withCells } from "./catalogue.js";
 import { where } from "./controls.js";
 import { byId, titleOf, write } from "./dom.js";
-import { controlFor, fill, row } from "./rows.js";
+import { cartControls, controlFor, fill, row } from "./rows.js";
 import { ask, task } from "./server.js";
 import { change, state, watch } from "./state.js";
 
@@ -13,12 +14,12 @@ let opener = null;
 
 function show() {
   const note = ({ score }) => [`Similarity ${score.toFixed(2)}`];
-  fill(byId("similar"), similar.map((entry) => row(entry, note(entry), controlFor(entry))));
+  fill(byId("similar"), similar.map((entry) => row(entry, note(entry), controlFor(entry), ...cartControls(entry))));
 }
 
 const load = task(dialog, async (signal) => {
   const query = [["item", state.opened.item], ["n", 8], ...where().map((rule) => ["where", rule])];
-  similar = (await ask("similar", { query, signal })).items;
+  similar = await withCells((await ask("similar", { query, signal })).items, signal);
   const among = where().length ? ", among those that pass your filters" : "";
   write(byId("similar-note"), similar.length ? `The most alike first${among}.` : `No item is like it${among}.`);
   show();
@@ -48,4 +49,4 @@ dialog.onclose = () => {
 };
 
 watch(["opened"], open);
-watch(["history"], show);
+watch(["history", "cart"], show);

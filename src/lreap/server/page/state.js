@@ -5,6 +5,8 @@ const KEPT = {
   key: "",
   // The visitor's own {item, title, rating?, event?}, oldest first.
   history: [],
+  // The {item, title} in the visitor's cart.
+  cart: [],
   // The id of an existing user whose list is shown instead.
   user: null,
   // The list controls that the visitor has moved. The others are left to the model.
@@ -36,6 +38,8 @@ export const state = {
   ...restored(),
   // The answer of /model. Setting it redraws everything.
   model: null,
+  // What this model calls the items that the tab held when it came into service: {title}, by id.
+  known: new Map(),
   // The history of `user`, newest first.
   theirs: [],
   // What a row's control records: null for stars, or a kind of event, which is "" if there are no kinds.
