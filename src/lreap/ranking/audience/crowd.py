@@ -10,7 +10,7 @@ from lreap.data.log import EventLog
 from lreap.data.matrix import RatingMatrix, indptr_of, runs
 from lreap.data.views import NEUTRAL, repeatable, to_matrix
 from lreap.models.implicit.trending import liked_worth
-from lreap.ranking.sources.own_items import Habits
+from lreap.ranking.sources.own_items import SPAN_SHARES, Habits
 
 # Pseudo-counts, which hold back what few users or items have shown.
 PRIOR_USERS = 5
@@ -72,10 +72,18 @@ class Crowd:
         firsts = self.worth * np.exp2(-8 * habits.time_known / np.float32(self.span))
         counts = [self.total(each) for each in (self.worth, firsts, *habits.by_time)]
         times = (
-            self._extreme(np.minimum, habits.time_since),
-            self._extreme(np.maximum, habits.time_known),
+            self._extreme(np.minimum, habits.time_since, self.span),
+            self._extreme(np.maximum, habits.time_known, self.span),
         )
         return np.log(np.array([*counts, habits.user_visits, *times]) + np.float32(0.1))
+
+    @cached_property
+    def recent_visits(self) -> Floats:
+        """The logs of how many visits each user made within each of `SPAN_SHARES`."""
+        habits = self.habits
+        within = habits.time_since < self.span * SPAN_SHARES[:, None]
+        counts = [self._extreme(np.maximum, (habits.visits_since + 1) * each, 0) for each in within]
+        return np.log1p(counts)
 
     @cached_property
     def item_means(self) -> Doubles:
@@ -124,8 +132,9 @@ class Crowd:
         by_item = histories.csr(np.arange(len(histories))).tocsc()
         return np.append(by_item.indptr, len(histories)).astype(np.int64), by_item.data
 
-    def _extreme(self, pick: np.ufunc, times: Floats) -> Floats:
-        extremes = np.full(len(self), self.span, np.float32)
+    def _extreme(self, pick: np.ufunc, values: Floats, empty: float) -> Floats:
+        """The least or the most of each user's values."""
+        extremes = np.full(len(self), empty, np.float32)
         known = self.histories.row_counts > 0
-        extremes[known] = pick.reduceat(times, self.histories.indptr[:-1][known])
+        extremes[known] = pick.reduceat(values, self.histories.indptr[:-1][known])
         return extremes

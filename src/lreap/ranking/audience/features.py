@@ -102,6 +102,11 @@ def audience_activity(prospects: Prospects) -> Array:
     return prospects.crowd.traits
 
 
+@user_feature(3)
+def audience_recent_visits(prospects: Prospects) -> Array:
+    return prospects.crowd.recent_visits
+
+
 @user_feature(5)
 def audience_item(prospects: Prospects) -> Array:
     """Whether the item is new, its share of the users, how many come back, and its trend."""
@@ -128,6 +133,17 @@ def audience_visits(prospects: Prospects) -> Array:
     decayed = soft_log(np.vstack([habits.by_visits[:, entries], habits.by_time[:, entries]]))
     plain = np.ones(len(entries)), crowd.worth[entries], np.log(habits.visits[entries])
     return np.vstack([*plain, decayed])
+
+
+@user_feature(3, of_takers=True)
+def audience_rhythm(prospects: Prospects) -> Array:
+    """The item's share of the user's visits, also since its first, and how overdue it is."""
+    habits, entries = prospects.crowd.habits, prospects.entries
+    visits = habits.visits[entries]
+    known = np.array([habits.user_visits[prospects.takers], habits.visits_known[entries] + 1])
+    moment = np.float32(prospects.crowd.span / 256)
+    overdue = (habits.time_since[entries] + moment) / (habits.gaps[entries] + moment)
+    return np.log([*(visits / known), np.where(visits > 1, overdue, 1)])
 
 
 @user_feature(4, of_takers=True)

@@ -32,10 +32,10 @@ MOST_CANDIDATES = 2_500
 # One item for so many events, within these bounds.
 EVENTS_AN_ITEM, FEWEST_ITEMS, MOST_ITEMS = 1000, 150, 800
 # Users are dealt into groups. Each gives an item one list, and `learn` holds whole groups out.
-GROUPS = 6
+GROUPS = 12
 # With a catalogue, one item in so many is learnt from as if it were new.
 NEW_EVERY = 5
-# Of the ranker's penalty. A list has many labels here, and counts as one.
+# Of the ranker's penalty. A list has many labels here, which together count as one.
 PENALTY_SHARE = 0.1
 _STREAM = 7021
 
@@ -49,14 +49,14 @@ def fit_audience(
     random = run.random(_STREAM)
     count = int(np.clip(len(log) // EVENTS_AN_ITEM, FEWEST_ITEMS, MOST_ITEMS))
     log = _sample(log, random)
-    groups = random.integers(GROUPS, size=len(log.users))
+    groups = random.permutation(len(log.users)) % GROUPS
     can_be_label = stands(log) & (meanings(log) == Meaning.TAKEN)
     names = sorted(OF_USERS)
     parts: list[Examples] = []
     windows = list(_windows(log, repeats, random))
     for before, within in windows:
         past = Crowd.of(taken(log, before))
-        labels = to_matrix(taken(log, within & can_be_label)).plain()
+        labels = _labels(taken(log, within & can_be_label))
         parts += _examples(
             names, past, labels, groups, features, repeats, count // len(windows), random
         )
@@ -90,6 +90,13 @@ def _windows(
     yield ~hidden, hidden
 
 
+def _labels(coming: EventLog) -> RatingMatrix:
+    """Taking an item often says more of a user's chance than taking it once does."""
+    pairs = to_matrix(coming)
+    worth = liked_worth(pairs.values) * np.sqrt(pairs.pair_events().counts)
+    return pairs.plain().with_values(worth.astype(np.float32))
+
+
 def _candidates(
     past: Crowd, labels: RatingMatrix, groups: Array, random: np.random.Generator
 ) -> tuple[Array, Floats]:
@@ -121,7 +128,7 @@ def _examples(
     crowd = Crowd(past.histories.take_rows(users), past.now, past.span)
     by_item = labels.take_rows(users).transposed()
     # Audiences are mostly asked for of items that sell.
-    draws = random.exponential(size=by_item.n_rows) / np.maximum(by_item.row_counts, 1e-9)
+    draws = random.exponential(size=by_item.n_rows) / np.maximum(by_item.row_counts, 1e-9) ** 1.5
     items = np.argsort(draws, kind="stable")[: min(count, np.count_nonzero(by_item.row_counts))]
     profiler = Profiler(past, features)
     shape = GROUPS, size // GROUPS
@@ -133,11 +140,14 @@ def _examples(
             listed[crowd.entries_of(np.array([item]))[1]] = False
         row = by_item.slice_rows(item, item + 1)
         worth = np.zeros(size, np.float32)
-        worth[row.indices] = liked_worth(row.values)
+        worth[row.indices] = row.values
+        worth *= listed
+        # Each item counts the same, however many take it.
+        worth *= GROUPS / max(worth.sum(), 1e-9)
         yield Examples.sampled(
             prospects.table(names)[:, :size].reshape(-1, *shape),
             (prospects.baseline + offsets).reshape(shape),
-            (worth * listed).reshape(shape),
+            worth.reshape(shape),
             listed.reshape(shape),
             np.arange(GROUPS),
             random,
