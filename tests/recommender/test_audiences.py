@@ -159,3 +159,10 @@ def test_the_command_gives_the_same_table_and_replaces_only_its_own(tmp_path, mo
     assert "its own kind" in run(*asked, "-o", "orders.csv").stderr
     assert "--item" in run().stderr
     assert run("--item", ITEM, "unicorn").stdout == ""
+
+
+def test_a_new_items_first_buyer_does_not_drown_the_catalogue():
+    owners = set(HOUSEHOLDS["user"][HOUSEHOLDS["cat"] == "yes"])
+    first = PAST[PAST["item"] == "basics-cat-food"].tail(1).assign(item="evergreen-cat-food")
+    found = grocer().update(first, threads=1).audience("evergreen-cat-food", 20)
+    assert found["user"].isin(owners).mean() >= 0.6

@@ -6,6 +6,7 @@ import shlex
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,14 +106,24 @@ def _grocer(threads: int | None) -> Recommender:
         f"This data is synthetic: {orders['order_id'].nunique():,} orders at a made-up grocer, "
         f"which has {len(households):,} households and {len(products):,} products."
     )
-    model = _fitted(orders, items=products, threads=threads)
+    model = _fitted(orders, items=products, users=households, threads=threads)
+    known = partial(model.recommend, _HOUSEHOLD, 4)
     lists = {
-        f"Buy again, for {_HOUSEHOLD}": model.recommend(_HOUSEHOLD, 4, repeats="only"),
-        f"New for {_HOUSEHOLD}": model.recommend(_HOUSEHOLD, 4, repeats="never"),
+        f"Buy again, for the household {_HOUSEHOLD}": known(repeats="only"),
+        f"New for {_HOUSEHOLD}": known(repeats="never"),
+        "The same, with new coffee pinned second, Meadow boosted and one of each department": known(
+            repeats="never", pin="evergreen-coffee@2", boost="brand=Meadow:5", cap="department=1"
+        ),
+        "Goes with a cart of Hilltop pasta": model.recommend(n=4, cart="hilltop-pasta"),
+        "For a new household in the south, with a cat": model.recommend(
+            n=4, attributes={"region": "south", "cat": "yes"}
+        ),
     }
     for heading, listed in lists.items():
         click.echo(f"\n{heading}:\n  {', '.join(listed['title'])}")
-    click.echo()
+    buyers = model.audience("evergreen-cat-food", 8)["user"]
+    click.echo("\nThe likeliest buyers of Evergreen cat food, which nobody has bought yet:")
+    click.echo(f"  {', '.join(buyers)}\n")
     return model
 
 

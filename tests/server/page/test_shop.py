@@ -31,6 +31,7 @@ def test_a_household_gets_three_lists_with_prices(page):
 
     choose(page, "Cart", "Basics pasta")
     expect_list(page, "#with-cart", user="h1", cart=["basics-pasta"], n=4)
+    page.get_by_role("button", name="Back to yours").click()
     expect(page.locator("#with-cart")).to_contain_text("tomato sauce")
     page.reload()
     page.get_by_role("button", name="Take Basics pasta out of the cart").click()

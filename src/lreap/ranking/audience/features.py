@@ -8,23 +8,24 @@ import numpy as np
 
 from lreap.arrays import Array, Floats, Mask
 from lreap.kernels.simd import LANES
-from lreap.ranking.audience.crowd import Crowd
+from lreap.ranking.audience.crowd import PRIOR_USERS, Crowd
 from lreap.ranking.audience.profiles import Neighbours, Profile
 from lreap.ranking.features import FEATURES, Function, columns_of, feature, soft_log
 from lreap.ranking.query import AUTO, ONLY
 
 # No ranker of lists has a source of this name, so none takes these features.
 AUDIENCE = "audience"
+# The weight, beside a user's own visits to an item, of what is usual for such a user.
+SMOOTHING = 0.3
 
 
 class Prospects:
     """`takers` are the users who have had the item, and `entries` their entries of it."""
 
-    def __init__(self, crowd: Crowd, profile: Profile, as_new: bool = False) -> None:
+    def __init__(self, crowd: Crowd, profile: Profile) -> None:
         self.crowd = crowd
         self.profile = profile
-        own = np.array([] if as_new else [profile.item], np.int32)
-        _, self.takers, self.entries = crowd.entries_of(own)
+        _, self.takers, self.entries = crowd.entries_of(np.array([profile.item], np.int32))
 
     def listed(self, repeats: str) -> Mask:
         """Who may be in the audience. Nobody is, if they disliked the item or have no history."""
@@ -47,9 +48,12 @@ class Prospects:
     @cached_property
     def baseline(self) -> Floats:
         """The log of a user's decayed visits to the item, smoothed by those to items near it."""
-        crowd = self.crowd
-        near = self.by_users[1] + 0.3 * self.by_catalogue[1] + 0.01 * np.sqrt(crowd.activity)
-        rates = np.float32(0.3 * self.profile.rate) * (near + np.float32(1e-4))
+        crowd, profile = self.crowd, self.profile
+        # The catalogue stands in until the item has users of its own.
+        belief = profile.n_users / (profile.n_users + PRIOR_USERS)
+        near = belief * self.by_users.mean(axis=0) + (1 - belief) * self.by_catalogue.mean(axis=0)
+        activity = crowd.activity / np.float32(profile.usual) + 1e-4
+        rates = np.float32(SMOOTHING * profile.rate) * (np.sqrt(near) + 0.2) * np.sqrt(activity)
         rates[self.takers] += crowd.lately[self.entries]
         return np.log(rates, dtype=np.float32)
 
@@ -107,9 +111,9 @@ def audience_recent_visits(prospects: Prospects) -> Array:
     return prospects.crowd.recent_visits
 
 
-@user_feature(5)
+@user_feature(4)
 def audience_item(prospects: Prospects) -> Array:
-    """Whether the item is new, its share of the users, how many come back, and its trend."""
+    """The item's share of the users, how many come back, and its trend."""
     return prospects.profile.traits[:, None]
 
 

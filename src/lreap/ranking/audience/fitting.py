@@ -33,8 +33,6 @@ MOST_CANDIDATES = 2_500
 EVENTS_AN_ITEM, FEWEST_ITEMS, MOST_ITEMS = 1000, 150, 800
 # Users are dealt into groups. Each gives an item one list, and `learn` holds whole groups out.
 GROUPS = 12
-# With a catalogue, one item in so many is learnt from as if it were new.
-NEW_EVERY = 5
 # Of the ranker's penalty. A list has many labels here, which together count as one.
 PENALTY_SHARE = 0.1
 _STREAM = 7021
@@ -128,16 +126,14 @@ def _examples(
     crowd = Crowd(past.histories.take_rows(users), past.now, past.span)
     by_item = labels.take_rows(users).transposed()
     # Audiences are mostly asked for of items that sell.
-    draws = random.exponential(size=by_item.n_rows) / np.maximum(by_item.row_counts, 1e-9) ** 1.5
-    items = np.argsort(draws, kind="stable")[: min(count, np.count_nonzero(by_item.row_counts))]
+    items = np.flatnonzero(by_item.row_counts * past.histories.column_counts)
+    draws = random.exponential(size=len(items)) / by_item.row_counts[items] ** 1.5
+    items = items[np.argsort(draws, kind="stable")[:count]]
     profiler = Profiler(past, features)
     shape = GROUPS, size // GROUPS
-    for at, item in enumerate(items.tolist()):
-        as_new = features is not None and at % NEW_EVERY == NEW_EVERY - 1
-        prospects = Prospects(crowd, profiler.of(item, as_new), as_new)
+    for item in items.tolist():
+        prospects = Prospects(crowd, profiler.of(item))
         listed = prospects.listed(AUTO if repeats else NEVER)
-        if as_new and not repeats:
-            listed[crowd.entries_of(np.array([item]))[1]] = False
         row = by_item.slice_rows(item, item + 1)
         worth = np.zeros(size, np.float32)
         worth[row.indices] = row.values

@@ -28,10 +28,15 @@ class Neighbours(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """`rate` is the item's `Crowd.lately` for the average user, and `traits` are for the ranker."""
+    """`rate` is the item's `Crowd.lately` for the average user, whose `Crowd.activity` is `usual`.
+
+    `traits` are for the ranker.
+    """
 
     item: int
+    n_users: int
     rate: float
+    usual: float
     traits: Floats
     by_users: Neighbours
     by_catalogue: Neighbours
@@ -44,19 +49,20 @@ class Profiler:
         self._crowd = crowd
         self._features = features
 
-    def of(self, item: int, as_new: bool = False) -> Profile:
-        """`as_new` passes over the item's own events."""
+    def of(self, item: int) -> Profile:
         crowd = self._crowd
-        _, users, entries = crowd.entries_of(np.array([] if as_new else [item], np.int32))
+        _, users, entries = crowd.entries_of(np.array([item], np.int32))
         habits = crowd.habits
         counts = habits.by_time[:, entries].sum(axis=1, dtype=np.float64) + 0.1
         share = len(users) / len(crowd)
         again = (np.count_nonzero(habits.visits[entries] > 1) + 0.5) / (len(users) + PRIOR_USERS)
-        traits = [not len(users), np.log(share + 1e-4), again, *np.log(counts[1:] / counts[0])]
+        traits = [np.log(share + 1e-4), again, *np.log(counts[1:] / counts[0])]
         rate = (crowd.lately[entries].sum(dtype=np.float64) + 0.1) / len(crowd)
         by_users = self._nearest(item, self._sharing_users(users, entries))
         by_catalogue = self._nearest(item, self._sharing_features(item))
-        return Profile(item, rate, np.array(traits, np.float32), by_users, by_catalogue)
+        usual = max(crowd.item_means[1].sum(), _TINY)
+        facts = item, len(users), rate, usual
+        return Profile(*facts, np.array(traits, np.float32), by_users, by_catalogue)
 
     def _sharing_users(self, users: Indices, entries: Array) -> Doubles:
         """Cosines, up to a factor, in which a user with many items counts for less."""

@@ -11,7 +11,8 @@ from lreap.storage import StoredArrays
 
 def user_scores(network: Network | None, prospects: Prospects) -> Floats:
     """A score for each user of the crowd. It follows from their history, whoever else is there."""
-    if not network:
+    # The network learns from items that have users, and says nothing sound of one with none.
+    if not (network and prospects.profile.n_users):
         return prospects.baseline
     corrections = network.scores(prospects.table(network.features))
     return prospects.baseline + corrections[: len(prospects.crowd)]
