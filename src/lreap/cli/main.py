@@ -36,6 +36,7 @@ COMMANDS = (
     "reproduce",
     "serve",
     "export",
+    "report",
 )
 # The extra that brings each optional module.
 _EXTRAS = {

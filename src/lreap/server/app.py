@@ -21,6 +21,7 @@ from lreap.server import api, audiences, catalogue, writes
 from lreap.server.access import Access, AccessMiddleware
 from lreap.server.answers import Health
 from lreap.server.description import examples
+from lreap.server.experiments import dashboard
 from lreap.server.routing import BEARER, refusal
 from lreap.server.variants import Variants
 from lreap.server.watcher import ModelWatcher
@@ -141,7 +142,7 @@ def create_app(
     )
     app.state.watcher = watcher
     app.state.variants = Variants(watcher, challenger, share)
-    for router in (*_ROUTERS, _operations):
+    for router in (*_ROUTERS, dashboard.router, _operations):
         # `include_router` would build each route again at the first request, and stall all lists.
         app.router.routes.extend(router.routes)
     # Anyone may read the description, and a key guards even item ids.
@@ -149,5 +150,6 @@ def create_app(
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=_PAGE))
-    counted = {"/metrics", *(route.path for route in _ROUTES)}
-    return AccessMiddleware(_with_shortcuts(app), access, counted, watcher.metrics)
+    counted = {"/metrics", dashboard.PATH, *(route.path for route in _ROUTES)}
+    guarded = AccessMiddleware(_with_shortcuts(app), access, counted, watcher.metrics)
+    return dashboard.with_password_prompt(guarded)
