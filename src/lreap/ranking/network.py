@@ -15,7 +15,7 @@ from lreap.storage import StoredArrays, as_json
 class Network:
     """A linear term and two layers, as `network_scores` takes them, and a constant `bias`.
 
-    `importance` is each feature's share of the loss that shuffling them adds.
+    `importance` is each feature's share of the loss that is added by holding it at its mean.
     """
 
     features: tuple[str, ...]

@@ -16,10 +16,11 @@ from lreap.kernels.candidates import entries_of
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.trending import fit_forecaster
 from lreap.ranking.candidates import OWN, Candidates
+from lreap.ranking.examples import Examples
 from lreap.ranking.features import columns_of, feature_table
 from lreap.ranking.impressions import fatigue_in
 from lreap.ranking.labels import SLICES, Batch, Labeller
-from lreap.ranking.learning import Examples, learn
+from lreap.ranking.learning import learn
 from lreap.ranking.network import Network
 from lreap.ranking.people import has_dislikes
 from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query

@@ -95,16 +95,12 @@ def column_penalties(features: ItemFeatures, vectors: Floats) -> Doubles:
 
     A column of noise explains nothing of who takes an item, and so is shrunk away.
     """
-    import os
-
     items = np.flatnonzero(vectors.any(axis=1))
     penalties = np.full(len(features.encoders), USUAL_PENALTY)
-    if len(items) < 50 or os.environ.get("FIXED"):
+    if len(items) < 50:
         return penalties
     # Directions alone, or a few popular items would decide.
-    targets = vectors[items] / np.linalg.norm(vectors[items], axis=1, keepdims=True) ** float(
-        os.environ.get("NORM", 1)
-    )
+    targets = vectors[items] / np.linalg.norm(vectors[items], axis=1, keepdims=True)
     targets -= targets.mean(axis=0)
     matrix = features.matrix.take_rows(items)
     gram, sums = Gram.of(matrix), np.ascontiguousarray(targets.T @ matrix.csr())
@@ -122,9 +118,7 @@ def column_penalties(features: ItemFeatures, vectors: Floats) -> Doubles:
         penalties = np.clip(
             noise * np.bincount(owners, degrees[1:], count) / (sizes + 1e-12), 1, 1e4
         )
-    if os.environ.get("TRACE"):
-        print(dict(zip(features.names, penalties.round(1))))
-    return penalties * float(os.environ.get("PM", 1))
+    return penalties
 
 
 def fading(counts: Array, half: float) -> Floats:

@@ -17,7 +17,8 @@ from lreap.models.implicit.trending import liked_worth
 from lreap.ranking.audience.crowd import Crowd
 from lreap.ranking.audience.features import OF_USERS, Prospects
 from lreap.ranking.audience.profiles import Profiler
-from lreap.ranking.learning import Examples, learn
+from lreap.ranking.examples import Examples
+from lreap.ranking.learning import learn
 from lreap.ranking.network import Network
 from lreap.ranking.query import AUTO, NEVER
 from lreap.ranking.settings import ListSettings

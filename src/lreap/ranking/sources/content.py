@@ -25,9 +25,6 @@ from lreap.ranking.people import People
 from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
 
-# A person's scale comes from this many of the items that have events.
-SCALE_ITEMS = 64
-
 
 @dataclass(frozen=True, eq=False)
 class ContentSource(Source):

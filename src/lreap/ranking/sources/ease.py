@@ -136,3 +136,18 @@ def ease_recent_score(people: People, candidates: Candidates) -> Array:
     scores = head_scores(*pulled, (head.slots, head.units, head.table), candidates.items)
     links = tail.indptr, tail.indices, tail.values.reshape(-1, 1)
     return soft_log(scores + linked_scores(*pulled, links, candidates.items)[:, 0], 0.002)
+
+
+@feature("ease")
+def ease_second_step(people: People, candidates: Candidates) -> Array:
+    """What the person's best items point to in turn, which reaches items that few have taken."""
+    scores, tail = candidates.scores["ease"], candidates.sources["ease"].tail.weights
+    best = scores.top(np.ones(people.width, np.bool_), 30)
+    pulls = np.maximum(scores.of(best), 0) / candidates.scale("ease")
+    pulled = (
+        np.arange(len(best) + 1) * best.shape[1],
+        np.maximum(best, 0).ravel(),
+        pulls.reshape(1, -1),
+    )
+    links = tail.indptr, tail.indices, tail.values.reshape(-1, 1)
+    return soft_log(linked_scores(*pulled, links, candidates.items)[0, 0], 0.002)
