@@ -165,8 +165,9 @@ class Candidates:
         default = np.zeros(self.items.shape, np.float32)
         for name, source in self.sources.items():
             if not source.personal:
-                # Of several such sources, the last knows most.
-                popularity = np.log(self.score(name) + 1e-9)
+                # Of several such sources, the last knows most. As a share, it compares with the
+                # ranker's scores, which a reason needs of a history that has only one item.
+                popularity = np.log((self.score(name) + 1e-9) * source.best_share)
             elif source.share:
                 default -= AVERSION * np.maximum(self.relative(name), 0)
         return np.asarray(popularity + default)

@@ -44,6 +44,11 @@ class PopularitySource(Source):
         return np.append(forecast / forecast.max(), 0).astype(np.float32)
 
     @cached_property
+    def best_share(self) -> np.float32:
+        """Of the coming events, for the best item."""
+        return np.float32(1 / self.forecast.sum(dtype=np.float64))
+
+    @cached_property
     def order(self) -> Indices:
         return np.argsort(-self.forecast[:-1], kind="stable").astype(np.int32)
 
