@@ -15,7 +15,8 @@ def signed_feedback(
 ) -> tuple[Floats, Mask]:
     """The values, with those that are `rated` mapped from `stars` onto `signed`, as by `np.interp`.
 
-    Also, whether each row has a value above zero.
+    Also, whether each row likes something. A rating that the map lowers does not count: alone, it
+    would fill a list with its kind.
     """
     out, likes = values.copy(), np.zeros(len(indptr) - 1, np.bool_)
     for row in range(len(likes)):
@@ -26,7 +27,7 @@ def signed_feedback(
                     piece += 1
                 slope = (signed[piece + 1] - signed[piece]) / (stars[piece + 1] - stars[piece])
                 out[entry] = signed[piece] + slope * (values[entry] - stars[piece])
-            likes[row] |= out[entry] > 0
+            likes[row] |= out[entry] > 0 and out[entry] >= values[entry]
     return out, likes
 
 
