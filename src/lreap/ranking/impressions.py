@@ -34,11 +34,11 @@ def fatigue_in(log: EventLog) -> float:
     """The power under which the log's impressions were likeliest to be followed as they were."""
     if Meaning.SHOWN not in log.kinds.present or log.times is None:
         return USUAL_FATIGUE
-    kinds, opens = meanings(log), opens_pair(log)
+    kinds = meanings(log)
+    opens = opens_pair(log)
     pairs = np.cumsum(opens) - 1
-    first_taken = np.minimum.reduceat(
-        np.where(kinds == Meaning.TAKEN, log.times, np.inf), opens.nonzero()[0]
-    )
+    taken_at = np.where(kinds == Meaning.TAKEN, log.times, np.inf)
+    first_taken = np.minimum.reduceat(taken_at, np.flatnonzero(opens))
     before = (kinds == Meaning.SHOWN) & (log.times <= first_taken[pairs])
     counts = np.bincount(pairs, before, len(first_taken)).astype(np.int64)
     # By the number of impressions before it: how many impressions there were, and how many won.

@@ -1,24 +1,24 @@
-"""Why an item is in a list. A reason names an item of the history only if the score falls without it."""
+"""Why an item is in a list. A reason names an item only if the score falls without it."""
 
-from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Indices, Offsets
+from lreap.arrays import UNKNOWN, Doubles, Indices, Mask, Offsets
+from lreap.data.matrix import RatingMatrix
 from lreap.data.views import NEUTRAL
-from lreap.kernels.candidates import entries_of
 from lreap.ranking.candidates import OWN, Candidates
+from lreap.ranking.effects import effects, own_entries, suspects
 from lreap.ranking.model import Model
 from lreap.ranking.query import Controls, Query
-from lreap.ranking.scoring import ListScores, RankerScores, list_scores
+from lreap.ranking.scoring import RankerScores, list_scores
+from lreap.ranking.source import Source
 from lreap.ranking.sources.transitions import TransitionSource
 from lreap.ranking.sources.trend import TrendSource
 
-# In a longer history, only this many entries are tried for each item: those that do most alone.
-SUSPECTS, SHORT_HISTORY = 3, 24
-_BLOCK_CELLS = 2**21
+# In a long history, only this many entries are tried for each item: those that do most alone.
+SUSPECTS = 3
 
 
 class Cause(Enum):
@@ -39,133 +39,84 @@ class Reason(NamedTuple):
     entry: int = UNKNOWN
 
 
-def effects(
-    model: Model, person: Query, controls: Controls, items: Indices, entries: Array
-) -> Doubles:
-    """How far each item's score falls without each entry of one history. Shaped (entries, items)."""
-    whole = _scores(model, replace(person, users=None), controls).of(items[None])
-    falls = np.empty((len(entries), len(items)))
-    size = max(_BLOCK_CELLS // max(person.histories.n_columns, 8 * len(person.histories)), 1)
-    for first in range(0, len(entries), size):
-        without = person.without_each(entries[first : first + size])
-        scores = _scores(model, without, controls).of(np.tile(items, (len(without), 1)))
-        falls[first : first + size] = whole - scores
-    return falls
-
-
-def suspects(
-    model: Model, person: Query, controls: Controls, items: Indices, count: int
-) -> Offsets:
-    """The entries of one history that may move the items' scores most: `count` for each item."""
-    history = person.histories
-    if len(history) <= max(count, SHORT_HISTORY):
-        return np.arange(len(history))
-    strongest = np.argsort(-_alone(model, person, controls, items), axis=0, kind="stable")[:count]
-    own = entries_of(history.indptr, history.indices, items[None]).ravel()
-    latest = [] if history.times is None else np.argsort(history.times, kind="stable")[-SUSPECTS:]
-    return np.unique(
-        np.concatenate([strongest.ravel(), own[own != UNKNOWN], latest]).astype(np.int64)
-    )
-
-
 def list_reasons(model: Model, person: Query, controls: Controls, items: Indices) -> list[Reason]:
     """For each item of one person's list."""
-    history, scores = person.histories, _scores(model, person, controls)
-    ranked = isinstance(scores, RankerScores)
-    if not ranked and model.rating_model and model.rating_model.training.stars_only:
-        reason = Reason(Cause.TASTE if len(history) else Cause.WELL_RATED)
-        return [
-            reason if len(history) or model.counts[item] else Reason(Cause.NEW) for item in items
-        ]
-    entries = suspects(model, person, controls, items, SUSPECTS)
-    welcome = np.where(
-        True if history.starred is None else history.starred,
-        history.values >= NEUTRAL,
-        history.values > 0,
-    )
-    entries = entries[welcome[entries]]
-    falls = np.vstack([np.zeros(len(items)), effects(model, person, controls, items, entries)])
-    causes = np.append(UNKNOWN, entries)[falls.argmax(axis=0)]
-    general = _general(model, controls, items)
-    personal = [Cause.HISTORY] * len(items)
+    history = person.histories
+    scores = list_scores(model, person, controls.love, controls.horizon)
     if isinstance(scores, RankerScores):
-        personal = _leading(Candidates.given(scores.retrieval, items[None]), general)
-    elif len(history) == 1:
-        # Without its only item a history gets the default scores, which are on another scale.
-        causes[:] = entries[0] if len(entries) and model.rating_model.is_personal else UNKNOWN
-    own = entries_of(history.indptr, history.indices, items[None])[0]
+        leading = _leading(Candidates.given(scores.retrieval, items[None]), model.is_new[items])
+    elif model.rating_model and model.rating_model.training.stars_only:
+        return [_of_taste(history, is_new) for is_new in model.is_new[items]]
+    else:
+        leading = [Cause.HISTORY] * len(items)
+    entries = suspects(model, person, controls, items, SUSPECTS)
+    falls = effects(model, person, controls, items, entries)
+    nameable = _nameable(history)[entries]
+    own = own_entries(history, items)
     reasons = []
-    for entry, own_entry, cause, shared in zip(
-        causes.tolist(), own.tolist(), personal, general, strict=False
-    ):
-        if own_entry in entries and falls[1 + entries.searchsorted(own_entry), len(reasons)] > 0:
-            reasons.append(Reason(Cause.HABIT, own_entry))
-        elif entry == UNKNOWN or cause == shared:
-            reasons.append(Reason(shared))
-        else:
-            reasons.append(Reason(cause, entry))
+    for at, general in enumerate(_general(model, controls, items)):
+        personal = _personal(leading[at], own[at], entries, falls[:, at], nameable)
+        reasons.append(personal or Reason(general))
     return reasons
 
 
-def _scores(model: Model, query: Query, controls: Controls) -> ListScores:
-    return list_scores(model, query, controls.love, controls.horizon)
+def _of_taste(history: RatingMatrix, is_new: bool) -> Reason:
+    if len(history):
+        return Reason(Cause.TASTE)
+    return Reason(Cause.NEW if is_new else Cause.WELL_RATED)
 
 
-def _alone(model: Model, person: Query, controls: Controls, items: Indices) -> Doubles:
-    """What each entry gives each item, as a history by itself. Shaped (entries, items)."""
-    history = person.histories
-    apart = Query(
-        replace(
-            history.plain(),
-            indptr=np.arange(len(history) + 1),
-            starred=history.starred,
-            times=history.times,
-        )
-    )
-    size, parts = max(_BLOCK_CELLS // history.n_columns, 1), []
-    for first in range(0, len(history), size):
-        some = apart.between(first, first + size)
-        scores, tiled = _scores(model, some, controls), np.tile(items, (len(some), 1))
-        if isinstance(scores, RankerScores):
-            by_source = scores.retrieval.scores
-            names = [name for name, each in scores.retrieval.sources.items() if each.personal]
-            likes = scores.retrieval.people.likes_something[:, None]
-            parts.append([by_source[name].of(tiled) * likes for name in names])
-        else:
-            parts.append([scores.of(tiled)])
-    table = np.concatenate(parts, axis=1)
-    shares: Doubles = (table / (np.abs(table).max(axis=1, keepdims=True) + 1e-12)).sum(axis=0)
-    return shares
+def _nameable(history: RatingMatrix) -> Mask:
+    """The entries that are neither dislikes nor rated below the middle of the scale."""
+    rated_well = history.values >= NEUTRAL
+    if history.starred is None:
+        return rated_well
+    return np.where(history.starred, rated_well, history.values > 0)
+
+
+def _personal(
+    leading: Cause, own_entry: int, entries: Offsets, falls: Doubles, nameable: Mask
+) -> Reason | None:
+    """What in the history is behind an item, whose score `falls` so far without each entry."""
+    helps = falls > 0
+    named = helps & nameable
+    if own_entry in entries[named]:
+        return Reason(Cause.HABIT, int(own_entry))
+    if leading == Cause.POPULAR or not helps.any():
+        return None
+    if not named.any():
+        return Reason(Cause.TASTE)
+    return Reason(leading, int(entries[named][falls[named].argmax()]))
 
 
 def _general(model: Model, controls: Controls, items: Indices) -> list[Cause]:
     """What can be said of each item, whoever asks."""
-    rising = np.full(
-        len(items), model.rating_model is not None and model.rating_model.follows_trend
-    )
-    known = model.counts[items] > 0
     if model.ranker and TrendSource.name in model.ranker.sources_for(controls.horizon):
-        trend = model.ranker.popularity.trend
-        rising = trend.forecast(model.ranker.popularity.weights)[items] > trend.shares[0][items]
-        known = trend.counts[items] > 0
-    return [
-        Cause.NEW if not old else Cause.TRENDING if up else Cause.POPULAR
-        for old, up in zip(known, rising, strict=True)
-    ]
+        source = model.ranker.popularity
+        is_new = source.trend.counts[items] == 0
+        rises = source.trend.forecast(source.weights)[items] > source.trend.shares[0][items]
+    else:
+        is_new = model.is_new[items]
+        rises = np.full(len(items), bool(model.rating_model and model.rating_model.follows_trend))
+    causes = np.full(len(items), Cause.POPULAR, object)
+    causes[rises] = Cause.TRENDING
+    causes[is_new] = Cause.NEW
+    return list(causes)
 
 
-def _leading(candidates: Candidates, general: list[Cause]) -> list[Cause]:
+def _leading(candidates: Candidates, is_new: Mask) -> list[Cause]:
     """For each item, the kind of source that gives most of its score."""
-    parts = dict.fromkeys((Cause.HISTORY, Cause.SEQUENCE, Cause.POPULAR), np.zeros(len(general)))
-    for name, source in candidates.sources.items():
-        if name != OWN and source.share:
-            cause = Cause.SEQUENCE if name == TransitionSource.name else Cause.HISTORY
-            cause = cause if source.personal else Cause.POPULAR
-            parts[cause] = np.maximum(
-                parts[cause], source.share * candidates.relative(name)[0, : len(general)]
-            )
-    leading = [list(parts)[at] for at in np.argmax(list(parts.values()), axis=0)]
-    return [
-        shared if cause == Cause.POPULAR else cause
-        for cause, shared in zip(leading, general, strict=True)
-    ]
+    if not candidates.people.likes_something[0]:
+        return [Cause.POPULAR] * len(is_new)
+    sources = [each for each in candidates.sources.values() if each.share and each.name != OWN]
+    parts = [each.share * candidates.relative(each.name)[0, : len(is_new)] for each in sources]
+    causes = np.array([_cause_of(each) for each in sources], object)[np.argmax(parts, axis=0)]
+    # Only the catalogue knows of a new item, and it goes by the history.
+    causes[is_new] = Cause.HISTORY
+    return list(causes)
+
+
+def _cause_of(source: Source) -> Cause:
+    if not source.personal:
+        return Cause.POPULAR
+    return Cause.SEQUENCE if isinstance(source, TransitionSource) else Cause.HISTORY

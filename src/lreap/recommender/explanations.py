@@ -6,7 +6,7 @@ import pandas as pd
 from lreap.arrays import Array
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
-from lreap.ranking import reasons
+from lreap.ranking.effects import effects, suspects
 from lreap.ranking.query import Query
 from lreap.recommender.controls import checked_controls
 from lreap.recommender.fitted import Fitted
@@ -37,22 +37,22 @@ def explain(
     is_of_taste = love == 1 or (love is None and horizon is None and fitted.log.has_stars)
     if is_of_taste and taste and isinstance(taste.scorer, Explains):
         history = taste.training.like(person.histories)
-        effects: Array = taste.scorer.contributions(history, taste.training.item_columns[item])
+        falls: Array = taste.scorer.contributions(history, taste.training.item_columns[item])
         items = taste.training.items[history.indices]
     else:
         controls = checked_controls(fitted, love=love, horizon=horizon)
         asked = fitted.model, person, controls, np.array([item], np.int32)
-        entries = reasons.suspects(*asked, max(SUSPECTS, n))
-        effects = reasons.effects(*asked, entries)[:, 0]
+        entries = suspects(*asked, max(SUSPECTS, n))
+        falls = effects(*asked, entries)[:, 0]
         items = person.histories.indices[entries]
-    sizes = np.abs(effects)
+    sizes = np.abs(falls)
     # The best reason in favour is never crowded out by reasons against.
-    sizes[effects == effects.max(initial=np.finfo(np.float32).tiny)] = np.inf
+    sizes[falls == falls.max(initial=np.finfo(np.float32).tiny)] = np.inf
     chosen = highest(sizes, n)
-    chosen = chosen[highest(effects[chosen], n)]
+    chosen = chosen[highest(falls[chosen], n)]
     ratings = _given_ratings(fitted, person.histories, items[chosen])
-    effects = effects[chosen].astype(np.float64)
-    return item_table(fitted, item=items[chosen], rating=ratings, effect=effects)
+    falls = falls[chosen].astype(np.float64)
+    return item_table(fitted, item=items[chosen], rating=ratings, effect=falls)
 
 
 def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:

@@ -62,9 +62,8 @@ def _from_histories(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
         places = np.arange(len(pairs)) - rows.searchsorted(rows)
         table = np.full((len(distinct), places.max() + 1), UNKNOWN, np.int32)
         table[rows, places] = items[pairs]
-        scores[pairs] = list_scores(fitted.model, fitted.query(distinct), 1, EVER).of(table)[
-            rows, places
-        ]
+        scorer = list_scores(fitted.model, fitted.query(distinct), 1, EVER)
+        scores[pairs] = scorer.of(table)[rows, places]
     return scores
 
 
