@@ -54,30 +54,3 @@ def test_links(seed, size):
     table = random.integers(-127, 128, (size, size), np.int8)
     linked = interest.follow_links(*arrays(matrix), slots, units, table)
     assert linked == pytest.approx(stars[:, head] * units @ table, abs=1e-4)
-
-
-@given(SEEDS)
-def test_the_sum_of_parts(seed):
-    random, stars, matrix = drawn(seed)
-    head, slots = random.permutation(9)[:6].astype(np.int32), np.full(9, UNKNOWN, np.int32)
-    slots[head] = range(6)
-    users, items = random.random((6, 16), np.float32), random.random((9, 16), np.float32)
-    (gains, baseline), linked = random.random((2, 9), np.float32), random.random((6, 6), np.float32)
-    weights = random.random((9, 9)) * (random.random((9, 9)) < 0.4)
-    tail = RatingMatrix.from_entries(*weights.nonzero(), weights[weights > 0], weights.shape)
-    products = users @ items.T
-    expected = gains * products + baseline
-    expected[:, head] += linked
-
-    rows, some = np.array([4, 0, 2], np.int32), np.array([7, 2, 4], np.int32)
-    rest = gains, baseline, head, linked, rows, arrays(matrix), arrays(tail)
-    whole, spread = products[rows], np.empty((3, 9), np.float32)
-    interest.add_parts(whole, some[:0], *rest, whole)
-    assert whole == pytest.approx((expected + stars @ weights)[rows], abs=1e-4)
-    interest.add_parts((gains * products)[np.ix_(rows, some)], some, *rest, spread)
-    unscanned = gains * products[rows] * ~np.isin(range(9), some)
-    assert spread == pytest.approx(whole - unscanned, abs=1e-4)
-
-    rows, columns = np.mgrid[:6, UNKNOWN:9].reshape(2, -1).astype(np.int32)
-    pairs = interest.interest_of_pairs(rows, columns, users, items, gains, baseline, slots, linked)
-    assert pairs.reshape(6, 10) == pytest.approx(np.pad(expected, ((0, 0), (1, 0))), abs=1e-4)

@@ -19,7 +19,9 @@ def test_the_top_k_are_the_top_of_a_stable_sort(seed, n_items, size, levels, sha
     scores *= random.choice(np.float32([1, -1]), scores.shape)  # -0.0 ties with 0.0
     scores[0, ::7], scores[1, ::5], scores[2, ::3] = np.nan, -np.inf, np.inf
     rows = sparse.csr_array(seen)
-    best = top_k(scores.copy(), allowed, rows.indptr.astype(np.int64), rows.indices, size)
+    before = scores.tobytes()
+    best = top_k(scores, allowed, rows.indptr.astype(np.int64), rows.indices, size)
+    assert scores.tobytes() == before
     for line, open_items, found in zip(
         scores, allowed & ~seen & (scores > -np.inf), best, strict=True
     ):

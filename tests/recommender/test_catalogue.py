@@ -160,22 +160,25 @@ def test_ratings_move_an_item_on_from_its_features(model, known, new):
     assert set(new) <= set(moved.update(forget=fans[0], threads=1).items)
 
 
-def test_a_first_rating_neither_sinks_a_new_item_nor_multiplies_its_features():
+def test_a_first_rating_neither_sinks_a_new_item_nor_makes_it_a_hit():
     events, items = demo_shop()
-    model = SMALL.fit(events, implicit=True, items=items)
-    item = parts_of(model).model.is_new.argmax()
-    ranker = parts_of(model.update([("amber-otter", model.items.names[item], 5)])).ranker
-    assert ranker.interest.content.gains[item] > 0.9
-    muted = ranker.horizons.muted(ranker.timeless, "soon").interest.content.gains
-    lifts = ranker.horizons.lifts_and_bases[0][:2, item]
-    assert lifts.max() > 1
-    assert (lifts * muted[item]).max() <= 1
+    model = SMALL.fit(events, implicit=True, items=items, threads=1)
+    item = model.items.names[parts_of(model).model.is_new.argmax()]
+    updated = model.update([("amber-otter", item, 5)], threads=1)
+
+    def places(model):
+        ranked = (model.rank(user, model.items) for user in model.users.names[5::10])
+        return np.array([table["rank"][table["item"] == item].item() for table in ranked])
+
+    before, after = places(model), places(updated)
+    # For the users whom it suits.
+    assert np.quantile(after, 0.1) < 2 * np.quantile(before, 0.1)
+    assert (after <= 10).mean() < 0.2
 
 
 def test_a_further_column_leaves_the_lists_much_as_they_were(model, new):
     updated = model.update(items=pd.DataFrame({"item": new[:2], "stock": "yes"}))
-    old, now = (parts_of(each).model.ranker.content for each in (model, updated))
-    assert now.mix == old.mix
+    old, now = (parts_of(each).model.ranker.sources["content"] for each in (model, updated))
     assert len(now.penalties) == len(old.penalties) + 1
     before, after = (each.recommend(model.users, allow=new) for each in (model, updated))
     assert len(before.merge(after, on=["user", "item"])) > 0.9 * len(before)
@@ -191,7 +194,7 @@ def test_the_file_and_a_pickle_keep_the_lists(model, tmp_path):
 
 def test_the_thread_count_changes_no_bit(model, known, catalogue):
     one, three = (
-        parts_of(each).ranker.arrays()
+        parts_of(each).model.arrays()
         for each in (model, SMALL.fit(known, items=catalogue, threads=3))
     )
     assert all(one[name].tobytes() == three[name].tobytes() for name in one)

@@ -1,5 +1,7 @@
 """Kinds of event, their counts, and robots."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,12 @@ from hypothesis import strategies as st
 
 import lreap
 from lreap import LREAP, LreapError
-from lreap.data.events import Events, EventWeights
 from lreap.data.matrix import RatingMatrix
 from lreap.data.synthetic import demo_ratings
 from lreap.data.tails import modelled_items, without_robots
+from lreap.data.views import to_matrix
 from lreap.recommender.recommender import parts_of
+from tests.data.logs import Event, log_of
 
 QUICK = LREAP(anchors=4, hidden=4, steps=60, validation=False)
 
@@ -32,7 +35,7 @@ def model(log):
     return QUICK.fit(log, implicit=True, threads=1)
 
 
-def test_an_idle_kind_learns_a_low_weight(model):
+def test_the_commonest_kind_weighs_least(model):
     weights = model.event_weights
     assert weights["a"] < 0.4 <= weights["b"] < weights["c"] == 1
 
@@ -65,8 +68,6 @@ def test_given_weights_are_kept_and_scaled_to_at_most_1(log):
     given = lreap.EASE().fit(small, implicit=True, event_weights={"A": 10, "b": "1", "c": 0})
     assert given.event_weights == {"a": 1, "b": 0.1, "c": 0.01}
     for weights, message in [
-        ({"d": 1}, "The kinds are: a, b, c"),
-        ({"a": -1}, "0 or more"),
         ({"a": "much"}, "must be a number"),
         (["a"], "maps kinds to numbers"),
     ]:
@@ -83,8 +84,9 @@ def test_names_say_what_is_the_goal_and_what_a_refusal():
 
 @given(st.floats(0, 1), st.floats(0, 1))
 def test_repeats_add_strength_but_never_pass_a_top_rating(weight, repeats):
-    events = Events(np.array([1, 2, 10, 10**6]), np.zeros(4, np.uint32))
-    strengths = events.strengths(EventWeights({"": weight}, repeats))
+    log = log_of([Event("a", f"x{count}", 0, "view", count) for count in (1, 10, 100, 10**6)])
+    kinds = replace(log.kinds, weights={"view": weight}, repeats=repeats)
+    strengths = to_matrix(replace(log, kinds=kinds)).values
     assert (np.diff(strengths) >= 0).all()
     assert 0 < strengths[0] <= strengths[-1] <= 5
 

@@ -38,7 +38,7 @@ def test_what_needs_stars_says_so(model, clicks):
     with pytest.raises(LreapError, match="no expected rating"):
         model.predict(user, item, stars=True)
     with pytest.raises(LreapError, match="needs ratings"):
-        model.explain(user, item)
+        model.neighbourhood_weights(user)
     with pytest.raises(LreapError, match="no ratings among these events"):
         lreap.PMF().fit(clicks, implicit=True)
 
@@ -48,7 +48,7 @@ def test_an_update_appends_ids_and_counts_repeats(model, clicks):
     updated = model.update([(user, item), (user, item), ("0", "0"), ("0", item)], threads=1)
     assert list(updated.users) == [*model.users, "0"]
     assert list(updated.items) == [*model.items, "0"]
-    assert parts_of(updated).log.events.counts.max() == 3
+    assert parts_of(updated).log.to_frame()["count"].max() == 3
     assert len(updated.recommend("0")) == 10
 
 

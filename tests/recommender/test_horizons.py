@@ -8,7 +8,7 @@ import pytest
 
 import lreap
 from lreap import LreapError
-from lreap.ranking.horizons import fitting
+from lreap.data.matrix import RatingMatrix
 from lreap.recommender.recommender import Recommender, parts_of
 
 HORIZONS = ("next", "soon", "ever")
@@ -48,6 +48,11 @@ def log():
 @pytest.fixture(scope="module")
 def model(log):
     return fit(log)
+
+
+@pytest.fixture(scope="module")
+def with_dislikes(log):
+    return fit(log.assign(rating=log["rating"].where(np.arange(len(log)) % 50 > 0, 1)))
 
 
 def test_the_next_item_follows_the_order_given(model):
@@ -92,8 +97,10 @@ def test_live_events_move_the_trend_of_a_copy(log, model):
 
     def after(count, time):
         positions = model.items.positions(["hit3"] * count)
-        ranker = fitted.ranker.with_events(positions, np.full(count, time), np.float32([5] * count))
-        return items(Recommender(replace(fitted, ranker=ranker)).recommend_for({}, 2))
+        entries = np.arange(count), positions, np.full(count, 5), (count, len(model.items))
+        later = RatingMatrix.from_entries(*entries, times=np.full(count, time))
+        moved = Recommender(replace(fitted, model=fitted.model.with_events(later)))
+        return items(moved.recommend_for({}, 2))
 
     assert after(80, log["time"].max() + 1)[0] == "hit3"
     assert after(1, 4e9) == after(80, log["time"].min()) == items(before)[:2]
@@ -125,15 +132,12 @@ def test_useless_times_lose_nothing(log, times):
 def test_events_after_an_import_bring_the_trend_in(log):
     late = log["time"] > log["time"].median()
     imported = fit(log[~late].assign(time=1.5e9 + np.random.default_rng(0).random((~late).sum())))
-    assert not parts_of(imported).model.timed.forecaster.moves
     lists = imported.update(log[late], threads=1).recommend(imported.users)
     assert lists["user"][lists["item"] == "hit19"].nunique() > len(imported.users) / 2
 
 
-def test_a_few_users_get_the_fixed_mix(log):
+def test_a_few_users_get_full_lists(log):
     model = fit(log[log["user"].isin([f"u{user}" for user in range(8)])])
-    weights = parts_of(model).model.timed.weights
-    assert weights[fitting.SOON_LATER] is fitting.FIXED_MIXES[fitting.SOON_LATER]
     assert [len(model.recommend("u0", horizon=each)) for each in HORIZONS] == [10] * 3
 
 
@@ -145,27 +149,6 @@ def test_a_tiny_log_of_counters_still_gives_lists(size):
         table = model.recommend(["u0", "u1"], horizon=horizon, reasons=True)
         assert len(table) == size
         assert np.isfinite(table["score"]).all()
-
-
-def test_no_signal_has_seen_the_answers_that_it_is_judged_by(log, monkeypatch):
-    examples_of, asked = fitting.examples_of, []
-
-    def checking(questions, pool, score):
-        (histories, answers), (horizons, _, timeless) = questions, score.args
-        known = timeless.matrix
-        assert horizons.trend.counts.sum() == len(known) < len(log)
-        assert not (histories.csr() * answers.csr()).count_nonzero()
-        assert answers.times.min() > known.newest
-        for row in range(histories.n_rows):
-            history, answer = (each.slice_rows(row, row + 1) for each in questions)
-            assert history.newest <= answer.times.min()
-        asked.append(histories.n_rows)
-        return examples_of(questions, pool, score)
-
-    monkeypatch.setattr(fitting, "examples_of", checking)
-    fit(log)
-    assert len(asked) == 9
-    assert min(asked) > 50
 
 
 def test_a_list_has_the_same_bits_however_it_is_made(log, model, tmp_path):
@@ -208,8 +191,8 @@ def test_a_model_that_ignores_time_has_one_list_for_every_horizon(log):
 
 
 @pytest.mark.parametrize("horizon", HORIZONS)
-def test_dislikes_push_away_and_are_never_a_reason(log, horizon):
-    model = fit(log.assign(rating=log["rating"].where(np.arange(len(log)) % 50 > 0, 1)))
+def test_dislikes_push_away_and_are_never_a_reason(with_dislikes, horizon):
+    model = with_dislikes
     series = [f"a1-{episode}" for episode in range(1, 6)]
 
     def listed(history):

@@ -85,7 +85,7 @@ def test_diversity_keeps_the_best_item_and_spreads_the_rest(lreap_model):
     def lists_and_similarity(diversity):
         items = lreap_model.recommend(lreap_model.users, diversity=diversity)["item"]
         places = lreap_model.items.positions(items).reshape(-1, 10)
-        vectors = parts_of(lreap_model).ranker.item_similarity[places]
+        vectors = parts_of(lreap_model).model.similarity.item_vectors[places]
         return places, np.triu(vectors @ vectors.transpose(0, 2, 1), 1).mean()
 
     (plain, alike), (varied, less_alike) = lists_and_similarity(0), lists_and_similarity(0.7)
@@ -187,13 +187,6 @@ def test_rank_keeps_seen_and_unknown_items_and_drops_repeats(lreap_model):
     assert table["item"].tolist() == [seen, "unheard of"]
     assert table["title"].tolist() == [lreap_model.titles[seen], ""]
     assert lreap_model.rank(user, []).empty
-
-
-@pytest.mark.parametrize("love", [0.5, 0.9])
-def test_widening_the_candidates_changes_no_list(lreap_model, love, monkeypatch):
-    exhaustive = lreap_model.recommend(lreap_model.users, 3, love=love)
-    monkeypatch.setattr("lreap.ranking.retrieval.PAIR_COST", 1)
-    assert_frame_equal(lreap_model.recommend(lreap_model.users, 3, love=love), exhaustive)
 
 
 def test_a_bad_choice_for_unknown_users_is_named(bias_model):

@@ -53,6 +53,6 @@ def test_unknown_ids_are_named(lreap_model):
         lreap_model.explain("zed", lreap_model.items.names[0])
 
 
-def test_other_models_say_that_they_have_no_reasons(bias_model):
+def test_other_models_say_that_they_have_no_neighbourhoods(bias_model):
     with pytest.raises(LreapError, match="needs an LREAP model, and this one is bias"):
-        bias_model.explain(bias_model.users.names[0], bias_model.items.names[0])
+        bias_model.neighbourhoods()

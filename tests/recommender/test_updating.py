@@ -59,6 +59,6 @@ def test_an_unknown_user_does_not_stop_the_others_being_forgotten(bias_model, ca
 
 
 def test_of_two_ratings_the_later_counts_whichever_came_first():
-    model = Bias().fit([("a", "x", 5, 2e9), ("a", "y", 1, 2e9), ("b", "x", 3, 2e9)], threads=1)
-    updated = model.update([("a", "x", 2, 1e9), ("a", "y", 4, 3e9)], threads=1)
+    model = Bias().fit([("a", "x", 5, 1e9), ("a", "y", 1, 1e9), ("b", "x", 3, 1e9)], threads=1)
+    updated = model.update([("a", "x", 2, 5e8), ("a", "y", 4, 1.5e9)], threads=1)
     assert history(updated, "a") == {"x": 5, "y": 4}

@@ -1,0 +1,71 @@
+"""No label is among what its list's sources were fitted to, nor in its list's history."""
+
+import numpy as np
+import pytest
+
+from lreap.data.views import to_matrix
+from lreap.ranking import ranker_fitting
+from lreap.ranking.query import NEXT
+from lreap.ranking.sources.registry import SOURCES
+from lreap.recommender.recommender import parts_of
+from tests.ranking.logs import LOGS, fit
+
+
+def counts(matrix):
+    """Of each pair's events."""
+    return matrix.csr(matrix.pair_events().counts.astype(np.float32)).toarray()
+
+
+def spied_fit(log, patch):
+    """The fit's log, each batch of lists with its sources, and the matrix behind each source."""
+    batches, matrices, add = [], {}, ranker_fitting._Folds._add
+
+    def noting(fit_source):
+        def fit_and_note(training):
+            source = fit_source(training)
+            matrices[source] = training.matrix
+            return source
+
+        return fit_and_note
+
+    def add_and_note(folds, ranker, given, horizon, tasks, *rest):
+        given = list(given)
+        batches.extend((batch, ranker.sources.values(), set(tasks.values())) for batch in given)
+        return add(folds, ranker, given, horizon, tasks, *rest)
+
+    for kind, fit_source in [(kind, kind.fit) for kind in SOURCES]:
+        patch.setattr(kind, "fit", noting(fit_source))
+    patch.setattr(ranker_fitting._Folds, "_add", add_and_note)
+    patch.setattr(ranker_fitting, "learn", lambda *_: None)
+    return parts_of(fit(log)).log, batches, matrices
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_each_label_has_an_event_that_its_sources_and_its_history_lack(name, monkeypatch):
+    log, batches, matrices = spied_fit(LOGS[name](), monkeypatch)
+    whole = counts(to_matrix(log))
+    known = {source: counts(matrix) for source, matrix in matrices.items()}
+    checked = 0
+    for (query, users, labels), sources, kinds in batches:
+        for kind in kinds:
+            rows, items = labels[kind].rows(), labels[kind].indices
+            events = whole[users[rows], items]
+            assert (counts(query.histories)[rows, items] < events).all()
+            for source in sources:
+                assert (known[source][users[rows], items] < events).all(), (kind, source.name)
+            checked += len(rows)
+    assert checked > 1000
+
+
+@pytest.mark.parametrize("name", ["films", "grocer"])
+def test_a_history_ends_before_its_next_item(name, monkeypatch):
+    log, batches, _ = spied_fit(LOGS[name](), monkeypatch)
+    matrix = to_matrix(log)
+    lasts = np.zeros(matrix.shape)
+    lasts[matrix.rows(), matrix.indices] = matrix.times
+    timed = [batch for batch, _, kinds in batches if NEXT in kinds and batch.query.cart is None]
+    assert timed
+    for query, users, labels in timed:
+        rows = labels[NEXT].rows()
+        assert (query.latest <= query.now).all()
+        assert (query.now[rows] <= lasts[users[rows], labels[NEXT].indices]).all()
