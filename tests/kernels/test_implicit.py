@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from lreap.arrays import UNKNOWN
 from lreap.data.matrix import RatingMatrix
-from lreap.kernels import interest
+from lreap.kernels import implicit
 
 SEEDS = st.integers(0, 10**6)
 
@@ -28,7 +28,7 @@ def test_refined_rows_solve_the_normal_equations(seed, width, confidence):
     others = random.standard_normal((9, width), np.float32) / 3
     spectrum = random.random(width, np.float32) + 3
     vectors = random.standard_normal((6, width), np.float32)
-    interest.refine_rows(0, 6, *arrays(matrix), confidence, others, spectrum, 15, vectors)
+    implicit.refine_rows(0, 6, *arrays(matrix), confidence, others, spectrum, 15, vectors)
     for row, vector in zip(stars, vectors, strict=True):
         rated, weights = others[row > 0], confidence * row[row > 0] / 5
         system = np.diag(spectrum) + rated.T * (weights - 1) @ rated
@@ -39,7 +39,7 @@ def test_refined_rows_solve_the_normal_equations(seed, width, confidence):
 def test_upper_gram(seed):
     _, stars, matrix = drawn(seed)
     gram = np.zeros((9, 9), np.float32)
-    interest.upper_gram(0, 9, *arrays(matrix.transposed()), *arrays(matrix), gram)
+    implicit.upper_gram(0, 9, *arrays(matrix.transposed()), *arrays(matrix), gram)
     assert (gram == np.triu(stars.T @ stars)).all()
 
 
@@ -52,5 +52,5 @@ def test_links(seed, size):
     slots[head] = range(size)
     units = random.random(size, np.float32) / 999
     table = random.integers(-127, 128, (size, size), np.int8)
-    linked = interest.follow_links(*arrays(matrix), slots, units, table)
+    linked = implicit.follow_links(*arrays(matrix), slots, units, table)
     assert linked == pytest.approx(stars[:, head] * units @ table, abs=1e-4)
