@@ -162,12 +162,13 @@ class Candidates:
         return np.asarray(np.arcsinh(total * np.float32(5)) - np.float32(6))
 
     def _default(self) -> Floats:
-        default = np.zeros(self.items.shape, np.float32)
+        likeness = np.zeros(self.items.shape, np.float32)
         for name, source in self.sources.items():
             if not source.personal:
                 # Of several such sources, the last knows most. As a share, it compares with the
                 # ranker's scores, which a reason needs of a history that has only one item.
                 popularity = np.log((self.score(name) + 1e-9) * source.best_share)
             elif source.share:
-                default -= AVERSION * np.maximum(self.relative(name), 0)
-        return np.asarray(popularity + default)
+                likeness += np.maximum(self.relative(name), 0)
+        # Without a bound, a hit that goes with everything would fall below the most obscure item.
+        return np.asarray(popularity - AVERSION * np.minimum(likeness, 1))
