@@ -49,7 +49,7 @@ def film_log():
 
 @cache
 def shop_log():
-    """Each user views items of one genre once, and is shown others. Some views end in a purchase."""
+    """Each user views items of one genre once, and is shown others. Some views are purchases."""
     random, rows = np.random.default_rng(0), []
     for user in range(240):
         begin = START + random.uniform(0, 60) * DAY

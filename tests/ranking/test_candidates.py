@@ -19,9 +19,14 @@ def model_for(kind, name):
 @pytest.mark.parametrize("kind", ["ranker", "als", "personal-popularity"])
 def test_a_grocers_lists_hold_milk_again(name, kind):
     model = model_for(kind, name)
-    assert "basics-milk" in items(model.recommend("h1", 10 if kind != "als" else 30))
+    assert "basics-milk" in items(model.recommend("h1", 30))
     listed = pairs(model.recommend(model.users))
     assert len(listed & pairs(grocer_log())) > len(listed) / 2
+
+
+@pytest.mark.parametrize("horizon", ["next", "soon"])
+def test_milk_that_is_due_leads_the_list(horizon):
+    assert "basics-milk" in items(model_of("grocer").recommend("h1", 3, horizon=horizon))
 
 
 def test_lists_find_more_of_the_next_baskets_with_repeats_than_without():

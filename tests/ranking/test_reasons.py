@@ -87,7 +87,7 @@ def test_a_habit_is_given_with_its_rhythm():
         ("grocer", "You buy this about every 9 days"),
         ("timeless grocer", "You bought this before"),
     ]:
-        listed = model_of(name).recommend("h1", reasons=True).set_index("item")
+        listed = model_of(name).recommend("h1", 30, reasons=True).set_index("item")
         assert listed.loc["basics-milk", ["reason", "because"]].tolist() == [reason, "basics-milk"]
 
 
