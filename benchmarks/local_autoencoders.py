@@ -58,7 +58,9 @@ class LocalAutoencoders(Source):
     def scores(self, people, others):
         weights = closeness(others["als"].vectors, self.anchors)
         parts = zip(weights.T, self.models, strict=True)
-        return TableScores(people, sum(own[:, None] * one.scores(people.known) for own, one in parts))
+        return TableScores(
+            people, sum(own[:, None] * one.scores(people.known) for own, one in parts)
+        )
 
     def arrays(self):
         raise NotImplementedError("This trial is never saved.")
@@ -79,7 +81,9 @@ def random_fifth(log):
 
 def tasks():
     """Development splits, with no stars."""
-    films = pd.read_csv(data_folder() / "ml-100k/u.data", sep="\t", usecols=[0, 1], names=["user", "item"])
+    films = pd.read_csv(
+        data_folder() / "ml-100k/u.data", sep="\t", usecols=[0, 1], names=["user", "item"]
+    )
     yield "MovieLens-100K", "ever", random_fifth(films)
     beauty = pd.read_csv(data_folder() / "amazon-beauty/events.csv.gz")
     yield "Amazon Beauty", "ever", random_fifth(beauty[["user", "item"]])

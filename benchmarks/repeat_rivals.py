@@ -4,6 +4,8 @@ Each function gives candidates: a frame of `user`, `item` and features, of which
 that rank by themselves.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -159,10 +161,7 @@ def _top(scores, count, first=0):
     """The best cells of each row of a sparse matrix, whose first row is of the user `first`."""
     scores = scores.tocsr()
     starts = scores.indptr
-    best = [
-        start + np.argsort(-scores.data[start:end])[:count]
-        for start, end in zip(starts, starts[1:], strict=False)
-    ]
+    best = [start + np.argsort(-scores.data[start:end])[:count] for start, end in pairwise(starts)]
     users = first + np.arange(len(best)).repeat([len(cells) for cells in best])
     cells = np.concatenate(best)
     return pd.DataFrame({"user": users, "item": scores.indices[cells], "value": scores.data[cells]})

@@ -63,7 +63,7 @@ def _checked(given: Mapping[Any, Any], data: EventLog) -> dict[str, float]:
     weights = {str(kind).strip().casefold(): _weight(kind, value) for kind, value in given.items()}
     if absent := sorted(weights.keys() - data.kinds.names):
         log.warning(
-            "No event is of the kind %s yet. The weight is kept for when one is. The kinds are: %s.",
+            "No event is of the kind %s yet, so its weight waits. The kinds are: %s.",
             ", ".join(repr(name[:60]) for name in absent),
             ", ".join(data.kinds.named) or "none",
         )

@@ -115,7 +115,7 @@ def entries_of(indptr: Offsets, indices: Indices, items: Indices) -> Offsets:
 
 @kernel
 def first_unseen(order: Indices, allowed: Mask, indptr: Offsets, seen: Indices, k: int) -> Indices:
-    """For each row of a CSR matrix, the first `k` items of `order` that are allowed and not in it."""
+    """For each row of a CSR matrix, the first `k` allowed items of `order` that it lacks."""
     items = np.full((len(indptr) - 1, k), UNKNOWN, np.int32)
     is_seen = np.zeros(len(allowed), np.bool_)
     for row in range(len(items)):
@@ -205,7 +205,7 @@ def head_scores(
 
 @ordered_kernel
 def positive_means(scores: Floats, floor: float) -> Floats:
-    """`floor` plus each row's mean, in which a score below zero counts as zero. Shaped (rows, 1)."""
+    """`floor` plus each row's mean, as a column. A score below zero counts as zero."""
     means = np.full((len(scores), 1), floor, np.float32)
     for row in range(len(scores)):
         for score in scores[row]:

@@ -35,7 +35,7 @@ def signed_feedback(
 def loved_scores(
     logits: Floats, tastes: Floats, offsets: Doubles, slope: float, love: float
 ) -> Doubles:
-    """exp(logit)^(1 - love) · liking^love. The log odds against liking are offset - slope · taste."""
+    """exp(logit)^(1 - love) · liking^love. Log odds against liking are offset - slope · taste."""
     scores = np.empty(logits.shape)
     for row in range(len(logits)):
         for place in range(logits.shape[1]):

@@ -56,7 +56,7 @@ class Retrieval:
         return offers
 
     def scale(self, name: str) -> Floats:
-        """What a source gives each person's best items, whatever the filters. Shaped (people, 1)."""
+        """What a source gives each person's best items, whatever the filters, as a column."""
         if name not in self._scales:
             scores, best = self.scores[name], self._best.get(name)
             best = scores.top(self._every_item, SCALE_ITEMS) if best is None else best

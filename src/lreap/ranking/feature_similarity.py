@@ -4,6 +4,7 @@ import numpy as np
 
 from lreap.arrays import Doubles
 from lreap.ranking.model import Model
+from lreap.ranking.sources.content import ContentSource
 
 # Features' cosines run higher than those of ratings, which say more.
 FEATURES_WEIGHT = 0.6
@@ -19,11 +20,11 @@ def with_shared_features(scores: Doubles, item: int, model: Model) -> Doubles:
     """
     if not (features := model.features):
         return scores
-    content = model.ranker and model.ranker.sources.get("content")
-    # A column that validation penalised is noise, and a feature that most items have says little.
-    trust = (
-        content.penalties.min() / content.penalties if content else np.ones(len(features.encoders))
-    )
+    content = model.ranker and model.ranker.sources.get(ContentSource.name)
+    # A column that was penalised is noise, and a feature that most items have says little.
+    trust = np.ones(len(features.encoders))
+    if isinstance(content, ContentSource):
+        trust = content.penalties.min() / content.penalties
     matrix = features.matrix
     rarity = np.log1p(matrix.n_rows / (matrix.column_counts + 1))
     weights = np.append(trust, 0)[features.owners] * rarity**2

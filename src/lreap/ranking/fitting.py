@@ -105,7 +105,7 @@ def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run |
     return replace(
         old,
         rating_model=old.rating_model and old.rating_model.with_features(features, matrix, random),
-        ranker=old.ranker and features and old.ranker.with_first_features(features),
+        ranker=old.ranker.with_first_features(features) if old.ranker and features else old.ranker,
         features=features,
     )
 

@@ -55,7 +55,7 @@ class Labeller:
     @cached_property
     def wanted(self) -> Mask:
         """The events that can be labels."""
-        return stands(self.log) & (meanings(self.log) == Meaning.TAKEN)
+        return np.asarray(stands(self.log) & (meanings(self.log) == Meaning.TAKEN))
 
     def hold_outs(self, count: int) -> Iterator[Mask]:
         """Random fifths of the items of up to `count` users, each with all its events.
@@ -88,7 +88,7 @@ class Labeller:
             yield Batch(query, users[part], {EVER: self._valued(labels)})
 
     def slices(self, back: int) -> list[tuple[float, float, float]]:
-        """For a window, counted from the last: each slice's start and end, and where `soon` ends."""
+        """For a window, counted from the last: each slice's start, end, and end of `soon`."""
         first = 1 - WINDOW_SHARE * (back + 1)
         times = self._times[self.wanted]
         cuts = cut_times(times, first + WINDOW_SHARE * np.arange(SLICES + 1) / SLICES)
@@ -143,7 +143,7 @@ class Labeller:
         sizes = np.bincount(rows, minlength=len(self.log.users))
         back = np.cumsum(sizes)[rows] - np.arange(len(rows))
         # A fifth of a history at most, so that the sources stay much as they will be.
-        reach = min(-(-count // max(np.count_nonzero(sizes), 1)), LISTS_A_USER)
+        reach = min(-(-count // max(int(np.count_nonzero(sizes)), 1)), LISTS_A_USER)
         last = back <= np.clip(sizes // HIDE_EVERY, 1, reach)[rows]
         share = count / max(last.sum(), 1)
         last &= (self.random.random(len(sizes)) < share)[rows]
@@ -154,7 +154,7 @@ class Labeller:
     def _before(
         self, anchors: Array, now: Array, horizon: float, hidden: Mask | None = None
     ) -> Iterator[Batch]:
-        """For each anchor, its user's history before it. Sources have not seen the `hidden` events."""
+        """Each anchor's user's history before it. Sources have not seen the `hidden` events."""
         log, times = self.log, self._times
         users = log.rows[anchors]
         for part, events, rows in self._events(users):
@@ -248,6 +248,9 @@ class Labeller:
         if labels.starred is not None:
             by_kind = liked_worth(labels.values) if self.log.kinds.graded else PLAIN
             relevance = np.where(labels.starred, relevance, by_kind)
+        if self.repeats and self.log.times is None:
+            # Any staple has an event among the hidden, so only their number tells staples apart.
+            relevance = relevance * labels.pair_events().counts
         rows, places = labels.rows(), np.arange(LIST_LENGTH)
         gains = np.cumsum(discounts(places, LIST_LENGTH))
         ideals = np.interp(np.bincount(rows, relevance), places + 1, gains)

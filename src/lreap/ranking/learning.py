@@ -54,7 +54,7 @@ def learn(
     scaling = _standardise(examples, random)
     # A user's many lists count for less each.
     labels = examples.labels / np.sqrt(counts[owners, None], dtype=np.float32)
-    examples = examples._replace(labels=labels)
+    examples = examples._replace(labels=labels.astype(np.float32))
     held_out = (random.permutation(len(users)) < HELD_OUT * len(users))[owners]
     validation = examples.take(random.permutation(np.flatnonzero(held_out))[:_JUDGED])
     weights = _trained(examples, np.flatnonzero(~held_out), validation, settings, random)
@@ -62,7 +62,7 @@ def learn(
 
 
 def list_loss(weights: Weights, examples: Examples, gradients: Weights | None = None) -> float:
-    """The mean cross-entropy, for each unit of the labels. It fills in the `gradients`, if given."""
+    """The cross-entropy for each unit of the labels. It fills in any `gradients`."""
     inputs = examples.inputs.reshape(-1, examples.inputs.shape[2])
     middle, last, scores = _forward(weights, inputs)
     logits = scores.reshape(examples.offsets.shape) + examples.offsets

@@ -103,8 +103,12 @@ class Model:
         )
 
     def arrays(self) -> dict[str, Array]:
-        parts = {"ranker": self.ranker, "features": self.features, "similarity": self.similarity}
-        parts["audience"] = self.audience
+        parts: dict[str, Ranker | ItemFeatures | ItemSimilarity | Network | None] = {
+            "ranker": self.ranker,
+            "features": self.features,
+            "similarity": self.similarity,
+            "audience": self.audience,
+        }
         arrays = {"counts": self.counts, "facts": np.array([self.newest, self.repeat_share])}
         if self.rating_model:
             arrays |= self.rating_model.arrays()

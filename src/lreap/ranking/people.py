@@ -37,7 +37,7 @@ class People:
         self._newest = newest
         self.signed, self.likes_something = _signed(query.histories, dislikes)
         self.all_like_something = np.count_nonzero(self.likes_something) == len(query)
-        # Sources take the dislikes of someone who likes nothing as likes, to find what to leave out.
+        # Of someone who likes nothing, sources take dislikes as likes, to find what to leave out.
         self.liked = self.signed
         if not self.all_like_something:
             values = np.where(self.likes_something[self.rows], self.signed.values, 5)
@@ -76,7 +76,7 @@ class People:
 
     def total(self, values: Array) -> Doubles:
         """Each person's sum of a value for each entry."""
-        return np.bincount(self.rows, values, len(self))
+        return np.asarray(np.bincount(self.rows, values, len(self)), np.float64)
 
 
 def _signed(histories: RatingMatrix, dislikes: bool) -> tuple[RatingMatrix, Mask]:

@@ -11,6 +11,7 @@ from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import USUAL_PENALTY
+from lreap.models.implicit.trend import Trend
 from lreap.ranking.candidates import OWN, Candidates, Retrieval
 from lreap.ranking.features import FEATURES, feature_names, feature_table
 from lreap.ranking.impressions import USUAL_FATIGUE, unheeded
@@ -34,6 +35,8 @@ TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS, CART)
 LONG_AGO = 0.2
 # A log need not show how soon new items are taken up, so they get at least this share.
 LEAST_NEW_SHARE = 0.02
+# The network for new items learns from trials, in each of which one in so many items is new.
+NEW_ITEM_FOLDS = 5
 _FACTS = {
     "width": int,
     "newest": float,
@@ -74,6 +77,13 @@ class Ranker:
         source = self.sources.get(TrendSource.name) or self.sources[PopularitySource.name]
         assert isinstance(source, PopularitySource)
         return source
+
+    @property
+    def _all_time(self) -> Trend:
+        """Which no live event moves."""
+        source = self.sources[PopularitySource.name]
+        assert isinstance(source, PopularitySource)
+        return source.trend
 
     def sources_for(self, task: str) -> Mapping[str, Source]:
         return self._sources_by_task[task]
@@ -145,11 +155,11 @@ class Ranker:
     @cached_property
     def _new_level(self) -> np.float32:
         """The log of a new item's share of the events, against that of a trial's new items."""
-        counts = self.popularity.trend.counts
-        trial = np.count_nonzero(counts) / 5
-        return np.float32(
-            np.log(max(self.new_share, LEAST_NEW_SHARE) * min(trial / self._is_new.sum(), 1))
-        )
+        # By the items of the fit, so that adding one changes no other's score.
+        counts = self._all_time.counts[: self.width]
+        on_trial = np.count_nonzero(counts) / NEW_ITEM_FOLDS
+        thinning = on_trial / max(np.count_nonzero(counts == 0), on_trial)
+        return np.float32(np.log(max(self.new_share, LEAST_NEW_SHARE) * thinning))
 
     def _is_stale(self, people: People) -> Mask:
         ages = self.popularity.trend.age_at(people.query.latest)
@@ -169,7 +179,7 @@ class Ranker:
     def with_first_features(self, features: ItemFeatures) -> "Ranker":
         """For a model that had no catalogue. It is quick, since no network is learnt."""
         penalties = np.full(len(features.encoders), USUAL_PENALTY)
-        content = ContentSource.of(features, penalties, self.sources["popularity"].trend.counts)
+        content = ContentSource.of(features, penalties, self._all_time.counts)
         return replace(self, sources={**self.sources, content.name: content})
 
     def arrays(self) -> dict[str, Array]:

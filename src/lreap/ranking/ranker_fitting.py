@@ -24,7 +24,7 @@ from lreap.ranking.learning import learn
 from lreap.ranking.network import Network
 from lreap.ranking.people import has_dislikes
 from lreap.ranking.query import AUTO, EVER, NEVER, NEXT, SOON, Query
-from lreap.ranking.ranker import CART, NEW_ITEMS, RESUMED, Ranker
+from lreap.ranking.ranker import CART, NEW_ITEM_FOLDS, NEW_ITEMS, RESUMED, Ranker
 from lreap.ranking.settings import ListSettings
 from lreap.ranking.source import Source, Training
 from lreap.ranking.sources.baskets import BasketSource
@@ -43,7 +43,8 @@ EVENTS_A_LIST = 80
 USERS_A_LIST = 6
 FEWEST_LISTS, MOST_LISTS = 6_000, 30_000
 # For `ever`, whose lists have many labels each, and for each trial of new items.
-EVER_LISTS, NEW_ITEM_LISTS, NEW_ITEM_FOLDS = 6_000, 500, 5
+EVER_LISTS = 6_000
+NEW_ITEM_LISTS = 500
 # The most scores to hold at once.
 _BLOCK_CELLS = 2**21
 _STREAM = 7003
@@ -233,13 +234,12 @@ class _Folds:
         horizon: str,
         tasks: Mapping[str, str],
         new: Mask | None = None,
-    ) -> int:
-        """Add examples for each task, which maps to its labels. Returns how many lists there were."""
+    ) -> None:
+        """Add examples for each task, which maps to the horizon of its labels."""
         every_item = np.ones(ranker.width, np.bool_)
         names = sorted({name for task in tasks for name in self._ranker.features_for(task)})
-        size, count = int(np.clip(_BLOCK_CELLS // ranker.width, 16, 256)), 0
+        size = int(np.clip(_BLOCK_CELLS // ranker.width, 16, 256))
         for query, users, labels in batches:
-            count += len(users)
             for first in range(0, len(users), size):
                 last = min(first + size, len(users))
                 candidates = _candidates(
@@ -260,7 +260,6 @@ class _Folds:
                             own, baseline, worth, listed, users[first:last], self._random
                         )
                     )
-        return count
 
 
 def _candidates(

@@ -166,4 +166,4 @@ def _still_open(listed: Indices, controls: Controls) -> Mask:
 
 
 def _side_by_side(left: Lists, right: Lists) -> Lists:
-    return Lists(*(np.concatenate(pair, axis=1) for pair in zip(left, right, strict=True)))
+    return Lists(np.hstack([left.items, right.items]), np.hstack([left.scores, right.scores]))

@@ -75,7 +75,7 @@ class Places:
         """`shape` is that of the log: all of its users, and all of its items."""
         users = by_user.take("modelled", np.bool_, shape[0])
         items = stored.take("items", np.bool_, shape[1])
-        counts = stored.take("column_counts", np.int64, np.count_nonzero(items))
+        counts = stored.take("column_counts", np.int64, int(items.sum()))
         if not (users.any() and items.any()) or counts.min() < 1:
             raise ModelFileError("its model has no users or items, or an item with no ratings")
         kind = not algorithm.implicit, "graded" in stored, algorithm.predicts_ratings

@@ -85,7 +85,7 @@ class FeatureScores(NamedTuple):
 
 
 def by_feature(penalties: Doubles, features: ItemFeatures) -> Doubles:
-    """From a penalty for each encoder. The constant, whose owner is the last here, is all but free."""
+    """From a penalty for each encoder. The constant's owner is the last, and all but free."""
     spread: Doubles = np.append(penalties, 0.1)[features.owners]
     return spread
 

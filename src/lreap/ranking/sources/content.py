@@ -94,7 +94,11 @@ class ContentSource(Source):
         return replace(self, features=features, is_new=is_new)
 
     def arrays(self) -> dict[str, Array]:
-        own = {"penalties": self.penalties, "popular": self.popular, "is_new": self.is_new}
+        own: dict[str, Array] = {
+            "penalties": self.penalties,
+            "popular": self.popular,
+            "is_new": self.is_new,
+        }
         return own | self.ridge.arrays()
 
     @classmethod

@@ -81,7 +81,7 @@ class OwnItems(Source):
         return OwnScores(people, Habits(people.histories, people.now, self.span))
 
     def traits_of(self, items: Indices) -> Floats:
-        return self.traits.take(np.minimum(items, self.traits.shape[1] - 1), axis=1)
+        return np.asarray(self.traits.take(np.minimum(items, self.traits.shape[1] - 1), axis=1))
 
     def arrays(self) -> dict[str, Array]:
         return {"traits": self.traits, "span": np.array([self.span])}
@@ -180,13 +180,13 @@ def overdue(people: People, candidates: Candidates) -> Array:
 
 @feature(OWN, width=_ITEM_TRAITS)
 def item_repeats(people: People, candidates: Candidates) -> Array:
-    """How many of the item's users come back, how often, how often at once, how soon, and how alone."""
+    """How many of the item's users come back, how often, how soon, and in how small visits."""
     return np.asarray(candidates.sources[OWN].traits_of(candidates.items))
 
 
 @feature(OWN, width=5)
 def user_habits(people: People, candidates: Candidates) -> Array:
-    """The person's visits, their size, their share of repeats and of those at once, and time away."""
+    """The person's visits, their size, their share of repeats, and their time away."""
     habits = _habits(candidates)
     visits = np.maximum(habits.user_visits, 1)
     taken = np.maximum(people.total(habits.visits), 1)

@@ -108,7 +108,7 @@ def popularity(people: People, candidates: Candidates) -> Array:
 
 @feature("trend")
 def forecast(people: People, candidates: Candidates) -> Array:
-    return np.log(candidates.score("trend") + 1e-5)
+    return np.asarray(np.log(candidates.score("trend") + 1e-5))
 
 
 @feature("trend", width=5)
