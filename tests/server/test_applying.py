@@ -92,12 +92,10 @@ def test_changes_come_to_the_same_in_a_model_and_in_a_server(
     fitted = SimpleNamespace(log=data, histories=Trained(data))
     histories = Histories(store.key, time.time())
     histories.add_edits(Names(store.key, data).restored(store.others_between(0, 2**62)))
-    found = []
-    for user in "abc":
-        (events,) = store.events_of([store.key.of_id(user)], 0, 0, 0).values()
-        found += events_of(
-            (histories.made(fitted, user, events) or History.trained(fitted, user)).log
-        )
+    stored = store.events_of([*map(store.key.of_id, "abc")], 0, 0, 0).values()
+    made = histories.made(fitted, dict(zip("abc", stored, strict=True)))
+    logs = [(made[user] or History.trained(fitted, user)).log for user in "abc"]
+    found = [event for log in logs for event in events_of(log)]
     assert found == expected
 
 

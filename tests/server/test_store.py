@@ -74,6 +74,13 @@ def test_what_is_erased_leaves_no_trace_once_a_reader_is_done(tmp_path, kind):
         assert (store.has_traces, traces()) == (False, 0)
 
 
+def test_batches_of_one_commit_take_effect_in_their_order(database):
+    store = Store(database)
+    replacing = [Change("forget", "ann"), event()._replace(digest=None, arrival=1.0)]
+    store.append([replacing, replacing, [Change("merge", "bob", "ann")]])
+    assert [row for row in logged(store) if row[0] == "event"] == [("event", "bob", "x")]
+
+
 def test_a_batch_that_fails_stores_nothing(database):
     store = Store(database)
     with pytest.raises(StoreError):

@@ -22,6 +22,10 @@ _TURNS = 4
 _QUICK_LENGTH = 100
 
 
+# With the row of each person.
+_Answer = tuple[Query, Controls, Lists, dict[int, int]]
+
+
 class Listed(NamedTuple):
     """One person's list, which was the `row` of a `batch`."""
 
@@ -44,9 +48,7 @@ class Batches:
         # Where folding a training user in gives the same bits, they can share a batch with anyone.
         taste = fitted.model.rating_model
         self._mixes = taste is None or isinstance(taste.scorer, LocalScorer)
-        self._waiting: dict[
-            object, tuple[list[Any], asyncio.Task[tuple[Query, Controls, Lists]]]
-        ] = {}
+        self._waiting: dict[object, tuple[list[Any], asyncio.Task[_Answer]]] = {}
 
     async def list_for(self, person: str | Query, **controls: Any) -> Listed:
         """The list of a training user or a history. The controls must be hashable."""
@@ -59,30 +61,29 @@ class Batches:
         if key not in self._waiting:
             self._waiting[key] = [], asyncio.create_task(self._answer(key, controls))
         people, task = self._waiting[key]
-        row = len(people)
+        place = len(people)
         people.append(person)
-        query, checked, lists = await asyncio.shield(task)
+        query, checked, lists, rows = await asyncio.shield(task)
+        row = rows[place]
         listed = lists.items[row] != UNKNOWN
         return Listed(lists.items[row, listed], lists.scores[row, listed], query, row, checked)
 
-    async def _answer(self, key: object, choices: dict[str, Any]) -> tuple[Query, Controls, Lists]:
+    async def _answer(self, key: object, choices: dict[str, Any]) -> _Answer:
         for _ in range(_TURNS):
             await asyncio.sleep(0)
         fitted, (people, _task) = self._fitted, self._waiting.pop(key)
-        if all(isinstance(person, str) for person in people):
-            query = training_users(fitted, people).query
-        else:
-            query = Query.joined([*map(self._query, people)])
+        # Training users come first, since looking them all up costs as much as one.
+        order = sorted(range(len(people)), key=lambda at: not isinstance(people[at], str))
+        rows = {place: row for row, place in enumerate(order)}
+        queries = [person for person in people if not isinstance(person, str)]
+        if trained := [person for person in people if isinstance(person, str)]:
+            queries.insert(0, training_users(fitted, trained).query)
+        query = Query.joined(queries)
         controls = checked_controls(fitted, **choices)
         if self._visible is not None:
             controls = replace(controls, allowed=controls.allowed & self._visible)
         if controls.n > _QUICK_LENGTH:
-            return (
-                query,
-                controls,
-                await asyncio.to_thread(top_lists, fitted.model, query, controls),
-            )
-        return query, controls, top_lists(fitted.model, query, controls)
-
-    def _query(self, person: str | Query) -> Query:
-        return training_users(self._fitted, person).query if isinstance(person, str) else person
+            lists = await asyncio.to_thread(top_lists, fitted.model, query, controls)
+        else:
+            lists = top_lists(fitted.model, query, controls)
+        return query, controls, lists, rows

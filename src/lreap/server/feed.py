@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from lreap.arrays import UNKNOWN
 from lreap.server.live.changes import Change
 from lreap.server.live.database import StoreError, UnknownOutcomeError, UnstorableError
 from lreap.server.live.histories import History
@@ -52,6 +53,11 @@ class _Rounds:
         parts.append(part)
         return await asyncio.shield(task), place
 
+    async def join_next(self) -> None:
+        """Wait for the round that has been submitted to, if there is one."""
+        if self._next:
+            await asyncio.shield(self._next[1])
+
     async def _run(self) -> Any:
         async with self.lock:
             for _ in range(_TURNS):
@@ -86,7 +92,10 @@ class Feed:
             await self._reads.submit(users)
         overlay = self.overlay
         histories = [overlay.history_of(user, overlay.key.of_id(user)) for user in users]
-        return overlay.served, histories
+        served = overlay.served
+        # Or those who came a moment later would stay a batch of their own.
+        await self._reads.join_next()
+        return served, histories
 
     async def write(self, changes: Sequence[Change]) -> int:
         """Store changes durably, or raise `StoreError`. Returns how many are new."""
@@ -134,14 +143,14 @@ class Feed:
         backlog = overlay.backlog
         while not backlog.is_loaded:
             await asyncio.to_thread(backlog.load_more)
-        if not overlay.is_counted:
-            await asyncio.to_thread(overlay.count_unfolded)
+        if not overlay.is_surveyed:
+            await asyncio.to_thread(overlay.survey)
         if recent := [*overlay.recent]:
             await asyncio.to_thread(backlog.take_in, recent, overlay.number)
             del overlay.recent[: len(recent)]
         elif overlay.has_trend:
             return 0
-        if any(item not in overlay.plain.log.items for item in backlog.items):
+        if UNKNOWN in overlay.plain.log.items.positions(backlog.items):
             async with self._reads.lock:
                 overlay.install(await asyncio.to_thread(overlay.prepared, [], backlog.items))
         plain = overlay.plain

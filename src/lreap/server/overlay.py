@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from lreap.arrays import UNKNOWN
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_items
 from lreap.server.live.applying import fits, is_impression
@@ -15,6 +16,9 @@ from lreap.server.live.histories import Histories, History
 from lreap.server.live.items import with_item_changes
 from lreap.server.live.store import Store
 from lreap.server.served import Served
+
+# Users who have changes are marked in this many places, by their keys. Two may share one.
+_MARKS = 2**22
 
 
 class Reading(NamedTuple):
@@ -46,7 +50,7 @@ class Overlay:
         self.key = store.key
         self.folded = folded_up_to(base.fitted, store)
         self.number = max(store.check(at_least=self.folded), self.folded)
-        self.is_counted = False
+        self.is_surveyed = False
         self.has_trend = False
         self.served = base.for_a_store()
         self.plain = self.served.fitted
@@ -58,9 +62,13 @@ class Overlay:
         self._started_at = self.number
         self._count_at_start = 0
         self._count_since = 0
+        self._marks = bytearray(_MARKS)
+        # A model of ratings takes no impressions in, so the store is asked for them all.
+        self._shown_after = self.folded if self.plain.log.implicit else 0
         self._reader = Reader(base.fitted, store, base.written)
         self.backlog.load_more()
         changes = store.others_between(self.folded, self.number)
+        self._mark(user for change in changes for user in change.users)
         self.install(self.prepared(changes, self.backlog.items))
         if self.backlog.is_loaded:
             self.set_trend(self.trending(self.plain))
@@ -70,25 +78,20 @@ class Overlay:
         rows = self._store.after(self.number)
         changes = [change for _, change in rows]
         touched = {user for change in changes for user in change.users}
-        wanted = [user for user in user_keys if user in touched or user not in self.histories]
+        wanted = [user for user in user_keys if user in touched or self._lacks(user)]
         events = {}
         if wanted:
-            fitted = self.plain
-            # A model of ratings takes no impressions in, so the store is asked for them all.
-            shown_after = self.folded if fitted.log.implicit else 0
-            events = self._store.events_of(wanted, self.folded, shown_after, fitted.model.newest)
+            limits = self.folded, self._shown_after, self.plain.model.newest
+            events = self._store.events_of(wanted, *limits)
         return Reading(rows[-1][0] if rows else self.number, changes, events)
 
     def new_items(self, reading: Reading) -> set[str]:
         data = self.plain.log
-        events = chain(reading.changes, *reading.events.values())
-        return {
-            str(one.item)
-            for one in events
-            if one.kind == "event"
-            and one.item not in data.items
-            and (fits(one, data) or is_impression(one, data.kinds))
-        }
+        changes = chain(reading.changes, *reading.events.values())
+        events = [one for one in changes if one.kind == "event"]
+        positions = data.items.positions([one.item for one in events]).tolist() if events else []
+        new = (one for one, at in zip(events, positions, strict=True) if at == UNKNOWN)
+        return {str(one.item) for one in new if fits(one, data) or is_impression(one, data.kinds)}
 
     def prepared(self, changes: Sequence[Change], items: Iterable[str]) -> Prepared:
         """The slow part of taking in changes and new items, which can run on a thread."""
@@ -120,21 +123,26 @@ class Overlay:
             for one in reading.changes
             if one.kind in EDITS or (one.kind == "event" and not is_impression(one, kinds))
         ]
-        self.histories.drop((user for change in reading.changes for user in change.users), users)
-        for user, events in reading.events.items():
-            self.histories.keep(user, self.histories.made(self.plain, users[user], events))
+        touched = {user for change in reading.changes for user in change.users}
+        self._mark(touched)
+        self.histories.drop(touched, users)
+        made = self.histories.made(
+            self.plain, {users[key]: own for key, own in reading.events.items()}
+        )
+        for key in reading.events:
+            self.histories.keep(key, made[users[key]])
 
     def history_of(self, user: str, user_key: int | None) -> History | None:
         """None if the model has all of it. One that was not looked up lacks its impressions."""
-        if user_key in self.histories:
-            return self.histories[user_key]
+        if not self._lacks(user_key):
+            return self.histories.get(user_key)
         events = self.backlog.events_of(user_key)
         for change in self.recent:
             if user_key in change.users:
                 # Only the store could say what an edit has left.
                 events = [*events, change] if change.kind == "event" else []
         events = [event for event in events if event.item in self.plain.log.items]
-        return self.histories.made(self.plain, user, events)
+        return self.histories.made(self.plain, {user: events})[user]
 
     def trending(self, plain: Fitted) -> Fitted:
         """With the whole backlog's trend, so that no batching and no erased event shows in it."""
@@ -150,9 +158,20 @@ class Overlay:
         self.served = self.served.with_trend(trended)
         self.has_trend = True
 
-    def count_unfolded(self) -> None:
+    def survey(self) -> None:
+        """Find who had changes at the start, so that nobody else is looked up, and how many."""
+        self._mark(self._store.users_between(self._shown_after, self._started_at))
         self._count_at_start = self._store.count_between(self.folded, self._started_at)
-        self.is_counted = True
+        self.is_surveyed = True
+
+    def _mark(self, user_keys: Iterable[int | None]) -> None:
+        for user_key in user_keys:
+            self._marks[(user_key or 0) % _MARKS] = True
+
+    def _lacks(self, user_key: int | None) -> bool:
+        """Whether the store may have changes of a user whose history is not kept."""
+        may_have_changes = self._marks[(user_key or 0) % _MARKS] or not self.is_surveyed
+        return bool(may_have_changes) and user_key not in self.histories
 
     @property
     def unfolded(self) -> int:

@@ -1,7 +1,7 @@
 """Users' histories, with the changes that the model has not learnt yet."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +21,9 @@ KEPT_USERS = 20_000
 class History:
     """One user's events. An unknown user has none."""
 
-    def __init__(self, log: EventLog) -> None:
+    def __init__(self, log: EventLog, query: Query | None = None) -> None:
         self.log = log
-        self._query: Query | None = None
+        self._query = query
 
     @classmethod
     def trained(cls, fitted: Fitted, user: str) -> "History":
@@ -31,11 +31,8 @@ class History:
 
     def query(self, fitted: Fitted) -> Query:
         """As the model sees it, which may have gained items since the last call."""
-        known = fitted.log
-        if self._query is None or self._query.histories.n_columns != len(known.items):
-            # A model of events alone has no scale to read stars on.
-            ratings = self.log.ratings if known.has_stars else None
-            self._query = Query.of(replace(self.log, items=known.items, ratings=ratings), 1)
+        if self._query is None or self._query.histories.n_columns != len(fitted.log.items):
+            self._query = _query(fitted.log, self.log)
         return self._query
 
 
@@ -55,8 +52,8 @@ class Histories:
     def __contains__(self, user_key: int | None) -> bool:
         return user_key in self._kept
 
-    def __getitem__(self, user_key: int | None) -> History | None:
-        return self._kept[user_key]
+    def get(self, user_key: int | None) -> History | None:
+        return self._kept.get(user_key)
 
     def keep(self, user_key: int | None, history: History | None) -> None:
         self._kept[user_key] = history
@@ -82,17 +79,33 @@ class Histories:
     def edited(self) -> Iterable[str | None]:
         return self._edits.keys()
 
-    def made(self, fitted: Fitted, user: str, events: Sequence[Change]) -> History | None:
-        """From the store's events of that user, all of whose items `fitted` must have."""
+    def made(
+        self, fitted: Fitted, events: Mapping[str, Sequence[Change]]
+    ) -> dict[str, History | None]:
+        """From the store's events of some users, all of whose items `fitted` must have.
+
+        They are made together, which costs little more than making one.
+        """
         known = fitted.log
-        events = [one for one in events if fits(one, known) or is_impression(one, known.kinds)]
-        users, edits = self._edits_of(user)
-        if not (events or edits):
-            return None
-        log = applied(_in_training(fitted, users), [*edits, *events], self._key, self._written)
-        if len(log.users) > 1:
-            log = taken(log, log.rows == 0, users=Vocabulary([user]))
-        return History(log)
+        found: dict[str, History | None] = dict.fromkeys(events)
+        changes = [
+            event
+            for own in events.values()
+            for event in own
+            if fits(event, known) or is_impression(event, known.kinds)
+        ]
+        changed = {event.user for event in changes}
+        if not (asked := [user for user in events if user in changed or user in self._edits]):
+            return found
+        users, edits = self._edits_of(asked)
+        log = applied(_in_training(fitted, users), [*edits, *changes], self._key, self._written)
+        query = _query(known, log)
+        starts = log.rows.searchsorted(np.arange(len(asked) + 1)).tolist()
+        for row, user in enumerate(asked):
+            rows = np.zeros(starts[row + 1] - starts[row], np.int32)
+            alone = taken(log, slice(*starts[row : row + 2]), users=Vocabulary([user]), rows=rows)
+            found[user] = History(alone, query.between(row, row + 1))
+        return found
 
     @property
     def edits(self) -> list[Change]:
@@ -107,9 +120,9 @@ class Histories:
         users = sorted({*filter(None, [*merged, *(one.user for one in changes)])})
         return applied(_in_training(fitted, users), changes, self._key, self._written)
 
-    def _edits_of(self, user: str) -> tuple[list[str], list[Change]]:
-        """The user and all who were merged into them, and their edits in order."""
-        users = [user]
+    def _edits_of(self, asked: list[str]) -> tuple[list[str], list[Change]]:
+        """The users and all who were merged into them, and their edits in order."""
+        users = [*asked]
         edits: dict[int, Change] = {}
         for name in users:
             for number, edit in self._edits.get(name, ()):
@@ -117,6 +130,12 @@ class Histories:
                 if edit.kind == "merge" and edit.item not in users:
                     users.append(str(edit.item))
         return users, [edits[number] for number in sorted(edits)]
+
+
+def _query(known: EventLog, log: EventLog) -> Query:
+    # A model of events alone has no scale to read stars on.
+    ratings = log.ratings if known.has_stars else None
+    return Query.of(replace(log, items=known.items, ratings=ratings), len(log.users))
 
 
 def _in_training(fitted: Fitted, users: list[str]) -> EventLog:

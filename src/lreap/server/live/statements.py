@@ -34,6 +34,7 @@ _is_impression = (sql.func.coalesce(_column.event, "") == IMPRESSION) & _column.
 ALL_AFTER = _changes.where(_is_after, _column.kind != ERASED).order_by(_column.number)
 AFTER = ALL_AFTER.limit(CHUNK)
 COUNT_BETWEEN = sql.select(sql.func.count()).where(_is_between, _column.kind != ERASED)
+USERS_BETWEEN = sql.select(_column.user_key).where(_is_between, _is_event).distinct()
 OTHERS_BETWEEN = ALL_AFTER.where(_is_between, IS_NO_EVENT)
 _taken = _changes.where(_is_between, _is_event, ~_is_impression).order_by(_column.number)
 TAKEN_BETWEEN = _taken.limit(CHUNK)

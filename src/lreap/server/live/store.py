@@ -10,6 +10,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sql
@@ -106,6 +107,11 @@ class Store:
                 cursor.run(statements.COUNT_BETWEEN, first=first, last=last).fetchall()[0][0]
             )
 
+    def users_between(self, first: int, last: int) -> list[int]:
+        """The keys of those who have events."""
+        with self.database.cursor() as cursor:
+            return [key for (key,) in cursor.run(statements.USERS_BETWEEN, first=first, last=last)]
+
     def events_of(
         self, users: Collection[int | None], first: int, shown_after: int, newest: float
     ) -> dict[int | None, list[Change]]:
@@ -157,28 +163,31 @@ class Store:
     ) -> list[int]:
         """Store all the batches or none, durably. Returns how many of each one's changes are new.
 
-        The batches are taken to be simultaneous, and those that edit come first. `is_wanted` is
-        asked just before the commit.
+        They take effect in their order. `is_wanted` is asked just before the commit.
         """
         key = self.key
         changes = [(at, key.sealed(change)) for at, batch in enumerate(batches) for change in batch]
-        edits = [(at, change) for at, change in changes if change.kind in EDITS]
-        others = [(at, change) for at, change in changes if change.kind not in EDITS]
+        stored: list[tuple[int, Change]] = []
         with self.database.transaction() as cursor:
             last = self._lock(cursor)
-            for _, edit in edits:
-                last = _insert(cursor, last, [_edit(cursor, edit)])
-            others = _new(cursor, others)
-            last = _insert(cursor, last, [change for _, change in others])
+            for are_edits, run in groupby(changes, lambda pair: pair[1].kind in EDITS):
+                if are_edits:
+                    for at, edit in run:
+                        last = _insert(cursor, last, [_edit(cursor, edit)])
+                        stored.append((at, edit))
+                else:
+                    new = _new(cursor, [*run])
+                    last = _insert(cursor, last, [change for _, change in new])
+                    stored += new
             cursor.run(statements.SET_COUNTER, last=last)
             if not is_wanted():
                 raise StoreError(f"The store {self.name} answered too late.")
         self._saw(last)
-        if edits:
+        if any(change.kind in EDITS for _, change in stored):
             self.has_traces = self.is_local
             self.remove_traces()
         counts = [0] * len(batches)
-        for at, _ in edits + others:
+        for at, _ in stored:
             counts[at] += 1
         return counts
 

@@ -17,7 +17,6 @@ VARIANTS = CHAMPION, CHALLENGER = "champion", "challenger"
 # A token has a checksum of the item at each of this many places.
 MOST_PLACES = 100
 _SIGNATURE_BYTES = 12
-_CHECKSUM = struct.Struct("<I")
 # The marks, the share, the model's version and time, and the list's id and time.
 _HEAD = struct.Struct("<Bf6sIqI")
 _IS_CHALLENGER, _IS_FALLBACK, _IS_FOR_ANYONE, _IS_CUT = 1, 2, 4, 8
@@ -50,7 +49,7 @@ class Tokens:
         )
         model = bytes.fromhex(origin.model), int(min(max(origin.model_time, 0), time.time()))
         head = _HEAD.pack(marks, origin.share, *model, random.getrandbits(63), int(time.time()))
-        body = head + b"".join(map(_checksum, items[:MOST_PLACES]))
+        body = head + _checksums(items[:MOST_PLACES])
         return base64.urlsafe_b64encode(self._signature(body, user) + body).decode().rstrip("=")
 
     def credit(self, token: str, user: str, item: str) -> Credit | None:
@@ -67,7 +66,8 @@ class Tokens:
         if not hmac.compare_digest(signature, self._signature(body, owner)):
             return None
         checksums = [body[at : at + 4] for at in range(_HEAD.size, len(body), 4)]
-        place = checksums.index(_checksum(item)) + 1 if _checksum(item) in checksums else None
+        own = _checksums([item])
+        place = checksums.index(own) + 1 if own in checksums else None
         if place is None and not marks & _IS_CUT:
             return None
         return Credit(
@@ -88,5 +88,5 @@ class Tokens:
         return signer.digest()
 
 
-def _checksum(item: str) -> bytes:
-    return _CHECKSUM.pack(zlib.crc32(item.encode()))
+def _checksums(items: Sequence[str]) -> bytes:
+    return struct.pack(f"<{len(items)}I", *map(zlib.crc32, map(str.encode, items)))
