@@ -9,20 +9,26 @@ from lreap.ranking.model import Model
 from lreap.ranking.query import AUTO, NEVER, Boosts, Controls, Lists
 from lreap.ranking.scoring import ROUNDING_MARGIN, ListScores, ModelScores, RankerScores
 
+# How many candidates a raised group gets, as a share of those of the whole list.
+GROUP_DEPTH = 0.5
 
-def boosted_offers(scores: ListScores, boosts: Boosts, controls: Controls, n: int) -> list[Indices]:
+
+def boosted_offers(scores: ListScores, model: Model, controls: Controls, n: int) -> list[Indices]:
     """For each factor but the lowest, the best items with at least that factor.
 
     An item that none of these rows holds has `n` above it, with or without the boosts.
     """
-    offers, repeats = [], controls.repeats
+    boosts, repeats = controls.boosts, controls.repeats
+    assert boosts
+    offers = []
     for level in boosts.levels[1:]:
         group = controls.allowed & (boosts.factors >= level)
         if isinstance(scores, ModelScores):
             offers.append(scores.top(group, n + ROUNDING_MARGIN, repeats))
-        elif isinstance(scores, RankerScores):
+        elif isinstance(scores, RankerScores) and model.ranker:
+            depth = round(GROUP_DEPTH * model.ranker.depth)
             again = NEVER if repeats == AUTO and OWN not in scores.retrieval.sources else repeats
-            offers += scores.retrieval.offers(group, 0, n, again)
+            offers += scores.retrieval.offers(group, depth, n, again)
     return offers
 
 

@@ -80,7 +80,7 @@ def _candidates(scores: ListScores, model: Model, controls: Controls, n: int, n_
     if controls.pins:
         more.append(controls.pins.items[None].repeat(n_rows, axis=0))
     if controls.boosts:
-        more += boosted_offers(scores, controls.boosts, controls, n)
+        more += boosted_offers(scores, model, controls, n)
     pool = scores.candidates(controls, n, more)
     if controls.boosts:
         return Lists(pool.items, boosted_scores(scores, model, controls.boosts, pool))
@@ -166,4 +166,5 @@ def _still_open(listed: Indices, controls: Controls) -> Mask:
 
 
 def _side_by_side(left: Lists, right: Lists) -> Lists:
-    return Lists(*(np.concatenate(pair, axis=1) for pair in zip(left, right, strict=True)))
+    items = np.concatenate([left.items, right.items], axis=1)
+    return Lists(items, np.concatenate([left.scores, right.scores], axis=1))

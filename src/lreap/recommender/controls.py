@@ -24,7 +24,7 @@ class ListControls(TypedDict, total=False):
     """The choices that every kind of list takes. `Recommender.recommend` describes them."""
 
     love: float | None
-    horizon: Horizon | None
+    horizon: Horizon | str | None
     repeats: Literal["auto", "never", "only"]
     include_seen: bool
     allow: Any
