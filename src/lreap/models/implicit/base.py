@@ -41,7 +41,7 @@ class ItemModel(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class ImplicitAlgorithm(Algorithm):
-    """A model that is learnt in one go. It can stand alone, or be a signal of the lists."""
+    """A model that is learnt in one go."""
 
     implicit = True
 

@@ -36,6 +36,8 @@ DAMPING = 0.3
 LONG_HISTORY = 20
 # An entry that is less recent than this is no part of the end of a history.
 LEAST_RECENCY = 0.02
+# From how many of a person's best items the weights are followed a second time.
+SECOND_STEPS = 30
 # The mean square of stars / 5, at which EASE's usual penalty holds.
 _USUAL_SQUARE = 0.55
 
@@ -141,13 +143,13 @@ def ease_recent_score(people: People, candidates: Candidates) -> Array:
 @feature("ease")
 def ease_second_step(people: People, candidates: Candidates) -> Array:
     """What the person's best items point to in turn, which reaches items that few have taken."""
-    scores, tail = candidates.scores["ease"], candidates.sources["ease"].tail.weights
-    best = scores.top(np.ones(people.width, np.bool_), 30)
+    source = candidates.sources["ease"]
+    if len(source.head.head):
+        return np.zeros((1, 1))  # EASE has followed every path among its items already
+    scores, tail = candidates.scores["ease"], source.tail.weights
+    best = scores.top(np.ones(people.width, np.bool_), SECOND_STEPS)
     pulls = np.maximum(scores.of(best), 0) / candidates.scale("ease")
-    pulled = (
-        np.arange(len(best) + 1) * best.shape[1],
-        np.maximum(best, 0).ravel(),
-        pulls.reshape(1, -1),
-    )
+    indptr = np.arange(len(best) + 1) * SECOND_STEPS
     links = tail.indptr, tail.indices, tail.values.reshape(-1, 1)
+    pulled = indptr, np.maximum(best, 0).ravel(), pulls.reshape(1, -1)
     return soft_log(linked_scores(*pulled, links, candidates.items)[0, 0], 0.002)
