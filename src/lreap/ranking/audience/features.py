@@ -55,7 +55,7 @@ class Prospects:
         activity = crowd.activity / np.float32(profile.usual) + 1e-4
         rates = np.float32(SMOOTHING * profile.rate) * (np.sqrt(near) + 0.2) * np.sqrt(activity)
         rates[self.takers] += crowd.lately[self.entries]
-        return np.log(rates, dtype=np.float32)
+        return np.asarray(np.log(rates), np.float32)
 
     def table(self, names: Sequence[str]) -> Floats:
         """Shaped (the features' widths, users), and padded to a multiple of `LANES` users."""
@@ -147,7 +147,7 @@ def audience_rhythm(prospects: Prospects) -> Array:
     known = np.array([habits.user_visits[prospects.takers], habits.visits_known[entries] + 1])
     moment = np.float32(prospects.crowd.span / 256)
     overdue = (habits.time_since[entries] + moment) / (habits.gaps[entries] + moment)
-    return np.log([*(visits / known), np.where(visits > 1, overdue, 1)])
+    return np.asarray(np.log([*(visits / known), np.where(visits > 1, overdue, 1)]))
 
 
 @user_feature(4, of_takers=True)
@@ -157,4 +157,4 @@ def audience_since(prospects: Prospects) -> Array:
     spans = habits.visits_since, habits.visits_known, habits.time_since, habits.time_known
     since = np.array([each[prospects.entries] for each in spans])
     since[2:] *= np.float32(64 / prospects.crowd.span)
-    return np.log1p(since)
+    return np.asarray(np.log1p(since))
