@@ -184,7 +184,7 @@ FIRST = 100, 0.5, A, B
             300,
         ),
         ([(100, 0.5, A, A), (100, 0.5, ("a2", 99), ("a2", 100))], 0, 200),
-        ([FIRST, (50, 0, A), FIRST], 0, 200),
+        ([FIRST, (2_000, 0, A), FIRST], 0, 200),
         ([FIRST, (100, 0.2, A, B)], 100, 100),
         ([FIRST, (100, 0.2, A, B), FIRST], 200, 100),
         ([FIRST, (100, 0.5, A, ("c", 100))], 100, 100),
@@ -197,8 +197,8 @@ FIRST = 100, 0.5, A, B
             200,
             100,
         ),
-        ([FIRST, (1_001, 0, A)], 100, 1_001),
-        ([FIRST, (1_001, 0, A), FIRST], 1_101, 100),
+        ([FIRST, (4_000, 0, A)], 100, 4_000),
+        ([FIRST, (4_000, 0, A), FIRST], 4_100, 100),
     ],
 )
 def test_updates_keep_a_test_and_any_other_change_begins_one(stretches, first, count):

@@ -15,7 +15,7 @@ PLACES = 10
 def daily_samples(rng, users, share, lift, days=28):
     """After each day, both variants' clicks and impressions so far.
 
-    Activity and taste for clicking are log-normal: the busiest 1% see about 28% of the lists.
+    Activity and taste for clicking are log-normal: the busiest 1% see about 23% of the lists.
     """
     activity = rng.lognormal(0, 1.75, users) * 0.05
     is_challenger = rng.random(users) < share

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lreap.arrays import Mask
+from lreap.arrays import Array, Mask
 
-# Lists that name no user are in no test, even while one runs. This many in a row mean none does.
+# Lists that name no user are in no test, even while one runs. So it has stopped only if lists
+# outside it come in a row for this long, and this many, and this many times as many as usual.
+_PAUSE_SECONDS = 3_600
 _PAUSE_LISTS = 1_000
+_PAUSE_FACTOR = 50
 _FIRST = "the first on record"
 
 
@@ -34,8 +37,9 @@ def latest_period(lists: pd.DataFrame, since: float | None, until: float | None)
     start = 0 if since is None else int(times.searchsorted(since))
     tested = start + np.flatnonzero(shares[start:end] > 0)
     starts = {start: _FIRST if since is None else "as asked"}
+    pauses = _pauses(times[:end], tested) if len(tested) and since is None else []
     share = 0.0
-    if len(tested) and since is None and end - tested[-1] > _PAUSE_LISTS:
+    if len(tested) - 1 in pauses:
         starts[tested[-1] + 1] = "after a test ended"
     elif len(tested):
         share = float(shares[tested[-1]])
@@ -43,15 +47,23 @@ def latest_period(lists: pd.DataFrame, since: float | None, until: float | None)
         changes = tested[shares[tested] != share]
         for last in changes[-1:]:
             starts[int(times.searchsorted(times[last]))] = "after a change of share"
+        for at in pauses:
+            starts[tested[at + 1]] = "after a time with no challenger"
         if since is None:
-            for at in np.flatnonzero(np.diff(tested) > _PAUSE_LISTS):
-                starts[tested[at + 1]] = "after a time with no challenger"
             starts |= _last_change_of_model(lists.take(tested))
     first = max(starts)
     chosen = shares == share
     chosen[:first] = chosen[end:] = False
     earlier = np.flatnonzero((shares[:end] > 0) & ~chosen[:end])
     return Period(chosen, share, starts[first], float(times[earlier[-1]]) if len(earlier) else None)
+
+
+def _pauses(times: Array, tested: Array) -> list[int]:
+    """Which of the tested lists, counted among them, were the last before a time with no test."""
+    gaps = np.diff(tested, append=len(times))
+    seconds = times[tested + gaps - 1] - times[tested]
+    is_many = gaps > max(_PAUSE_LISTS, _PAUSE_FACTOR * float(np.median(gaps)))
+    return [*np.flatnonzero(is_many & (seconds > _PAUSE_SECONDS)).tolist()]
 
 
 def _last_change_of_model(lists: pd.DataFrame) -> dict[int, str]:

@@ -4,6 +4,7 @@ A driver takes longer to hand over a row than the database takes to find it. So 
 chunk comes as one text, and what a list's impressions share is read from only one of them.
 """
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -22,7 +23,8 @@ from lreap.server.live.tables import CHANGES
 from lreap.server.live.tokens import CHALLENGER
 
 ROWS_AT_ONCE = 250_000
-_THREADS = 2
+# The drivers let go of Python's lock while the database works.
+_THREADS = min(os.cpu_count() or 1, 4)
 _LAST_NUMBER = 2**63 - 1
 # A row's mark has its number, then a bit that says that it is no plain impression, then its place.
 _MARK_BITS, _IS_OTHER = 8, 128
