@@ -8,14 +8,15 @@ killed again and again, and the time for 10 million impressions.
 import json
 import os
 import random
+import re
 import resource
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -26,10 +27,10 @@ import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.server.experiments.sequences import lift_of
 from tests.postgres import connected, running_postgres
-from tests.processes import LREAP, running_server, wait_for
+from tests.processes import LREAP, wait_for
 from tests.server.visitors import PLACES, daily_samples, fill
 
-TESTS, KILLS, CLIENTS = 200, 5, 4
+TESTS, KILLS, CLIENTS = 200, 3, 4
 IMPRESSIONS = 10_000_000
 
 
@@ -98,6 +99,19 @@ def report(store, *flags):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
+@contextmanager
+def killed_server(log, *arguments):
+    """Yields the URL once both models are ready, and ends with `kill -9`."""
+    with log.open("w") as file:
+        process = subprocess.Popen([LREAP, *arguments, "--port", "0"], stdout=file, stderr=file)
+    try:
+        wait_for(lambda: log.read_text().count("Ready") == 2 or process.poll() is not None)
+        yield re.search(r"http://127\.0\.0\.1:\d+", log.read_text())[0]
+    finally:
+        process.kill()
+        process.wait()
+
+
 def counts(folder, store):
     table = demo_ratings()[0].to_frame()[["user", "item", "time"]]
     paths = folder / "champion.lreap", folder / "challenger.lreap"
@@ -106,17 +120,11 @@ def counts(folder, store):
     serve = "serve", paths[0], "--store", store, "--challenger", paths[1], "--share", "0.5"
     clients = [Visitors(f"client{at}") for at in range(CLIENTS)]
     for is_killed in [True] * KILLS + [False]:
-        with (
-            ThreadPoolExecutor(CLIENTS) as pool,
-            running_server(folder / "log", *serve, start_new_session=True) as server,
-        ):
-            goal = clients[0].retries + 3
-            jobs = [pool.submit(client.send, server.url, is_killed) for client in clients]
-            if is_killed:
-                wait_for(lambda goal=goal, job=jobs[0]: clients[0].retries >= goal or job.done())
-                os.killpg(server.process.pid, signal.SIGKILL)
-            for job in jobs:
-                job.result()
+        with ThreadPoolExecutor(CLIENTS) as pool, killed_server(folder / "log", *serve) as url:
+            jobs = [pool.submit(client.send, url, is_killed) for client in clients]
+            wait(jobs, timeout=random.uniform(1, 3) if is_killed else None)
+        for job in jobs:
+            job.result()
     sent = sum((client.sent for client in clients), Counter())
     sent.update((variant, "users") for client in clients for variant, _ in client.users)
     variants = report(store)["variants"]
