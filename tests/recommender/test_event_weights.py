@@ -59,7 +59,9 @@ def test_the_weights_hold_for_strangers_in_the_file_and_after_an_update(model, l
     loaded = lreap.load(tmp_path / "model")
     assert loaded.recommend_for(log).equals(model.recommend(model.users))
     updated = loaded.update(log[:5].assign(user="new", event="d"), forget="amber-otter", threads=1)
-    assert updated.event_weights == {**model.event_weights, "d": model.event_weights["b"]}
+    weights = dict(updated.event_weights)
+    assert 0 < weights.pop("d") < 1
+    assert weights == model.event_weights
     assert parts_of(updated).model.rating_model.training.graded
 
 

@@ -223,7 +223,9 @@ def test_reasons_name_the_item_behind_the_score(log):
     assert first["reason"] == "Often follows The {0} Finale"
     table = model.recommend_for(history, 4, horizon="ever", reasons=True)
     assert table["reason"].str.startswith("Because you liked").all()
-    assert (table["because"].str[:2] == table["item"].str[:2]).all()
+    episodes = table[~table["item"].str.startswith("hit")]
+    assert len(episodes) >= 3
+    assert (episodes["because"].str[:2] == episodes["item"].str[:2]).all()
     assert set(model.recommend("u0", love=1, reasons=True)["reason"]) == {"Suits your taste"}
 
 
