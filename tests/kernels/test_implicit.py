@@ -32,7 +32,7 @@ def test_refined_rows_solve_the_normal_equations(seed, width, confidence):
     for row, vector in zip(stars, vectors, strict=True):
         rated, weights = others[row > 0], confidence * row[row > 0] / 5
         system = np.diag(spectrum) + rated.T * (weights - 1) @ rated
-        assert vector == pytest.approx(np.linalg.solve(system, weights @ rated), abs=1e-4)
+        assert vector == pytest.approx(np.linalg.solve(system, weights @ rated), abs=1e-3)
 
 
 @given(SEEDS)

@@ -63,7 +63,7 @@ def test_without_interest_lists_follow_taste(films):
     model = MODELS["bias"].fit(films[0], interest=False, threads=1)
     table = model.recommend(model.users.names[0])
     assert table["score"].tolist() == pytest.approx(model.predict(table["user"], table["item"]))
-    with pytest.raises(LreapError, match="without the interest model"):
+    with pytest.raises(LreapError, match="without the ranker"):
         model.recommend(model.users.names[0], love=0.3)
 
 
