@@ -102,7 +102,7 @@ def ours(name, earlier):
     model = LREAP().fit(task.training, implicit=True, threads=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
-        f"{name}: fitted in {time.process_time() - start:.0f} s; the process's peak is {peak:.2f} GB"
+        f"{name}: fitted in {time.process_time() - start:.0f} s, at a peak of {peak:.2f} GB"
     )
     ids = dict.fromkeys(rivals.PAIR, int)
     if task.shown is not None:

@@ -23,8 +23,8 @@ HELD_OUT = 0.15
 CHECKS = 6
 # Lists in a step, and passes over them all, within these numbers of steps.
 BATCH = 64
-EPOCHS = 4
-FEWEST_STEPS, MOST_STEPS = 200, 3_000
+EPOCHS = 3
+FEWEST_STEPS, MOST_STEPS = 150, 3_000
 RATE = 0.01
 AVERAGING = 0.95
 # The linear term's penalty, against the layers'.

@@ -110,13 +110,8 @@ class _Folds:
         self._labeller = Labeller(log, training.repeats, self._random)
         self._examples: dict[str, list[Examples]] = defaultdict(list)
         self._new_share = 0.0
-        usual = int(
-            np.clip(
-                max(len(log) // EVENTS_A_LIST, len(log.users) // USERS_A_LIST),
-                FEWEST_LISTS,
-                MOST_LISTS,
-            )
-        )
+        wanted = max(len(log) // EVENTS_A_LIST, len(log.users) // USERS_A_LIST)
+        usual = min(max(wanted, FEWEST_LISTS), MOST_LISTS)
         asked = training.settings.ranker_lists
         self._count = usual if asked is None else asked
 
