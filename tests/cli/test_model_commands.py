@@ -244,9 +244,10 @@ def test_neighbourhoods_put_a_users_nearest_first():
     assert found["weight"].sum() == pytest.approx(1, abs=1e-5)
 
 
-def test_reasons_need_lreap():
+def test_explain_works_on_any_model():
     plain_model().save("plain.lreap")
-    assert "--model lreap" in refusal(f"explain plain.lreap --user {USER} --item 9")
+    explained = table(f"explain plain.lreap --user {USER} --item 9")
+    assert list(explained["item"]) == list(plain_model().explain(USER, 9)["item"]) != []
 
 
 def test_update_adds_and_forgets_in_place():
@@ -283,4 +284,4 @@ def test_a_catalogue_by_the_command_line():
     run("update out.lreap --items more.csv -o out.lreap")
     assert list(table("similar out.lreap --item dune --where price<=4")["item"]) == ["newer"]
     assert "'kind', 'price'" in refusal("recommend out.lreap --user ann --where colour=red")
-    assert "no kind of event 'view'" in refusal(f"{FIT} --event-weight view=1")
+    assert "no kind of event to weigh" in refusal(f"{FIT} --event-weight view=1")

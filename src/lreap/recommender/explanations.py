@@ -8,7 +8,7 @@ from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
 from lreap.ranking.effects import effects, suspects
 from lreap.ranking.query import Query
-from lreap.recommender.controls import checked_controls
+from lreap.recommender.controls import Horizon, checked_controls
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.tables import item_table
 from lreap.training.abilities import Explains, HasNeighbourhoods
@@ -30,7 +30,7 @@ def explain(
     item: int,
     n: int,
     love: float | None = None,
-    horizon: str | None = None,
+    horizon: Horizon | None = None,
 ) -> pd.DataFrame:
     """The `n` items of a history that move an item's score most, the best reason first."""
     taste = fitted.model.rating_model
