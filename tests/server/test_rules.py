@@ -39,6 +39,10 @@ def test_rules_and_carts_are_pythons_in_any_batch(shop, start):
     assert (first["item"], first["reason"]) == ("i21", "Goes with Item 20")
 
 
+def test_a_query_may_give_a_rule_twice(shop, start):
+    assert items(start(), user="u1", pin=["i300", "i301"])[:2] == ["i300", "i301"]
+
+
 def test_a_bad_rule_is_refused(shop, start):
     client = start()
     for rule, status, message in (
@@ -77,7 +81,7 @@ def test_a_user_who_is_forgotten_loses_their_attributes(start, model_file, tmp_p
     client = start(store)
     for user in ("u1", "quiet-east"):
         assert client.delete("/users", params={"user": user}).is_success
-    assert client.get("/recommend?user=u1&unknown=fallback").json()["fallback"]
+        assert client.get(f"/recommend?user={user}&unknown=fallback").json()["fallback"]
     model = update(model_file, store)
     assert model.recommend(["u1", "quiet-east"], unknown="fallback").fallback.all()
     assert set(map(region_of, model.recommend("quiet-west").item)) == {"west"}

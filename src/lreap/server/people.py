@@ -43,8 +43,7 @@ def person_of(visit: Visit, asked: Someone, unknown: str | None = None) -> Peopl
         return training_users(fitted, asked.user)
     history = history_of(visit, unknown)
     query = history.query(fitted)
-    # A history that the store has emptied is that of a forgotten user.
-    if len(history.log):
+    if not history.forgotten:
         query = fitted.with_attributes(query, [asked.user])
     return People(np.array([asked.user], object), query)
 

@@ -43,7 +43,7 @@ _PROBLEMS = {
     422: "A bad request.",
 }
 _USER = "lreap.user"
-_REPEATABLE = ("allow", "block", "where")
+_REPEATABLE = ("allow", "block", "where", "boost", "pin", "cap", "cart", "attributes")
 _STATUSES = {
     UnknownIdError: 404,
     _NoStoreError: 409,

@@ -12,7 +12,6 @@ from pydantic import (
     Field,
     ValidationError,
     WrapValidator,
-    field_validator,
     model_validator,
 )
 
@@ -188,11 +187,6 @@ class ListForUser(ListRequest, ByUser):
     attributes: tuple[Id, ...] | None = Field(
         None, max_length=MAX_ATTRIBUTES, description=_ATTRIBUTES + "each is `COLUMN=VALUE`."
     )
-
-    @field_validator("boost", "pin", "cap", "cart", "attributes", mode="before")
-    @classmethod
-    def _one_or_more(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _one_person(self) -> Self:

@@ -19,9 +19,10 @@ KEPT_USERS = 20_000
 
 
 class History:
-    """One user's events. An unknown user has none."""
+    """One user's events. An unknown user has none. One who was `forgotten` may have new ones."""
 
-    def __init__(self, log: EventLog, query: Query | None = None) -> None:
+    def __init__(self, log: EventLog, query: Query | None = None, forgotten: bool = False) -> None:
+        self.forgotten = forgotten
         self.log = log
         self._query = query
 
@@ -104,7 +105,8 @@ class Histories:
         for row, user in enumerate(asked):
             rows = np.zeros(starts[row + 1] - starts[row], np.int32)
             alone = taken(log, slice(*starts[row : row + 2]), users=Vocabulary([user]), rows=rows)
-            found[user] = History(alone, query.between(row, row + 1))
+            forgotten = any(edit.kind == "forget" for _, edit in self._edits.get(user, ()))
+            found[user] = History(alone, query.between(row, row + 1), forgotten)
         return found
 
     @property
