@@ -34,7 +34,7 @@ MODEL = SimpleNamespace(users=Vocabulary(["000", "001"]), items=Vocabulary(["é1
 
 
 def read(store):
-    return Names(store.key, MODEL).restored(store.all_after(0)[1])
+    return Names(store.key, MODEL.users, MODEL.items).restored(store.all_after(0)[1])
 
 
 def facts(changes):

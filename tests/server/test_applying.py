@@ -79,7 +79,9 @@ def test_changes_come_to_the_same_in_a_model_and_in_a_server(
 
     def folded(log, number):
         number, stored = store.all_after(number)
-        return applied(log, Names(store.key, log).restored(stored), store.key), number
+        return applied(
+            log, Names(store.key, log.users, log.items).restored(stored), store.key
+        ), number
 
     for change in changes[:cut]:
         store.append([[change]])
@@ -91,7 +93,9 @@ def test_changes_come_to_the_same_in_a_model_and_in_a_server(
 
     fitted = SimpleNamespace(log=data, histories=Trained(data))
     histories = Histories(store.key, time.time())
-    histories.add_edits(Names(store.key, data).restored(store.others_between(0, 2**62)))
+    histories.add_edits(
+        Names(store.key, data.users, data.items).restored(store.others_between(0, 2**62))
+    )
     stored = store.events_of([*map(store.key.of_id, "abc")], 0, 0, 0).values()
     made = histories.made(fitted, dict(zip("abc", stored, strict=True)))
     logs = [(made[user] or History.trained(fitted, user)).log for user in "abc"]

@@ -173,8 +173,7 @@ def command(
     model = load(model_file)
     if controls["horizon"] in ("next", "soon") and not parts_of(model).model.timed:
         log.warning(
-            "--horizon changes nothing for this model. It needs ratings with times, and the "
-            "ranker."
+            "--horizon changes nothing for this model. It needs ratings with times, and the ranker."
         )
     if controls["explore"] and not parts_of(model).model.is_new.any():
         log.warning("--explore finds no new items. They come from a catalogue, given with --items.")

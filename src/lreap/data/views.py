@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats, Mask, Offsets
-from lreap.data.kinds import Meaning
+from lreap.data.kinds import PLAIN, Meaning
 from lreap.data.log import EventLog, latest_of_pairs, opens_pair, taken
 from lreap.data.matrix import PairEvents, RatingMatrix, indptr_of
 
@@ -150,8 +150,16 @@ def repeatable(matrix: RatingMatrix) -> Mask:
     """The entries that may be taken again: no dislikes, and nothing that was only rated."""
     if matrix.starred is None:
         return np.zeros(len(matrix), np.bool_)
-    # An event and then its rating are one visit to the item.
-    often = matrix.pair_events().counts > 2
+    events = matrix.pair_events()
+    if not matrix.starred.any():
+        return np.asarray(matrix.values > 0)
+    # An event and then its rating are one visit to the item, and a mere look is none.
+    full = (
+        np.ones(events.indptr[-1])
+        if events.weights is None
+        else events.weights >= np.float32(PLAIN)
+    )
+    often = np.add.reduceat(full, events.indptr[:-1], dtype=np.int64) > 2
     return np.where(matrix.starred, often & (matrix.values >= NEUTRAL), matrix.values > 0)
 
 

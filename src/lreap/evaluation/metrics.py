@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from lreap.arrays import Array, Doubles, Mask, Offsets
 from lreap.data.scale import Scale
-from lreap.training.metrics import discounts
 from lreap.errors import LreapError
+from lreap.training.metrics import discounts
 
 
 def liked(ratings: Array, scale: Scale) -> Mask:

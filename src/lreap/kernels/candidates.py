@@ -5,6 +5,7 @@ import numpy as np
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask, Offsets
 from lreap.kernels.compile import kernel, ordered_kernel
 from lreap.kernels.rows import dot
+from lreap.kernels.simd import LANES
 
 
 @kernel
@@ -23,6 +24,38 @@ def distinct(offers: Indices, n_items: int) -> tuple[Indices, int]:
             met[items[row, place]] = False
         most = max(most, count)
     return items, most
+
+
+@kernel
+def with_references(
+    items: Indices, references: Indices, n_items: int
+) -> tuple[Indices, Indices, int]:
+    """Each row's items and then the references that it lacks, and the place of each reference.
+
+    Also, the width that holds them all in whole vectors. An UNKNOWN reference has an UNKNOWN place.
+    """
+    size = items.shape[1]
+    filled = np.full((len(items), size + references.shape[1] + LANES), UNKNOWN, np.int32)
+    places = np.full(references.shape, UNKNOWN, np.int32)
+    # One more than each item's place. The last is for UNKNOWN.
+    after, most = np.zeros(n_items + 1, np.int32), 1
+    for row in range(len(items)):
+        for place in range(size):
+            filled[row, place] = items[row, place]
+            after[items[row, place]] = place + 1
+        count = size
+        for at in range(references.shape[1]):
+            item = references[row, at]
+            if item != UNKNOWN:
+                if not after[item]:
+                    filled[row, count] = item
+                    count += 1
+                    after[item] = count
+                places[row, at] = after[item] - 1
+        for place in range(count):
+            after[filled[row, place]] = 0
+        most = max(most, count)
+    return filled, places, -(-most // LANES) * LANES
 
 
 @kernel

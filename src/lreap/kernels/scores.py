@@ -32,6 +32,24 @@ def signed_feedback(
 
 
 @ordered_kernel
+def levelled(logits: Floats, references: Indices) -> Floats:
+    """Each row, less the log of the sum of the exponentials at its distinct places of reference."""
+    out = np.empty(logits.shape, np.float32)
+    for row in range(len(logits)):
+        total = 0.0
+        for at in range(references.shape[1]):
+            place, is_first = references[row, at], references[row, at] != UNKNOWN
+            for earlier in range(at):
+                is_first &= references[row, earlier] != place
+            if is_first:
+                total += np.exp(min(np.float64(logits[row, place]), LARGEST))
+        level = np.log(total) if total else 0.0
+        for place in range(logits.shape[1]):
+            out[row, place] = logits[row, place] - level
+    return out
+
+
+@ordered_kernel
 def loved_scores(
     logits: Floats, tastes: Floats, offsets: Doubles, slope: float, love: float
 ) -> Doubles:

@@ -8,8 +8,13 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Floats, Indices, Mask, Offsets
 from lreap.data.views import repeatable
-from lreap.kernels.candidates import distinct, entries_of, floored_sum, positive_means
-from lreap.kernels.simd import padded
+from lreap.kernels.candidates import (
+    distinct,
+    entries_of,
+    floored_sum,
+    positive_means,
+    with_references,
+)
 from lreap.kernels.top_k import top_k
 from lreap.ranking.people import People
 from lreap.ranking.query import ALWAYS, NEVER, ONLY
@@ -55,12 +60,16 @@ class Retrieval:
                     self._best[name] = offers[-1][:, :SCALE_ITEMS].copy()
         return offers
 
+    def best(self, name: str) -> Indices:
+        """A source's few best items for each person, whatever the filters."""
+        if name not in self._best:
+            self._best[name] = self.scores[name].top(self._every_item, SCALE_ITEMS)
+        return self._best[name]
+
     def scale(self, name: str) -> Floats:
         """What a source gives each person's best items, whatever the filters, as a column."""
         if name not in self._scales:
-            scores, best = self.scores[name], self._best.get(name)
-            best = scores.top(self._every_item, SCALE_ITEMS) if best is None else best
-            self._scales[name] = positive_means(scores.of(best), FAINTEST)
+            self._scales[name] = positive_means(self.scores[name].of(self.best(name)), FAINTEST)
         return self._scales[name]
 
     def _own(self, allowed: Mask, depth: int, n: int, repeats: str) -> Indices:
@@ -89,9 +98,17 @@ class Retrieval:
 
 
 class Candidates:
-    """A row of distinct `items` for each person, which may end in `UNKNOWN` ones."""
+    """A row of distinct `items` for each person, some of which may be `UNKNOWN`.
 
-    def __init__(self, retrieval: Retrieval, items: Indices) -> None:
+    Only the first `width` were asked for. `references` are the places of the sources' best items,
+    by which a person's scores are put on one scale whatever the filters.
+    """
+
+    def __init__(
+        self, retrieval: Retrieval, items: Indices, width: int, references: Indices
+    ) -> None:
+        self.width = width
+        self.references = references
         self.people = retrieval.people
         self.sources: Mapping[str, Any] = retrieval.sources
         self.scores = retrieval.scores
@@ -109,10 +126,12 @@ class Candidates:
 
     @classmethod
     def given(cls, retrieval: Retrieval, items: Indices) -> "Candidates":
-        """These items where they stand, in rows that are filled up to whole vectors."""
-        filled = np.full((len(items), padded(max(items.shape[1], 1))), UNKNOWN, np.int32)
-        filled[:, : items.shape[1]] = items
-        return cls(retrieval, filled)
+        """These items where they stand, and then any of the sources' best that they lack."""
+        n_items = retrieval.people.histories.n_columns
+        items = np.ascontiguousarray(items)
+        best = [retrieval.best(name) for name, each in retrieval.sources.items() if each.share]
+        filled, places, width = with_references(items, np.concatenate(best, axis=1), n_items)
+        return cls(retrieval, np.ascontiguousarray(filled[:, :width]), items.shape[1], places)
 
     def score(self, source: str) -> Floats:
         """A source's own scores."""
@@ -165,9 +184,8 @@ class Candidates:
         likeness = np.zeros(self.items.shape, np.float32)
         for name, source in self.sources.items():
             if not source.personal:
-                # Of several such sources, the last knows most. As a share, it compares with the
-                # ranker's scores, which a reason needs of a history that has only one item.
-                popularity = np.log((self.score(name) + 1e-9) * source.best_share)
+                # Of several such sources, the last knows most.
+                popularity = np.log(self.score(name) + 1e-9)
             elif source.share:
                 likeness += np.maximum(self.relative(name), 0)
         # Without a bound, a hit that goes with everything would fall below the most obscure item.

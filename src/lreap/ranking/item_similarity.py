@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
+from lreap.data.tails import modelled_items
 from lreap.errors import ModelFileError
 from lreap.kernels.neighbours import nearest_items
 from lreap.models.implicit.sparse_ridge import triple
@@ -49,7 +50,12 @@ class ItemSimilarity:
         cls, matrix: RatingMatrix, rating_model: RatingModel | None, threads: Threads
     ) -> "ItemSimilarity":
         """From a `matrix` whose values are all above zero."""
-        return cls(_vectors(matrix, rating_model), *damped_neighbours(matrix, threads))
+        similarity = cls(_vectors(matrix, rating_model), *damped_neighbours(matrix, threads))
+        # In a large catalogue, rows for the items that one user took would dwarf the data.
+        rare = (matrix.column_counts < 2) & ~modelled_items(matrix)
+        similarity.item_vectors[rare] = similarity.cosines[rare] = 0
+        similarity.neighbours[rare] = UNKNOWN
+        return similarity
 
     def vectors(self, n_items: int) -> Floats:
         """A row for each item, whose products say how alike two items are."""
@@ -68,22 +74,33 @@ class ItemSimilarity:
         return np.clip(scores, -1, 1)
 
     def arrays(self) -> dict[str, Array]:
+        kept = np.logical_or(self.item_vectors.any(axis=1), self.cosines.any(axis=1))
         return {
-            "vectors": self.item_vectors,
-            "neighbours": self.neighbours,
-            "cosines": self.cosines,
+            "kept": kept,
+            "vectors": self.item_vectors[kept],
+            "neighbours": self.neighbours[kept],
+            "cosines": self.cosines[kept],
         }
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "ItemSimilarity":
-        vectors = stored.take("vectors", np.float32, None, None)
+        kept = stored.take("kept", np.bool_, None)
+        vectors = stored.take("vectors", np.float32, int(kept.sum()), None)
         neighbours = stored.take("neighbours", np.int32, len(vectors), None)
         cosines = stored.take("cosines", np.float32, *neighbours.shape)
-        if len(vectors) > n_items or ((neighbours < UNKNOWN) | (neighbours >= len(vectors))).any():
+        if len(kept) > n_items or ((neighbours < UNKNOWN) | (neighbours >= len(kept))).any():
             raise ModelFileError("its similar items do not match its items")
         if max(np.abs(each).max(initial=0) for each in (vectors, cosines)) > 1:
             raise ModelFileError("its similarities are out of range")
-        return cls(vectors, neighbours, cosines)
+        return cls(
+            _spread(vectors, kept, 0), _spread(neighbours, kept, UNKNOWN), _spread(cosines, kept, 0)
+        )
+
+
+def _spread(rows: Array, places: Mask, gap: int) -> Array:
+    table = np.full((len(places), rows.shape[1]), gap, rows.dtype)
+    table[places] = rows
+    return table
 
 
 def _vectors(matrix: RatingMatrix, taste: RatingModel | None) -> Floats:

@@ -55,7 +55,14 @@ class Labeller:
     @cached_property
     def wanted(self) -> Mask:
         """The events that can be labels."""
-        return np.asarray(stands(self.log) & (meanings(self.log) == Meaning.TAKEN))
+        log = self.log
+        wanted = stands(log) & (meanings(log) == Meaning.TAKEN)
+        if log.times is None or not (self.repeats and (log.kinds.graded or log.has_stars)):
+            return np.asarray(wanted)
+        # Looking at what one has bought or rated is not taking it again.
+        weights = np.where(log.starred, 1, log.kinds.weights_by_code[log.column("codes")]) * wanted
+        heights = weights + 2 * np.cumsum(opens_pair(log))
+        return np.asarray(wanted & (heights >= np.maximum.accumulate(heights)))
 
     def hold_outs(self, count: int) -> Iterator[Mask]:
         """Random fifths of the items of up to `count` users, each with all its events.

@@ -9,6 +9,7 @@ import numpy as np
 from lreap.arrays import Array, Floats, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import ModelFileError
+from lreap.kernels.scores import levelled
 from lreap.models.content.features import ItemFeatures
 from lreap.models.content.ridge import USUAL_PENALTY
 from lreap.models.implicit.trend import Trend
@@ -33,6 +34,8 @@ CART = "cart"
 TASKS = (SOON, NEXT, RESUMED, EVER, NEW_ITEMS, CART)
 # The share of the log that has come since a history stopped, from which it is long ago.
 LONG_AGO = 0.2
+# How much of `soon` is `next`, for a history that reaches the end of the log.
+VISIT_SHARE = 0.6
 # A log need not show how soon new items are taken up, so they get at least this share.
 LEAST_NEW_SHARE = 0.02
 # The network for new items learns from trials, in each of which one in so many items is new.
@@ -115,7 +118,7 @@ class Ranker:
         return Retrieval(people, self.sources_for(self.task_of(query, horizon)), every_item)
 
     def logits(self, candidates: Candidates, horizon: str) -> Floats:
-        """About the log of each candidate's share of what its person will take."""
+        """The log of each candidate's chance, against the sum of its person's best few."""
         people = candidates.people
         task = self.task_of(people.query, horizon)
         logits = self._corrected(candidates, task)
@@ -123,11 +126,19 @@ class Ranker:
             # For a recent history either network is right, and their mean is steadier than each.
             resumed = self._corrected(candidates, RESUMED)
             logits = np.where(self._is_stale(people)[:, None], resumed, (logits + resumed) / 2)
+        if task == SOON and (in_visit := people.query.latest >= self.newest).any():
+            # Over the coming days everybody takes the same hits. A visitor is after something now.
+            very_next = self._corrected(candidates, NEXT)
+            logits = np.where(
+                in_visit[:, None], logits + VISIT_SHARE * (very_next - logits), logits
+            )
         if ContentSource.name in self.sources:
             is_new = self._is_new.take(candidates.items)
             logits = (
                 np.where(is_new, self._of_new_items(candidates), logits) if is_new.any() else logits
             )
+        # A softmax leaves each person's level free, and reasons compare scores across histories.
+        logits = levelled(logits, candidates.references)
         if people.query.shown is not None:
             logits = logits - self.fatigue * unheeded(people.query.shown, candidates)
         return logits

@@ -62,7 +62,13 @@ def fit_ranker(
     """Fit the sources to all of the log. The networks are `old`'s, if those still suit it."""
     human = without_robots(matrix.positive())
     ordered = human.times is not None and human.times.min() < human.newest
-    forecaster = fit_forecaster(human) if ordered else None
+    before = old.sources.get(TrendSource.name) if old else None
+    forecaster = before.forecaster if isinstance(before, TrendSource) else None
+    # An import shows no trend, but the events that follow it may.
+    if not (ordered and forecaster and forecaster.moves):
+        earlier_forecaster = forecaster
+        forecaster = fit_forecaster(human) if ordered else None
+        old = None if earlier_forecaster and forecaster and forecaster.moves else old
     span = float(np.ptp(log.column("times"))) if ordered else 1.0
     earlier = dict(old.sources) if old else {}
     training = Training(human, settings, run, forecaster, span, repeats, features, {}, earlier)
@@ -243,6 +249,7 @@ class _Folds:
                 table = feature_table(names, candidates)
                 baseline = candidates.baseline if new is None else candidates.content_baseline
                 listed = (candidates.items != UNKNOWN) & candidates.people.likes_something[:, None]
+                listed[:, candidates.width :] = False
                 if new is None:
                     listed &= ranker.popularity.trend.counts[candidates.items] > 0
                 for task, kind in tasks.items():

@@ -94,7 +94,9 @@ def _general(model: Model, controls: Controls, items: Indices) -> list[Cause]:
     if model.ranker and TrendSource.name in model.ranker.sources_for(controls.horizon):
         source = model.ranker.popularity
         is_new = source.trend.counts[items] == 0
-        rises = source.trend.forecast(source.weights)[items] > source.trend.shares[0][items]
+        rises = (
+            source.trend.forecast(source.forecaster.weights)[items] > source.trend.shares[0][items]
+        )
     else:
         is_new = model.is_new[items]
         rises = np.full(len(items), bool(model.rating_model and model.rating_model.follows_trend))

@@ -111,10 +111,10 @@ class RankerScores(ListScores):
                 self._lifts.offers(self._query, forecast, controls.allowed, max(depth, n))
             )
         candidates = Candidates.of(self.retrieval, [*more, *offers])
-        return Lists(candidates.items, self.scored(candidates))
+        return Lists(candidates.items[:, : candidates.width], self.scored(candidates))
 
     def of(self, items: Indices) -> Doubles:
-        scores = self.scored(Candidates.given(self.retrieval, items))[:, : items.shape[1]]
+        scores = self.scored(Candidates.given(self.retrieval, items))
         return np.where(items == UNKNOWN, 0, scores)
 
     def scored(self, candidates: Candidates) -> Doubles:
@@ -124,7 +124,8 @@ class RankerScores(ListScores):
                 np.float32
             )
         if not (self._liking and self._calibration):
-            return np.exp(np.minimum(logits, LARGEST), dtype=np.float64)
+            return np.exp(np.minimum(logits[:, : candidates.width], LARGEST), dtype=np.float64)
         ratings, items = self._liking.ratings, candidates.items
         tastes = ratings.of_pairs(rows_of(items), items.ravel()).reshape(items.shape)
-        return loved_scores(logits, tastes, *self._calibration.log_odds(ratings.raters), self._love)
+        liking = self._calibration.log_odds(ratings.raters)
+        return loved_scores(logits, tastes, *liking, self._love)[:, : candidates.width]

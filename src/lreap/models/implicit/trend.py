@@ -69,6 +69,10 @@ class Trend:
         usual = float(np.median(matrix.row_counts[matrix.row_counts > 0]))
         return cls(decayed, counts, surplus / (counts + PRIOR_RATINGS), firsts, marks, unit, usual)
 
+    def timeless(self) -> "Trend":
+        """As if nothing decayed."""
+        return replace(self, decayed=self.decayed[[0] * len(HALF_LIVES)])
+
     def age_at(self, times: Array) -> Doubles:
         """The share of the log that is later than each time."""
         return 1 - self.marks.searchsorted(times, side="right") / MARKS
@@ -129,11 +133,14 @@ class Trend:
     def arrays(self) -> dict[str, Array]:
         by_item = {"counts": self.counts, "quality": self.quality, "ages": self.ages}
         units = np.array([self.unit, self.usual])
-        return {"decayed": self.decayed, "marks": self.marks, "units": units, **by_item}
+        # Where nothing decays, one row says it all.
+        decayed = self.decayed[:1] if (self.decayed == self.decayed[0]).all() else self.decayed
+        return {"decayed": decayed, "marks": self.marks, "units": units, **by_item}
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int) -> "Trend":
-        decayed = stored.take("decayed", np.float64, len(HALF_LIVES), n_items)
+        decayed = stored.take("decayed", np.float64, None, n_items)
+        decayed = np.array(np.broadcast_to(decayed, (len(HALF_LIVES), n_items)))
         counts, quality, ages = (
             stored.take(name, np.float64, n_items) for name in ("counts", "quality", "ages")
         )

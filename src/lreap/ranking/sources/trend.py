@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats, Indices, Mask
+from lreap.arrays import Array, Floats, Indices, Mask
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.candidates import first_unseen
 from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.trend import Trend
-from lreap.models.implicit.trending import TIMELESS
+from lreap.models.implicit.trending import TIMELESS, Forecaster
 from lreap.ranking.candidates import Candidates
 from lreap.ranking.features import feature
 from lreap.ranking.people import People
@@ -21,18 +21,18 @@ from lreap.storage import StoredArrays
 
 @dataclass(frozen=True, eq=False)
 class PopularitySource(Source):
-    """`weights` are as `Trend.forecast` takes them."""
+    """What was taken of all time."""
 
     name = "popularity"
     share = 0.1
     depth = 0.5
     personal = False
     trend: Trend
-    weights: Doubles
+    forecaster: Forecaster
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
-        return cls(Trend.of(training.matrix.plain()), TIMELESS)
+        return cls(Trend.of(training.matrix.plain()).timeless(), Forecaster(TIMELESS, False))
 
     def scores(self, people: People, others: dict[str, Any]) -> "SharedScores":
         return SharedScores(self, people.histories)
@@ -40,13 +40,8 @@ class PopularitySource(Source):
     @cached_property
     def forecast(self) -> Floats:
         """Each item's share of the coming events, where the best has 1. The last is for none."""
-        forecast = self.trend.forecast(self.weights)
+        forecast = self.trend.forecast(self.forecaster.weights)
         return np.append(forecast / forecast.max(), 0).astype(np.float32)
-
-    @cached_property
-    def best_share(self) -> np.float32:
-        """Of the coming events, for the best item."""
-        return np.float32(1 / self.forecast.sum(dtype=np.float64))
 
     @cached_property
     def order(self) -> Indices:
@@ -64,16 +59,20 @@ class PopularitySource(Source):
         return replace(self, trend=self.trend.resized(n_items))
 
     def arrays(self) -> dict[str, Array]:
-        return {"weights": self.weights, **self.trend.arrays()}
+        weights, moves = self.forecaster
+        return {"weights": weights, "moves": np.array([moves]), **self.trend.arrays()}
 
     @classmethod
     def load(cls, stored: StoredArrays, n_items: int, features: ItemFeatures | None) -> Self:
         trend = Trend.load(stored, len(stored.take("counts", np.float64, None)))
-        return cls(trend, stored.take("weights", np.float64, len(TIMELESS)))
+        weights = stored.take("weights", np.float64, len(TIMELESS))
+        return cls(trend, Forecaster(weights, stored.take("moves", np.bool_, 1).item()))
 
 
 @dataclass(frozen=True, eq=False)
 class TrendSource(PopularitySource):
+    """What will be taken in the coming days."""
+
     name = "trend"
     share = 0.5
     depth = 0.75
@@ -82,7 +81,7 @@ class TrendSource(PopularitySource):
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         forecaster = training.forecaster
-        return forecaster and cls(Trend.of(training.matrix), forecaster.weights)
+        return forecaster and cls(Trend.of(training.matrix), forecaster)
 
     def with_events(self, later: RatingMatrix) -> Self:
         return replace(self, trend=self.trend.with_events(later))

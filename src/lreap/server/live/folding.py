@@ -70,7 +70,7 @@ class Reader:
     def __init__(self, fitted: Fitted, store: Store, written: float) -> None:
         self._fitted = fitted
         self._written = written
-        self._names = Names(store.key, fitted.log)
+        self._names = Names(store.key, fitted.all_users, fitted.log.items)
 
     def read(self, changes: Sequence[Change]) -> list[Change]:
         changes = self._names.restored(changes)
@@ -113,7 +113,7 @@ class Refit:
         self._store = Store(location, create=False)
         self._read_at = time.time()
         self._number, changes = self._store.all_after(0)
-        changes = Names(self._store.key, data).restored(changes)
+        changes = Names(self._store.key, data.users, data.items).restored(changes)
         self.data = _with_changes(data, changes, self._store, self._read_at)
         self._items = [change for change in changes if change.kind == "item"]
         log.info("Read %s change(s) from %s.", f"{len(changes):,}", self._store.name)

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from lreap.arrays import Array
-from lreap.data.log import EventLog
 from lreap.data.vocabulary import Vocabulary
 from lreap.server.live.changes import ERASING, Change
 
@@ -49,9 +48,9 @@ class Key:
 class Names:
     """Gives edits their ids back, from those of a model's data and of the merges read so far."""
 
-    def __init__(self, key: Key, data: EventLog) -> None:
-        self._users = _Ids(key, data.users)
-        self._items = _Ids(key, data.items)
+    def __init__(self, key: Key, users: Vocabulary, items: Vocabulary) -> None:
+        self._users = _Ids(key, users)
+        self._items = _Ids(key, items)
 
     def restored(self, changes: Iterable[Change]) -> list[Change]:
         """The changes, without the edits for which the model has nothing."""
