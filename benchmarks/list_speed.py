@@ -9,14 +9,12 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.list_peers import Table, fit_als
 from benchmarks.protocol import as_frame, rows_of, timed_rows_of
 from benchmarks.report import table
 from lreap import LREAP
-from lreap.recommender.recommender import Recommender, parts_of
 from tests.long_tailed import long_tailed
 
 BRIEF = LREAP(steps=10, validation=False)
@@ -68,15 +66,12 @@ def on_a_large_catalogue():
     theirs = peer_lists(plain.to_frame(), 128, SAMPLED_USERS)
     for kind, ratings in ("without times", plain), ("random times", timed):
         model = BRIEF.fit(ratings)
-        fitted, users = parts_of(model), model.users.names[:SAMPLED_USERS]
-        exact = Recommender(replace(fitted, ranker=replace(fitted.ranker, scanned=0)))
-        jobs = [lambda one=one, users=users: one.recommend(users) for one in (model, exact)]
-        found = len(pd.merge(*(job() for job in jobs), on=["user", "item"])) / (10 * len(users))
-        ours, unpruned, peer = least_seconds([*jobs, theirs], 3)
-        (whole,) = least_seconds([lambda model=model: sum(map(len, model.recommend_all()))], 1)
-        ratios = (f"{ours / other:.2f}" for other in (peer, unpruned))
-        rows.append((kind, f"{whole:.0f} s", *ratios, f"{found:.2%}"))
-    table(("Generated", "All users", "Times implicit's", "Times a full scan", "Exact items"), rows)
+        users = model.users.names[:SAMPLED_USERS]
+        ours, peer = least_seconds(
+            [lambda model=model, users=users: model.recommend(users), theirs], 3
+        )
+        rows.append((kind, f"{1e3 * ours / len(users):.2f} ms", f"{ours / peer:.2f}"))
+    table(("Generated", "A user, in a batch", "Times implicit's"), rows)
 
 
 if __name__ == "__main__":

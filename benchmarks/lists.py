@@ -26,7 +26,7 @@ def ours(name, given):
     for seed in REPORT_SEEDS:
         training, test = frames(name, given, seed)
         model = LREAP().fit(training, seed=seed)
-        for kind, love in (("default", None), ("interest alone", 0), ("taste alone", 1)):
+        for kind, love in (("default", None), ("the ranker alone", 0), ("taste alone", 1)):
             lists = pd.concat(model.recommend_all(love=love))
             results.append({"kind": kind, **judge(lists, test, training)})
         for baseline in (ALS(), EASE(), ItemKNN()):

@@ -101,9 +101,7 @@ def ours(name, earlier):
     start = time.process_time()
     model = LREAP().fit(task.training, implicit=True, threads=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"{name}: fitted in {time.process_time() - start:.0f} s, at a peak of {peak:.2f} GB"
-    )
+    print(f"{name}: fitted in {time.process_time() - start:.0f} s, at a peak of {peak:.2f} GB")
     ids = dict.fromkeys(rivals.PAIR, int)
     if task.shown is not None:
         lists = model.recommend_for(task.shown, 20, horizon="next").astype(ids)

@@ -102,7 +102,7 @@ def time_fits(training, test, rounds=4):
     found = {name: metrics(training, test, scores) for name, (scores, _) in runs.items()}
     for name, (_, seconds) in runs.items():
         print(f"{name}: {pair(found[name])} in {seconds:.1f} s")
-    check("Default fit with its interest model, times cmfrec's time", ours[1] / cmfrec[1], most=2)
+    check("Default fit with its ranker, times cmfrec's time", ours[1] / cmfrec[1], most=2)
     check("lreap-fast, times cmfrec's time", fast[1] / cmfrec[1], most=1)
     check("lreap-fast, NDCG@10 over cmfrec's", found["lreap-fast"][0] - found["cmfrec"][0], least=0)
 

@@ -34,7 +34,7 @@ def running_server(log, *arguments, workers=1, **options):
         command = [LREAP, *arguments, "--port", "0", *more]
         process = subprocess.Popen(command, stdout=file, stderr=file, **options)
     try:
-        wait_for(lambda: log.read_text().count("Ready") == workers or process.poll() is not None)
+        wait_for(lambda: log.read_text().count("Ready") >= workers or process.poll() is not None)
         if process.poll() is not None:
             raise RuntimeError(log.read_text())
         yield Server(re.search(r"http://127\.0\.0\.1:\d+", log.read_text())[0], process)

@@ -128,7 +128,9 @@ def freeze_shop(folder):
     roles = ["rating", "time", "event", "count", "session", "value", "id"]
     columns = ["user", "item", *(f"{role}={role}" for role in roles)]
     log = read_ratings(shop_events(), implicit=True, columns=columns)
-    model = algorithm.fit(log, implicit=True, items=pd.DataFrame(catalogue))
+    users = pd.DataFrame({"user": [*log.users, "quiet"]})
+    users["region"] = [f"r{at % 2}" for at in range(len(users))]
+    model = algorithm.fit(log, implicit=True, items=pd.DataFrame(catalogue), users=users)
     folder.mkdir()
     model.save(folder / "shop.lreap")
     found = {name: values.round(5).tolist() for name, values in shop_answers(model).items()}

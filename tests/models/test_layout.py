@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lreap.data.views import to_matrix
 from lreap.data.matrix import RatingMatrix
+from lreap.data.views import to_matrix
 from lreap.models import layout
 from lreap.models.layout import Layout
 from tests.long_tailed import long_tailed
