@@ -14,7 +14,7 @@ import lreap
 from lreap.recommender import model_file
 from lreap.recommender.migrations import FIRST_WITH_RANKER
 from lreap.recommender.recommender import parts_of
-from lreap.recommender.settings_file import read_settings
+from lreap.recommender.settings_file import read_settings, spelled
 from lreap.training import checkpoint
 from tests.formats.freeze import answers, digest, predictions, shop_answers, shop_predictions
 
@@ -95,7 +95,7 @@ def test_lists_that_were_learnt_again_are_stored_by_an_update_with_nothing_new(t
 def test_settings_keep_their_values(sample):
     path = sample.with_suffix(".toml")
     algorithm = read_settings(path)
-    found = {"model": algorithm.name, **algorithm.settings()}
+    found = {"model": algorithm.name, **spelled(algorithm)}
     assert tomllib.loads(path.read_text()).items() <= found.items()
 
 

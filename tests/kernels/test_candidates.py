@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from lreap.arrays import UNKNOWN
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels import candidates
+from lreap.kernels.candidates import with_references
 from lreap.kernels.features import feature_scores
 from lreap.kernels.simd import padded
 
@@ -151,3 +152,17 @@ def test_positive_means_count_a_negative_score_as_zero(seed):
     scores = np.random.default_rng(seed).standard_normal((ROWS, PLACES), np.float32)
     expected = np.maximum(scores, 0).mean(axis=1, keepdims=True) + 0.01
     assert_allclose(candidates.positive_means(scores, 0.01), expected, 1e-5)
+
+
+def test_references_are_added_once_after_the_items():
+    random = np.random.default_rng(0)
+    items = np.array([random.permutation(30)[:12] - 1 for _ in range(8)], np.int32)
+    references = random.integers(-1, 29, (8, 10)).astype(np.int32)
+    filled, places, width = with_references(items, references, 29)
+    assert width % 16 == 0
+    assert (filled[:, width:] == -1).all()
+    for row, wanted in enumerate(references.tolist()):
+        more = [item for item in dict.fromkeys(wanted) if item not in [*items[row], -1]]
+        expected = [*items[row].tolist(), *more]
+        assert filled[row].tolist() == expected + [-1] * (filled.shape[1] - len(expected))
+        assert places[row].tolist() == [-1 if item < 0 else expected.index(item) for item in wanted]

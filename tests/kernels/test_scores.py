@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from lreap.arrays import UNKNOWN
 from lreap.kernels.candidates import floored_sum
-from lreap.kernels.scores import best_few, loved_scores, signed_feedback
+from lreap.kernels.scores import best_few, levelled, loved_scores, signed_feedback
 
 SEEDS = st.integers(0, 10**6)
 
@@ -54,3 +54,13 @@ def test_a_floored_sum_is_never_below_its_floor(seed):
     parts, weights = random.standard_normal((4, 3, 5), np.float32), random.random(4, np.float32)
     expected = np.maximum(np.tensordot(weights, parts, 1), 0) + 0.01
     assert_allclose(floored_sum(parts, weights, 0.01), expected, atol=1e-5)
+
+
+def test_levelled_rows_sum_to_one_over_their_distinct_references():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 3, (6, 16)).astype(np.float32)
+    references = random.integers(-1, 16, (6, 9)).astype(np.int32)
+    found = levelled(logits, references)
+    for row, places in enumerate(references):
+        level = np.logaddexp.reduce(logits[row, sorted(set(places) - {-1})])
+        np.testing.assert_allclose(found[row], logits[row] - level, atol=1e-5)

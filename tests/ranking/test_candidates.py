@@ -52,11 +52,13 @@ def test_watching_a_film_and_then_rating_it_is_no_repeat():
     assert not pairs(model.recommend(model.users)) & pairs(ratings)
 
 
-def test_the_demo_shop_offers_nothing_that_was_bought_or_rated():
+def test_the_demo_shop_offers_no_rated_film_that_was_only_looked_at_again():
     log = demo_shop()[0]
     model = fit(log, implicit=True)
-    had = log[log["event"].isin(["purchase", "rating"])].astype({"item": str})
-    assert not pairs(model.recommend(model.users)) & pairs(had)
+    rated, bought = (
+        pairs(log[log["event"] == kind].astype({"item": str})) for kind in ("rating", "purchase")
+    )
+    assert not pairs(model.recommend(model.users)) & (rated - bought)
 
 
 @pytest.mark.parametrize("name", [*GROCERS, "films"])

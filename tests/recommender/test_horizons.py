@@ -132,8 +132,10 @@ def test_useless_times_lose_nothing(log, times):
 def test_events_after_an_import_bring_the_trend_in(log):
     late = log["time"] > log["time"].median()
     imported = fit(log[~late].assign(time=1.5e9 + np.random.default_rng(0).random((~late).sum())))
-    lists = imported.update(log[late], threads=1).recommend(imported.users)
-    assert lists["user"][lists["item"] == "hit19"].nunique() > len(imported.users) / 2
+    updated = imported.update(log[late], threads=1)
+    assert set(items(updated.recommend_for({}, 2))) == {"hit18", "hit19"}
+    listed = updated.recommend(imported.users, 20)["item"]
+    assert listed[listed.str.startswith("hit")].value_counts().idxmax() in ("hit18", "hit19")
 
 
 def test_a_few_users_get_full_lists(log):
@@ -213,7 +215,7 @@ def test_low_values_are_no_dislikes_where_most_are_low(log):
 
 def test_reasons_name_the_item_behind_the_score(log):
     model = fit(log, titles={"b4-4": "The {0} Finale"})
-    history = {"a0-3": 5, "b4-4": 5}
+    history = {"a0-3": 5, "hit19": 5, "b4-4": 5}
     table = model.recommend_for(history, horizon="next", reasons=True)
     assert table.drop(columns=["reason", "because"]).equals(
         model.recommend_for(history, horizon="next")

@@ -18,13 +18,15 @@ Weights: TypeAlias = dict[str, Floats]
 
 # With fewer lists than this, there is nothing to learn from and judge by.
 FEWEST_LISTS = 40
+# With fewer than this, held-out users share the quirks of the others, so the network counts less.
+TRUSTED_LISTS = 700
 # The share of the users who are held out, and how often their lists are checked.
 HELD_OUT = 0.15
 CHECKS = 6
 # Lists in a step, and passes over them all, within these numbers of steps.
-BATCH = 64
+BATCH = 32
 EPOCHS = 3
-FEWEST_STEPS, MOST_STEPS = 150, 3_000
+FEWEST_STEPS, MOST_STEPS = 300, 6_000
 RATE = 0.01
 AVERAGING = 0.95
 # The linear term's penalty, against the layers'.
@@ -58,7 +60,11 @@ def learn(
     held_out = (random.permutation(len(users)) < HELD_OUT * len(users))[owners]
     validation = examples.take(random.permutation(np.flatnonzero(held_out))[:_JUDGED])
     weights = _trained(examples, np.flatnonzero(~held_out), validation, settings, random)
-    return None if weights is None else _network(names, weights, validation, scaling)
+    if weights is None:
+        return None
+    trust = np.float32(min(len(examples.users) / TRUSTED_LISTS, 1))
+    weights |= {name: weights[name] * trust for name in ("linear", "outputs")}
+    return _network(names, weights, validation, scaling)
 
 
 def list_loss(weights: Weights, examples: Examples, gradients: Weights | None = None) -> float:

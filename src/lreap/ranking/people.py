@@ -12,8 +12,8 @@ from lreap.kernels.sequence import recency
 from lreap.ranking.query import Query
 
 # What these numbers of stars count as. From `NEUTRAL` up, a rating counts as it is.
-STARS = np.array([1, 2, NEUTRAL, 5])
-SIGNED = np.array([-1, -0.1, NEUTRAL, 5])
+STARS = np.array([1, 2, 2.5, NEUTRAL, 5])
+SIGNED = np.array([-1, -0.1, 0, NEUTRAL, 5])
 # In places back: for the last entries, for the recent ones, and for the latest stretch.
 DECAYS = np.array([1.0, 4, 12], np.float32)
 

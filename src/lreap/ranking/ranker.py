@@ -82,7 +82,7 @@ class Ranker:
         return source
 
     @property
-    def _all_time(self) -> Trend:
+    def all_time(self) -> Trend:
         """Which no live event moves."""
         source = self.sources[PopularitySource.name]
         assert isinstance(source, PopularitySource)
@@ -167,7 +167,7 @@ class Ranker:
     def _new_level(self) -> np.float32:
         """The log of a new item's share of the events, against that of a trial's new items."""
         # By the items of the fit, so that adding one changes no other's score.
-        counts = self._all_time.counts[: self.width]
+        counts = self.all_time.counts[: self.width]
         on_trial = np.count_nonzero(counts) / NEW_ITEM_FOLDS
         thinning = on_trial / max(np.count_nonzero(counts == 0), on_trial)
         return np.float32(np.log(max(self.new_share, LEAST_NEW_SHARE) * thinning))
@@ -190,7 +190,7 @@ class Ranker:
     def with_first_features(self, features: ItemFeatures) -> "Ranker":
         """For a model that had no catalogue. It is quick, since no network is learnt."""
         penalties = np.full(len(features.encoders), USUAL_PENALTY)
-        content = ContentSource.of(features, penalties, self._all_time.counts)
+        content = ContentSource.of(features, penalties, self.all_time.counts)
         return replace(self, sources={**self.sources, content.name: content})
 
     def arrays(self) -> dict[str, Array]:

@@ -251,7 +251,8 @@ class _Folds:
                 listed = (candidates.items != UNKNOWN) & candidates.people.likes_something[:, None]
                 listed[:, candidates.width :] = False
                 if new is None:
-                    listed &= ranker.popularity.trend.counts[candidates.items] > 0
+                    # An item that came after the sources' fit would be told by its zeros alone.
+                    listed &= ranker.all_time.counts[candidates.items] > 0
                 for task, kind in tasks.items():
                     wanted = labels[kind].slice_rows(first, last)
                     entries = entries_of(wanted.indptr, wanted.indices, candidates.items)
