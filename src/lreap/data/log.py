@@ -273,10 +273,12 @@ def split_by_kind(log: EventLog, labels: Sequence[Sequence[str]], places: Array)
     counts = np.where(nth, nth < totals, np.maximum(totals - sizes[rows] + 1, 1))
     log = taken(log, rows, kinds=kinds, codes=codes[starts[places][rows] + nth], counts=counts)
     # The stars and the money stay with one of them.
-    once = {name: getattr(log, name) for name in ("ratings", "amounts")}
-    return replace(
-        log, **{name: np.where(nth, np.nan, own) for name, own in once.items() if own is not None}
-    )
+    once: dict[str, Any] = {
+        name: np.where(nth, np.nan, log.column(name))
+        for name in ("ratings", "amounts")
+        if getattr(log, name) is not None
+    }
+    return replace(log, **once)
 
 
 def in_order(log: EventLog) -> EventLog:

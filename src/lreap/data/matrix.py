@@ -76,7 +76,7 @@ class RatingMatrix:
         indices: Array,
         values: Array,
         shape: tuple[int, int],
-        **more: Array | None,
+        **more: Any,
     ) -> "RatingMatrix":
         """A matrix of distinct entries in any order. `more` may give `times` and `starred`."""
         order = np.argsort(np.asarray(rows, np.int64) * shape[1] + indices)

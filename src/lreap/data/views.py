@@ -82,7 +82,7 @@ def net_counts(log: EventLog) -> Offsets:
         return counts
     counts = counts.copy()
     codes = log.column("codes")
-    pairs = np.cumsum(opens_pair(log))
+    pairs: Offsets = np.cumsum(opens_pair(log), dtype=np.int64)
     for code in np.flatnonzero(log.kinds.meanings == Meaning.TAKEN_BACK).tolist():
         undoes = (codes == code) & ~log.starred
         if not undoes.any():

@@ -255,5 +255,5 @@ def floored_sum(parts: Floats, weights: Floats, floor: float) -> Floats:
             total = np.float32(0)
             for part in range(len(parts)):
                 total += weights[part] * parts[part, row, place]
-            sums[row, place] = max(total, 0) + floor
+            sums[row, place] = (total if total > 0 else 0) + floor
     return sums

@@ -183,7 +183,7 @@ def _later(times: Doubles, weights: Array) -> Doubles:
 
 
 def _half_lives(total: float) -> Doubles:
-    return np.maximum(HALF_LIVES, SHORTEST_HALF_LIFE / total)
+    return np.asarray(np.maximum(HALF_LIVES, SHORTEST_HALF_LIFE / total))
 
 
 def _decayed(items: Indices, worth: Doubles, ages: Doubles, total: float, size: int) -> Doubles:
