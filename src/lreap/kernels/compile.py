@@ -4,7 +4,6 @@ import hashlib
 import logging
 import re
 import sys
-import time
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from pathlib import Path
@@ -79,9 +78,9 @@ def _source_digest(module: str) -> str:
 
 
 class _CompileNotes(event.Listener):  # type: ignore[misc]
-    """Says that kernels are being compiled, and every few seconds that it goes on."""
+    """Says once that kernels are being compiled."""
 
-    due = 0.0
+    has_told = False
     has_warned = False
 
     def warn_of_no_cache(self) -> None:
@@ -90,17 +89,16 @@ class _CompileNotes(event.Listener):  # type: ignore[misc]
                 "Compiled kernels cannot be saved, so every start compiles them again. Set "
                 "NUMBA_CACHE_DIR to a folder that this account can write to, and that lasts."
             )
-            self.has_warned = True
-            self.due = time.monotonic() + 6
+            self.has_warned = self.has_told = True
 
     def on_start(self, started: Any) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("lreap.") and time.monotonic() > self.due:
-            first = (
-                "Compiling kernels for this machine. This happens once; later runs use the cache."
+        if module.startswith("lreap.") and not self.has_told:
+            log.info(
+                "Compiling kernels for this machine, which can take a minute. This happens once; "
+                "later runs use the cache."
             )
-            log.info("Compiling more kernels..." if self.due else first)
-            self.due = time.monotonic() + 6
+            self.has_told = True
 
     def on_end(self, ended: Any) -> None: ...
 
