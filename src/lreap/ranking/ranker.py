@@ -138,7 +138,12 @@ class Ranker:
                 np.where(is_new, self._of_new_items(candidates), logits) if is_new.any() else logits
             )
         # A softmax leaves each person's level free, and reasons compare scores across histories.
-        logits = levelled(logits, candidates.references)
+        levels = levelled(logits, candidates.references)
+        if not people.all_like_something:
+            # The default list's scores are shares of everybody's events.
+            shares = logits - np.log(self.popularity.forecast.sum())
+            levels = np.where(people.likes_something[:, None], levels, shares)
+        logits = levels
         if people.query.shown is not None:
             logits = logits - self.fatigue * unheeded(people.query.shown, candidates)
         return logits
