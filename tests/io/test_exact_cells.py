@@ -28,7 +28,11 @@ def dated(write, *times):
     return write("user,item,rating,time\n" + "".join(rows))
 
 
-@pytest.mark.parametrize("late", ["2100-01-01", 4_102_444_800_000, int(time.time()) + 30 * 86_400])
+@pytest.mark.parametrize(
+    "late",
+    ["2100-01-01", 4_102_444_800_000, int(time.time()) + 30 * 86_400],
+    ids=["date", "milliseconds", "next month"],
+)
 def test_a_far_off_time_is_a_bad_row(write, late):
     path = dated(write, "2020-01-01", late, "2021-01-01")
     with pytest.raises(LreapError, match=r"line 3.*lies in the future"):
