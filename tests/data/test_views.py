@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 
+from lreap.data.kinds import PLAIN
 from lreap.data.matrix import stacked
 from lreap.data.views import net_counts, repeat_share, shown_matrix, stands, to_matrix
 from tests.data.logs import by_pair, cells_of, log_of, logs
@@ -80,7 +81,8 @@ def test_the_share_of_repeats(events):
     again = 0
     for own in pairs:
         is_rated = any(event.rating for event in own)
-        if (len(own) > 2 and plain_value(own) >= 3) if is_rated else plain_value(own) > 0:
+        is_frequent = sum(WEIGHTS.get(event.kind, 0) >= PLAIN for event in own) > 2
+        if (is_frequent and plain_value(own) >= 3) if is_rated else plain_value(own) > 0:
             again += sum(later.time > earlier.time for earlier, later in pairwise(own))
     assert repeat_share(to_matrix(log_of(events))) == again / max(sum(map(len, pairs)), 1)
 
