@@ -21,6 +21,7 @@ from lreap.models.implicit.ease import default_penalty, fit_ease
 from lreap.ranking.features import feature, soft_log
 from lreap.ranking.source import Source, TableScores
 from lreap.ranking.sources.registry import SOURCES
+from lreap.training.partitioned import PartitionedMatrix
 
 ANCHORS, ITEMS, SHARPNESS = 8, 1_500, 6
 
@@ -40,7 +41,7 @@ class LocalAutoencoders(Source):
 
     @classmethod
     def fit(cls, training):
-        matrix = training.matrix.plain()
+        matrix = training.matrix.plain().whole
         vectors = training.sources["als"].factors.users(matrix)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
         anchors = training.run.random(0).choice(vectors[matrix.row_counts > 0], ANCHORS)
@@ -52,7 +53,11 @@ class LocalAutoencoders(Source):
             weights = weights[matrix.rows()]
             local = matrix.with_values(matrix.values * np.sqrt(weights)).select(weights > 0.1)
             size = min(ITEMS, matrix.n_columns)
-            models.append(fit_ease(local, size, default_penalty(local), training.run.threads))
+            models.append(
+                fit_ease(
+                    PartitionedMatrix.of(local), size, default_penalty(local), training.run.threads
+                )
+            )
         return cls(anchors, models)
 
     def scores(self, people, others):

@@ -173,6 +173,15 @@ def write_arrays(
         save_file(packed, draft, metadata)
 
 
+def read_header(path: Path) -> dict[str, Any]:
+    """Just the header of a file from `write_arrays`, unchecked."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            return dict(json.loads((file.metadata() or {})["lreap"]))
+    except (OSError, *_DAMAGE) as error:
+        raise ModelFileError(f"Cannot read {path}: {error}.") from error
+
+
 @contextmanager
 def reading_arrays(
     path: PathLike, kind: str, newest_version: int

@@ -9,6 +9,7 @@ from lreap.kernels.features import add_projection, dense_product
 from lreap.models.content.ridge import FeatureScores, Gram
 from lreap.models.implicit import sparse_ridge as module
 from lreap.models.implicit.sparse_ridge import Neighbours, sparse_ridge, triple
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads, thread_pool
 
 SEEDS = st.integers(0, 10**6)
@@ -19,10 +20,10 @@ def scattered(random, *shape, density=0.3):
     return RatingMatrix.from_scipy(sparse.csr_array(dense)), dense.astype(np.float32)
 
 
-def plain_ridge(sources, targets, penalties, neighbours):
+def plain_ridge(sources, penalties, neighbours):
     """The exact ridge regression of each target on its nearest sources."""
     gram, weights = sources.T @ sources + np.diag(penalties), np.zeros((sources.shape[1],) * 2)
-    for item, products in enumerate(targets.T @ sources):
+    for item, products in enumerate(sources.T @ sources):
         products[item] = 0
         near = np.argsort(-products / np.sqrt(gram.diagonal()))[:neighbours]
         near = near[products[near] > 0]
@@ -30,23 +31,25 @@ def plain_ridge(sources, targets, penalties, neighbours):
     return weights
 
 
-@given(SEEDS, st.integers(1, 15), st.booleans())
-def test_sparse_ridge_tends_to_the_exact_regression_on_the_nearest_items(seed, neighbours, same):
+@given(SEEDS, st.integers(1, 15))
+def test_sparse_ridge_tends_to_the_exact_regression_on_the_nearest_items(seed, neighbours):
     random = np.random.default_rng(seed)
     sources = scattered(random, 20, 12)
-    targets, penalties = sources if same else scattered(random, 20, 12), random.uniform(5, 9, 12)
+    penalties = random.uniform(5, 9, 12)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "SWEEPS", 40)
-        found = sparse_ridge(sources[0], targets[0], penalties, neighbours, Threads())
+        found = sparse_ridge(PartitionedMatrix.of(sources[0]), penalties, neighbours, Threads())
     assert found.is_sound()
-    exact = plain_ridge(sources[1], targets[1], penalties, neighbours)
+    exact = plain_ridge(sources[1], penalties, neighbours)
     assert found.csr().toarray() == pytest.approx(exact, abs=1e-4)
 
 
 def test_sparse_ridge_has_the_same_bits_on_any_number_of_threads():
     matrix = scattered(np.random.default_rng(0), 3000, 400, density=0.05)[0]
     with thread_pool(3) as pool:
-        one, three = (sparse_ridge(matrix, matrix, 9.0, 20, each) for each in (Threads(), pool))
+        one, three = (
+            sparse_ridge(PartitionedMatrix.of(matrix), 9.0, 20, each) for each in (Threads(), pool)
+        )
     assert all(a.tobytes() == b.tobytes() for a, b in zip(triple(one), triple(three), strict=True))
 
 

@@ -10,6 +10,7 @@ from lreap.kernels.neighbours import nearest_items
 from lreap.models.implicit.sparse_ridge import triple
 from lreap.ranking import item_similarity
 from lreap.ranking.item_similarity import DAMPING, HALF_BELIEF, damped_neighbours
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads
 
 
@@ -49,7 +50,11 @@ def test_neighbours_are_by_the_cosine_with_leading_values_damped():
     columns, counts = sizes[:, None] * vectors, (table > 0).sum(axis=0)
     columns *= np.sqrt(counts / (counts + HALF_BELIEF)) / np.linalg.norm(columns, axis=0)
     wanted = np.maximum(columns.T @ columns, 0) * (table.T @ table > 0) * (1 - np.eye(8))
-    assert_allclose(spread_out(*damped_neighbours(matrix_of(table), Threads())), wanted, atol=1e-3)
+    assert_allclose(
+        spread_out(*damped_neighbours(PartitionedMatrix.of(matrix_of(table)), Threads())),
+        wanted,
+        atol=1e-3,
+    )
 
 
 def test_only_the_longest_rows_are_thinned_to_bound_the_work(monkeypatch):

@@ -12,9 +12,14 @@ from lreap.models.implicit import sequence
 from lreap.models.implicit.sequence import Transitions
 from lreap.models.implicit.trend import HALF_LIVES, SHORTEST_HALF_LIFE, Trend
 from lreap.models.implicit.trending import USUAL, forecast_loss
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads
 
 SEEDS = range(4)
+
+
+def trend_of(matrix):
+    return Trend.of(PartitionedMatrix.of(matrix))
 
 
 def random_log(seed, shape=(14, 40), moments=25):
@@ -73,9 +78,11 @@ def plain_links(matrix):
 def test_transitions_match_their_definition(seed, repeats, monkeypatch):
     matrix = with_repeats(random_log(seed)) if repeats else random_log(seed)
     plain = plain_links(matrix)
-    np.testing.assert_allclose(dense_links(Transitions.fit(matrix, Threads()), 40), plain, 1e-4)
+    np.testing.assert_allclose(
+        dense_links(Transitions.fit(PartitionedMatrix.of(matrix), Threads()), 40), plain, 1e-4
+    )
     monkeypatch.setattr(sequence, "MOST_LINKS", 5)
-    kept = dense_links(Transitions.fit(matrix, Threads()), 40).any(axis=2)
+    kept = dense_links(Transitions.fit(PartitionedMatrix.of(matrix), Threads()), 40).any(axis=2)
     totals = plain.sum(axis=2)
     assert kept.sum(axis=1).max() == 5
     weakest = np.where(kept, totals, np.inf).min(axis=1)
@@ -118,8 +125,8 @@ def test_the_trend_decays_by_the_events_since_and_not_by_the_clock(seed):
     lives = np.maximum(HALF_LIVES[1:], SHORTEST_HALF_LIFE / len(matrix))
     weights = [worth, *(worth * followed * 0.5 ** (ages / life) for life in lives)]
     plain = [np.bincount(matrix.indices, each, 40) for each in weights]
-    np.testing.assert_allclose(Trend.of(replace(matrix, times=np.exp(times))).decayed, plain, 1e-5)
-    forecast = Trend.of(matrix).forecast(USUAL)
+    np.testing.assert_allclose(trend_of(replace(matrix, times=np.exp(times))).decayed, plain, 1e-5)
+    forecast = trend_of(matrix).forecast(USUAL)
     assert forecast.sum() == pytest.approx(1)
     assert forecast[5] == 0
 
@@ -127,7 +134,7 @@ def test_the_trend_decays_by_the_events_since_and_not_by_the_clock(seed):
 def test_moving_the_trend_on_brings_it_nearer_to_counting_again():
     matrix = random_log(0, (200, 40), 10**6)
     new = matrix.times > np.quantile(matrix.times, 0.98)
-    old, whole = Trend.of(matrix.select(~new)), Trend.of(matrix).forecast(USUAL)
+    old, whole = trend_of(matrix.select(~new)), trend_of(matrix).forecast(USUAL)
     error = np.abs(old.with_events(matrix.select(new)).forecast(USUAL) - whole).sum()
     # Not all the way, since each item's latest user is left out of both parts.
     assert error < 0.7 * np.abs(old.forecast(USUAL) - whole).sum()

@@ -23,7 +23,7 @@ def spied_fit(log, patch):
     def noting(fit_source):
         def fit_and_note(training):
             source = fit_source(training)
-            matrices[source] = training.matrix
+            matrices[source] = training.matrix.whole
             return source
 
         return fit_and_note

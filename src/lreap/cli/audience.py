@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from lreap.cli import options
+from lreap.cli.histories import histories_option
 from lreap.cli.output import output_options, write_table
 
 
 @click.command("audience", cls=options.CommandWithIds)
 @options.model_argument
+@histories_option()
 @options.ids_option("--item", "items", help="Find users for each of these items.")
 @options.count_option(100, "How many users to list for each item.")
 @click.option(
@@ -22,7 +24,13 @@ from lreap.cli.output import output_options, write_table
 )
 @output_options
 def command(
-    model_file: Path, items: tuple[str, ...], n: int, repeats: str, output: Path | None, raw: bool
+    model_file: Path,
+    histories: str | None,
+    items: tuple[str, ...],
+    n: int,
+    repeats: str,
+    output: Path | None,
+    raw: bool,
 ) -> None:
     """List the users who are most likely to take an item soon.
 
@@ -38,4 +46,6 @@ def command(
     from lreap.recommender.audiences import audience_frames
     from lreap.recommender.recommender import parts_of
 
-    write_table(audience_frames(parts_of(load(model_file)), items, n, repeats), output, raw)
+    write_table(
+        audience_frames(parts_of(load(model_file, histories)), items, n, repeats), output, raw
+    )

@@ -26,13 +26,13 @@ class Cluster(NamedTuple):
     workers: int | None
 
     @contextmanager
-    def client(self, threads: int | None = None) -> Iterator[Client | None]:
+    def client(self, threads: int | None = None, spills: bool = False) -> Iterator[Client | None]:
         if self.address is None:
             yield None
             return
         from lreap.cluster.connection import connected
 
-        with connected(self.address, self.workers, threads) as client:
+        with connected(self.address, self.workers, threads, spills) as client:
             yield client
 
     @contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lreap.cli import options
+from lreap.cli.histories import histories_option
 from lreap.cli.output import output_options, write_table
 
 log = logging.getLogger(__name__)
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 @click.command("explain")
 @options.model_argument
+@histories_option()
 @click.option("--user", required=True, metavar="ID", help="The user whose score to explain.")
 @click.option("--item", required=True, metavar="ID", help="The item that was scored.")
 @options.count_option(5, "How many ratings to list.")
@@ -21,7 +23,14 @@ log = logging.getLogger(__name__)
 @options.horizon_option
 @output_options
 def command(
-    model_file: Path, user: str, item: str, n: int, output: Path | None, raw: bool, **asked: Any
+    model_file: Path,
+    histories: str | None,
+    user: str,
+    item: str,
+    n: int,
+    output: Path | None,
+    raw: bool,
+    **asked: Any,
 ) -> None:
     """Show which of a user's ratings move an item up or down.
 
@@ -32,7 +41,7 @@ def command(
     from lreap import load
 
     options.refuse_overwriting(output, model_file)
-    model = load(model_file)
+    model = load(model_file, histories)
     table = model.explain(user, item, n, **asked)
     log.info("What moves %s most for user %s:", model.titles.get(item, item), user)
     write_table([table], output, raw)

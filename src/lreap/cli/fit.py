@@ -11,6 +11,7 @@ import click
 from lreap.cli import options
 from lreap.cli.choosing import event_weights_option, set_option
 from lreap.cli.clustering import Cluster, cluster_options
+from lreap.cli.histories import histories_option, read_on
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.cli.users import read_user_table, users_option, without_forgotten
@@ -54,6 +55,10 @@ log = logging.getLogger(__name__)
     type=options.FILE,
     help="Keep progress in this file. The same command then goes on from where it was stopped.",
 )
+@histories_option(
+    "Keep users' events in this folder, and none in the model file. With --cluster, the workers "
+    "read the log, and no machine holds all of it."
+)
 @options.seed_option
 @options.threads_option
 @cluster_options
@@ -71,6 +76,7 @@ def command(
     event_weights: dict[str, Any],
     no_interest: bool,
     checkpoint: Path | None,
+    histories: str | None,
     seed: int,
     threads: int | None,
     cluster: Cluster,
@@ -93,7 +99,8 @@ def command(
 
     from lreap.io.titles import read_titles, titles_with
     from lreap.recommender.estimators import algorithm_named
-    from lreap.recommender.fitting import fit
+    from lreap.recommender.fitting import fit, refuse_checkpoint
+    from lreap.recommender.recommender import in_memory
     from lreap.recommender.settings_file import read_settings
     from lreap.storage import locked
 
@@ -104,8 +111,21 @@ def command(
 
         require_sharded(algorithm)
     encoding = reading["encoding"]
-    with cluster.client(threads) as client, progress_bar() as progress:
-        ratings = read(source, reading)
+    folder = None
+    if histories is not None:
+        from lreap.recommender.apart import folder_for, refuse_other_histories
+
+        refuse_checkpoint(checkpoint, cluster.address is not None)
+        options.refuse_within(histories, output, checkpoint, store)
+        folder = folder_for(algorithm, histories)
+        # For the whole fit, or an update of the old model would tidy away the new one's files.
+        click.get_current_context().with_resource(locked(output))
+        refuse_other_histories(folder, output)
+    with cluster.client(threads, spills=bool(folder)) as client, progress_bar() as progress:
+        if client and folder and store is None:
+            ratings = read_on(client, source, folder, reading, progress)
+        else:
+            ratings = read(source, reading)
         refit = None
         if store is not None:
             from lreap.server.live.folding import Refit
@@ -131,13 +151,17 @@ def command(
             checkpoint=checkpoint,
             progress=progress,
             client=client,
+            histories=histories,
         )
-        if refit:
-            model = refit.finished(model, seed, threads)
-        if store is not None:
-            model = without_forgotten(model, store, None, seed, threads)
+        if refit and store is not None:
+            model = in_memory(
+                model,
+                lambda whole: without_forgotten(
+                    refit.finished(whole, seed, threads), store, None, seed, threads
+                ),
+            )
     # An update of an older file by this name must not save over the new one.
-    with locked(output) if output.exists() else nullcontext():
+    with locked(output) if output.exists() and not folder else nullcontext():
         model.save(output)
     # Only now, so that a failed save does not cost the whole fit.
     if checkpoint:

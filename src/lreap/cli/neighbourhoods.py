@@ -5,17 +5,26 @@ from pathlib import Path
 import click
 
 from lreap.cli import options
+from lreap.cli.histories import histories_option
 from lreap.cli.output import output_options, write_table
 
 
 @click.command("neighbourhoods")
 @options.model_argument
+@histories_option()
 @click.option(
     "--user", metavar="ID", help="Add this user's weight in each, and put the nearest first."
 )
 @options.count_option(3, "How many items of each kind to list.")
 @output_options
-def command(model_file: Path, user: str | None, n: int, output: Path | None, raw: bool) -> None:
+def command(
+    model_file: Path,
+    histories: str | None,
+    user: str | None,
+    n: int,
+    output: Path | None,
+    raw: bool,
+) -> None:
     """Show each local model's typical and favourite items.
 
     Typical items are those most at home in a neighbourhood; favourites are those that its users
@@ -24,7 +33,7 @@ def command(model_file: Path, user: str | None, n: int, output: Path | None, raw
     from lreap import load
 
     options.refuse_overwriting(output, model_file)
-    model = load(model_file)
+    model = load(model_file, histories)
     table = model.neighbourhoods(n)
     if user is not None:
         table = model.neighbourhood_weights(user).merge(table)

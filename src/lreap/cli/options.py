@@ -122,6 +122,14 @@ def refuse_overwriting(output: str | Path | None, *inputs: str | Path | None) ->
             raise LreapError(f"{path} is both read and written. Name another file to write.")
 
 
+def refuse_within(histories: str, *paths: str | Path | None) -> None:
+    for path in filter(None, paths):
+        if Path(histories).resolve() in (Path(path).resolve(), *Path(path).resolve().parents):
+            raise LreapError(
+                f"The folder {histories} is for histories alone. Put {path} elsewhere."
+            )
+
+
 def refuse_missing_items(*sources: str | None) -> None:
     """Tables of items are read after the ratings, which can take minutes."""
     from lreap.io.files import TITLE_FILES, find_files, is_database

@@ -52,6 +52,12 @@ class SqlOutput(NamedTuple):
         return files[0] == files[1] and (table or "").lower() == self.table.lower()
 
 
+class FolderOutput(NamedTuple):
+    """A path or a URL for Parquet files, one from each part of a model's histories."""
+
+    location: str
+
+
 def output_options(command: Callable[..., Any], *, sql: bool = False) -> Callable[..., Any]:
     """Add the flags that `write_table` takes as `output` and `raw`."""
     if sql:
@@ -72,7 +78,7 @@ def output_options(command: Callable[..., Any], *, sql: bool = False) -> Callabl
     return click.option(
         "-o",
         "--output",
-        type=click.Path(dir_okay=False),
+        type=click.Path(),
         callback=_check_output,
         help="Write to this .csv, .tsv or .parquet file. Without it, a terminal gets a table and "
         "a pipe gets CSV.",
@@ -84,7 +90,7 @@ sql_output_options = partial(output_options, sql=True)
 
 def _check_output(
     context: click.Context, _flag: click.Parameter, name: str | None
-) -> Path | SqlOutput | None:
+) -> Path | SqlOutput | FolderOutput | None:
     """Refuse a bad name before the work is done."""
     if name and "://" not in name:
         refuse_address(name)
@@ -95,6 +101,11 @@ def _check_output(
     if name is None or name == "-":
         return None
     path = Path(name)
+    is_folder = "://" in name or not path.suffix or path.is_dir()
+    if is_folder and _TO_TABLE in context.meta and context.params.get("histories"):
+        return FolderOutput(name)
+    if path.is_dir():
+        raise click.BadParameter(f"{printable(path)} is a directory. Name a file.")
     if _TO_TABLE in context.meta and ("://" in name or path.suffix.lower() in _SQLITE):
         raise click.BadParameter("name the table to write there, with --to-table.")
     if "://" in name:

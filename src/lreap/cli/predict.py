@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lreap.cli import options
+from lreap.cli.histories import histories_option
 from lreap.cli.output import output_options, write_table
 
 log = logging.getLogger(__name__)
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 @click.command("predict")
 @options.model_argument
+@histories_option()
 @click.argument("pairs", metavar="PAIRS")
 @click.option("--stars", is_flag=True, help="Give each score as an expected rating.")
 @output_options
@@ -24,7 +26,13 @@ log = logging.getLogger(__name__)
 @click.option("--columns", metavar="USER,ITEM", help="The columns, by name or by position from 1.")
 @click.option("--skip-bad-rows", is_flag=True, help="Leave bad rows out and count them.")
 def command(
-    model_file: Path, pairs: str, stars: bool, output: Path | None, raw: bool, **reading: Any
+    model_file: Path,
+    histories: str | None,
+    pairs: str,
+    stars: bool,
+    output: Path | None,
+    raw: bool,
+    **reading: Any,
 ) -> None:
     """Score given pairs of a user and an item.
 
@@ -40,7 +48,7 @@ def command(
     from lreap.arrays import UNKNOWN
     from lreap.io.pairs import read_pairs
 
-    model = load(model_file)
+    model = load(model_file, histories)
     users, items = read_pairs(pairs, **reading)
     known = (model.users.positions(users) != UNKNOWN) & (model.items.positions(items) != UNKNOWN)
     if not known.all():

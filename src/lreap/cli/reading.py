@@ -158,7 +158,6 @@ def read(
 
     `flag` is that of `table_options`. New users' ratings `for_items` of a model need no user.
     """
-    from lreap.data.origin import Origin, quoted
     from lreap.io.reading import read_histories, read_ratings
 
     reading = {**reading, **sql_flags(source, reading, flag)}
@@ -166,10 +165,17 @@ def read(
         ratings = read_ratings(source, **reading)
     else:
         ratings = read_histories(source, for_items, **reading)
+    note_origin(ratings, _amount(ratings))
+    return ratings
+
+
+def note_origin(ratings: EventLog, amount: str) -> None:
+    from lreap.data.origin import Origin, quoted
+
     origin = ratings.origin or Origin("", "")
     log.info(
         "Read %s, by %s of %s (%s).",
-        _amount(ratings),
+        amount,
         _counted(len(ratings.users), "user"),
         _counted(len(ratings.items), "item"),
         ", ".join(f"{role}: {column}" for role, column in origin.columns.items()),
@@ -178,7 +184,6 @@ def read(
         log.info("Columns not used: %s.", ", ".join(map(quoted, origin.unused[:30])))
     for note, count in origin.notes.items():
         log.info("%s: %s.", note.capitalize(), f"{count:,}")
-    return ratings
 
 
 def items_option(help: str) -> Callable[[Function], Function]:

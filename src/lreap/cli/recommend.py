@@ -11,7 +11,9 @@ from click.core import ParameterSource
 
 from lreap.cli import options
 from lreap.cli.clustering import Cluster, cluster_options
-from lreap.cli.output import SqlOutput, sql_output_options, write_table
+from lreap.cli.histories import histories_option
+from lreap.cli.output import FolderOutput, SqlOutput, sql_output_options, write_table
+from lreap.cli.progress import progress_bar
 from lreap.cli.reading import read, reading_options
 from lreap.errors import LreapError
 
@@ -41,6 +43,7 @@ _NOT_FOR_CANDIDATES = (
 
 @click.command("recommend", cls=options.CommandWithIds)
 @options.model_argument
+@histories_option()
 @options.ids_option("--user", "users", help="Make lists for these users.")
 @click.option("--all", "everyone", is_flag=True, help="Make lists for every user, streamed.")
 @click.option(
@@ -125,6 +128,7 @@ _NOT_FOR_CANDIDATES = (
 @reading_options
 def command(
     model_file: Path,
+    histories: str | None,
     users: tuple[str, ...],
     everyone: bool,
     ratings: str | None,
@@ -136,7 +140,7 @@ def command(
     block: tuple[str, ...],
     block_file: Path | None,
     candidates: tuple[str, ...],
-    output: Path | SqlOutput | None,
+    output: Path | SqlOutput | FolderOutput | None,
     raw: bool,
     cluster: Cluster,
     reading: dict[str, Any],
@@ -159,7 +163,13 @@ def command(
     if candidates and (clashes := list(filter(_was_given, _NOT_FOR_CANDIDATES))):
         flag = "--" + clashes[0].replace("_", "-")
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
-    if not isinstance(output, SqlOutput):
+    if histories and cluster.address and isinstance(output, Path) and output.suffix == ".parquet":
+        output = FolderOutput(str(output))
+    if isinstance(output, FolderOutput):
+        if not (everyone and histories):
+            raise click.UsageError("Only --all writes a folder. End -o in .csv, .tsv or .parquet.")
+        options.refuse_within(histories, output.location)
+    elif not isinstance(output, SqlOutput):
         options.refuse_overwriting(output, model_file, ratings, allow_file, block_file, cart_file)
         if output:
             options.refuse_unwritable(output)
@@ -170,7 +180,7 @@ def command(
     from lreap.recommender.recommender import parts_of
     from lreap.recommender.requests import known_positions
 
-    model = load(model_file)
+    model = load(model_file, histories)
     if controls["horizon"] in ("next", "soon") and not parts_of(model).model.timed:
         log.warning(
             "--horizon changes nothing for this model. It needs ratings with times, and the ranker."
@@ -190,14 +200,19 @@ def command(
         controls["attributes"] = attributes
     if everyone:
         del controls["unknown"]
+    if isinstance(output, FolderOutput):
+        with cluster.client() as client, progress_bar() as progress:
+            rows = model.save_lists(output.location, **controls, client=client, progress=progress)
+        log.info("Wrote %s rows.", f"{rows:,}")
+    elif everyone:
         with cluster.client() as client:
             write_table(model.recommend_all(**controls, client=client), output, raw)
     elif ratings is None:
         write_table([model.recommend(users or None, **controls)], output, raw)
     else:
         reading["implicit"] |= parts_of(model).log.implicit
-        histories = read(ratings, reading, for_items=model.items)
-        write_table([model.recommend_for(histories, **controls)], output, raw)
+        events = read(ratings, reading, for_items=model.items)
+        write_table([model.recommend_for(events, **controls)], output, raw)
 
 
 def _was_given(name: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from lreap.cli import options
+from lreap.cli.histories import histories_option
 from lreap.limits import MAX_WORKERS
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -38,6 +39,11 @@ keep_impressions_option = click.option(
 
 @click.command("serve")
 @options.model_argument
+@histories_option(
+    "The folder of users' events, if the model was fitted with --histories. Repeat it for a "
+    "challenger's folder.",
+    multiple=True,
+)
 @click.option(
     "--host",
     default="127.0.0.1",
@@ -78,6 +84,7 @@ keep_impressions_option = click.option(
 )
 def command(
     model_file: Path,
+    histories: tuple[str, ...],
     host: str,
     port: int,
     workers: int,
@@ -117,4 +124,5 @@ def command(
         impression_seconds=keep_impressions,
         challenger=challenger,
         share=share or 0,
+        folders=histories,
     )

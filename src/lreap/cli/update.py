@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from lreap.cli import options
+from lreap.cli.clustering import Cluster, cluster_options
+from lreap.cli.histories import histories_option
 from lreap.cli.progress import progress_bar
 from lreap.cli.reading import items_option, read, read_items, reading_options
 from lreap.cli.serve import keep_impressions_option, store_option
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
     metavar="FILE",
     help="The model file to write. With --store, it is MODEL by default.",
 )
+@histories_option()
 @store_option
 @click.option(
     "--new-store", is_flag=True, help="Make the store if need be, in place of the model's own."
@@ -36,11 +39,13 @@ log = logging.getLogger(__name__)
 @users_option("Rows to add to the users' attributes, or to change in them. They need no refit.")
 @options.seed_option
 @options.threads_option
+@cluster_options
 @reading_options
 def command(
     model_file: Path,
     source: str | None,
     output: Path | None,
+    histories: str | None,
     store: str | None,
     new_store: bool,
     keep_impressions: float | None,
@@ -49,6 +54,7 @@ def command(
     users_file: str | None,
     seed: int,
     threads: int | None,
+    cluster: Cluster,
     reading: dict[str, Any],
 ) -> None:
     """Take in new ratings or items, or forget users, without a full fit.
@@ -63,18 +69,26 @@ def command(
         raise click.UsageError("--new-store needs --store, to say where.")
     if keep_impressions and store is None:
         raise click.UsageError("--keep-impressions needs --store.")
+    if cluster.address is not None and (histories is None or store is not None):
+        raise click.UsageError("--cluster needs --histories here, and does not go with --store.")
     output = output or model_file
+    if histories is not None:
+        options.refuse_within(histories, output)
     options.refuse_overwriting(output, source, items_file, users_file, store)
     options.refuse_unwritable(output)
 
     from lreap import load
     from lreap.data.catalogue import NO_CATALOGUE
-    from lreap.recommender.recommender import parts_of
+    from lreap.recommender.recommender import Recommender, in_memory, parts_of
     from lreap.storage import locked
 
     # Held from the load to the save, or two updates of one file would lose one of them.
     with locked(output):
-        old = load(model_file)
+        old = load(model_file, histories)
+        parts_of(old).require_users()
+        if (apart := parts_of(old).apart) and apart.folder:
+            # A killed update may have left files, and among them those of a forgotten user.
+            apart.folder.sweep(apart.manifest)
         reading["implicit"] |= parts_of(old).log.implicit
         ratings = None if source is None else read(source, reading)
         items, data = None, parts_of(old).log
@@ -83,23 +97,39 @@ def command(
         table = parts_of(old).attributes
         users = read_user_table(users_file, reading, data.users, table.table if table else None)
         start = time.monotonic()
-        with progress_bar() as progress:
+        with cluster.client(threads, spills=True) as client, progress_bar() as progress:
             run: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
             if store is None:
-                new = old.update(ratings, forget=forget, items=items, users=users, **run)
+                new = old.update(
+                    ratings, forget=forget, items=items, users=users, client=client, **run
+                )
             else:
                 from lreap.server.live.folding import updated_from_store
 
                 written = model_file.stat().st_mtime
-                new = old if users is None else old.update(users=users, **run)
-                new = updated_from_store(
-                    new, store, ratings, items, forget, written, new_store, keep_impressions, **run
-                )
-                new = without_forgotten(new, store, old, seed, threads)
+
+                def fold(whole: Recommender) -> Recommender:
+                    new = whole if users is None else whole.update(users=users, **run)
+                    new = updated_from_store(
+                        new,
+                        store,
+                        ratings,
+                        items,
+                        forget,
+                        written,
+                        new_store,
+                        keep_impressions,
+                        **run,
+                    )
+                    return without_forgotten(new, store, whole, seed, threads)
+
+                new = in_memory(old, fold)
         if new is old and output.resolve() == model_file.resolve():
             log.info("%s has all of the store's changes already.", model_file)
             return
         new.save(output)
+    if histories is not None and output.resolve() != model_file.resolve():
+        log.info("The histories now go with %s, and no longer with %s.", output, model_file)
     log.info(
         f"Updated in {time.monotonic() - start:.1f} s, from {len(old.users):,} users and "
         f"{len(old.items):,} items to {len(new.users):,} and {len(new.items):,}. Wrote %s.",

@@ -14,6 +14,7 @@ from distributed.comm.core import connect
 from distributed.versions import VersionMismatchWarning
 
 from lreap.cluster.interrupts import ctrl_c_deferred
+from lreap.cluster.partitions import LARGE_GRAPHS
 from lreap.cluster.workers import ready_workers
 from lreap.errors import LreapError
 from lreap.training.threads import thread_count
@@ -26,23 +27,26 @@ _NO_PAGES: dict[str, list[str]] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
-# An evaluation's job carries its ratings, so that Dask can run it again if its worker dies.
-_LARGE_JOBS = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 
 
 @contextmanager
 def connected(
-    address: str, workers: int | None = None, threads: int | None = None
+    address: str, workers: int | None = None, threads: int | None = None, spills: bool = False
 ) -> Iterator[Client]:
-    """A client with workers that are fit to use. `LOCAL` starts them, to share the `threads`."""
+    """A client with workers that are fit to use. `LOCAL` starts them, to share the `threads`.
+
+    If the job `spills` to disk, each of those is held to an equal share of the memory.
+    """
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(_LARGE_JOBS))
+        stack.enter_context(dask.config.set(LARGE_GRAPHS))
         stack.enter_context(_quiet_dask())
         if address == LOCAL:
             cores = thread_count(threads)
             count = workers or cores
             with ctrl_c_deferred():
-                cluster = stack.enter_context(local_cluster(count, max(cores // count, 1)))
+                cluster = stack.enter_context(
+                    local_cluster(count, max(cores // count, 1), "auto" if spills else 0)
+                )
             address, security = cluster.scheduler_address, cluster.security
         else:
             _check_address(address)
@@ -66,7 +70,9 @@ def connected(
 
 
 @contextmanager
-def local_cluster(workers: int, threads: int) -> Iterator[LocalCluster]:
+def local_cluster(
+    workers: int, threads: int, memory_limit: str | int = 0
+) -> Iterator[LocalCluster]:
     """A cluster that lets in only those who have its key, which is made anew.
 
     Every host is given, or Dask would listen on all interfaces and look for a public route.
@@ -82,8 +88,8 @@ def local_cluster(workers: int, threads: int) -> Iterator[LocalCluster]:
             security=_new_key(),
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            # Dask would pause a worker at 80% of an equal share, with nothing that it could spill.
-            memory_limit=0,
+            # With a limit, Dask pauses a worker at 80% of it, even if it has nothing to spill.
+            memory_limit=memory_limit,
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):

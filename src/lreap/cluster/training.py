@@ -3,6 +3,7 @@
 import logging
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,9 +14,12 @@ from lreap.cluster.workers import Worker
 from lreap.data.matrix import RatingMatrix
 from lreap.errors import LreapError
 from lreap.storage import PathLike
+from lreap.training.abilities import Sharded
 from lreap.training.algorithm import Algorithm
-from lreap.training.loop import Progress, train
+from lreap.training.loop import Progress, run_steps, train
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.scorer import Scorer
+from lreap.training.shards import restarting
 from lreap.training.trainer import Run
 
 log = logging.getLogger(__name__)
@@ -43,6 +47,18 @@ def train_on(
         log.info("Training on %d worker(s).", shards.count)
         spread = replace(run, placement=lambda threads: shards)
         return train(algorithm, matrix, spread, progress, checkpoint or Path(folder, "checkpoint"))
+
+
+def train_partitions(
+    client: Client, algorithm: Algorithm, matrix: PartitionedMatrix, sample: RatingMatrix, run: Run
+) -> Scorer:
+    """A checkpoint would bring every user here, so a lost worker means a new start."""
+    assert isinstance(algorithm, Sharded)
+    with closing(DaskShards(client)) as shards:
+        _require_room(shards.workers, algorithm.memory(matrix))
+        spread = replace(run, placement=lambda threads: shards)
+        start = partial(algorithm.sharded_trainer, matrix, sample, spread)
+        return restarting(lambda: run_steps(start(), algorithm.name, run.progress))
 
 
 def _require_room(workers: list[Worker], total: int) -> None:

@@ -66,6 +66,8 @@ class EventLog:
     attributes: Catalogue | None = None
     # Each event's row in its source, which stands in for a time in a history that has none.
     order: Offsets | None = None
+    # Whether it stands for events that are kept elsewhere, and has their columns with no cells.
+    is_outline: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -91,7 +93,7 @@ class EventLog:
 
     @cached_property
     def has_stars(self) -> bool:
-        return self.ratings is not None and bool(self.starred.any())
+        return self.ratings is not None and (self.is_outline or bool(self.starred.any()))
 
     @cached_property
     def scale(self) -> Scale:
@@ -182,6 +184,13 @@ def taken(log: EventLog, events: Array | slice, **others: Any) -> EventLog:
     cells = {name: getattr(log, name) for name in names if name not in others}
     picked = {name: column[events] for name, column in cells.items() if column is not None}
     return replace(log, **picked, **others)
+
+
+def outline_of(log: EventLog, users: Vocabulary) -> EventLog:
+    """All that a log says but its events: its items, kinds and scale, and which columns it has."""
+    ratings = log.ratings if log.has_stars else None
+    changes = {"session_names": Vocabulary([]), "origin": None, "order": None, "is_outline": True}
+    return taken(replace(log, ratings=ratings), np.zeros(0, np.int64), users=users, **changes)
 
 
 def select(log: EventLog, keep: Mask) -> EventLog:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +23,20 @@ def runs(starts: Array, indptr: Offsets) -> Offsets:
     """The places of runs that begin at `starts`, and are as long as the rows of `indptr`."""
     places: Offsets = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(np.diff(indptr))
     return places
+
+
+class Counts(Protocol):
+    """What defaults and scalings need of a matrix, which may be spread over a cluster."""
+
+    def __len__(self) -> int: ...
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def n_columns(self) -> int: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def column_counts(self) -> Offsets: ...
 
 
 class PairEvents(NamedTuple):

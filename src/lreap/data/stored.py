@@ -39,8 +39,8 @@ def log_arrays(log: EventLog) -> dict[str, Array]:
     return arrays
 
 
-def load_log(stored: StoredArrays) -> EventLog:
-    users = _load_ids(stored, "users")
+def load_log(stored: StoredArrays, is_outline: bool = False) -> EventLog:
+    users = Vocabulary([]) if is_outline else _load_ids(stored, "users")
     events = stored.under("log")
     indptr = events.take("indptr", np.int64, len(users) + 1)
     columns = events.take("items", np.int32, None)
@@ -63,6 +63,7 @@ def load_log(stored: StoredArrays) -> EventLog:
         fields["kinds"] = _load_kinds(stored.under("kinds"))
     if "catalogue/ids" in stored:
         fields["catalogue"] = load_catalogue(stored.under("catalogue"))
+    fields["is_outline"] = is_outline
     rows = np.arange(len(users), dtype=np.int32).repeat(np.diff(indptr))
     log = EventLog(users, _load_ids(stored, "items"), rows, columns, implicit=implicit, **fields)
     _check(log)
@@ -90,9 +91,9 @@ def _within(column: Array | None, low: float, high: float) -> bool:
     return column is None or not ((column < low) | (column > high)).any()
 
 
-def _load_ids(stored: StoredArrays, name: str) -> Vocabulary:
+def _load_ids(stored: StoredArrays, name: str, fewest: int = 1) -> Vocabulary:
     names = stored.take_texts(name)
-    if not names or len(set(names)) < len(names):
+    if len(names) < fewest or len(set(names)) < len(names):
         raise ModelFileError(f"its {name} are not distinct")
     return Vocabulary(names)
 
@@ -128,7 +129,7 @@ def catalogue_arrays(catalogue: Catalogue) -> dict[str, Array]:
 
 
 def load_catalogue(stored: StoredArrays) -> Catalogue:
-    items, names = _load_ids(stored, "ids"), stored.take_texts("names")
+    items, names = _load_ids(stored, "ids", fewest=0), stored.take_texts("names")
     kinds = stored.take_texts("kinds", len(names))
     columns = [_load_column(stored, str(at), kind, len(items)) for at, kind in enumerate(kinds)]
     return Catalogue(items, dict(zip(names, columns, strict=True)))

@@ -32,12 +32,17 @@ def with_given_weights(data: EventLog, given: Mapping[Any, Any] | None) -> Event
     return replace(data, kinds=Kinds(data.kinds.names, weights))
 
 
-def with_fitted_weights(data: EventLog) -> EventLog:
-    """The log, with a weight for each kind that is taken and has none yet."""
+def with_fitted_weights(data: EventLog, by_kind: Mapping[str, int] | None = None) -> EventLog:
+    """The log, with a weight for each kind that is taken and has none yet.
+
+    An outline needs its events without stars to be counted `by_kind`.
+    """
     if not data.implicit:
         return data
     kinds = replace(data.kinds, fitted=False)
     sizes = np.bincount(data.column("codes")[~data.starred], minlength=len(kinds.names))
+    if by_kind is not None:
+        sizes = np.array([by_kind.get(name, 0) for name in kinds.names])
     counts = {
         kinds.names[code]: int(sizes[code])
         for code in np.argsort(-sizes, kind="stable")

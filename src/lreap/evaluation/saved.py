@@ -27,7 +27,8 @@ def named_saved(fitted: Any) -> dict[str, Recommender]:
 
 
 def training_data(model: Recommender) -> EventLog:
-    return parts_of(model).log
+    fitted = parts_of(model)
+    return fitted.stored_histories.whole() if fitted.apart else fitted.log
 
 
 def unseen_test(models: Mapping[str, Recommender], test: EventLog) -> tuple[EventLog, str]:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,9 @@ from lreap.io.options import Options
 from lreap.io.scan import usable
 
 log = logging.getLogger(__name__)
+
+SOME_TIMES = "{}: only some of the files have times, so none are used."
+DIFFERENT_COLUMNS = "{}: the files differ in their columns. Inspect each one alone."
 
 
 def read_ratings(
@@ -86,6 +89,21 @@ def read_histories(source: object, items: Vocabulary, **reading: Any) -> EventLo
     return _read(source, Options.checked(**reading, one_person=True, item_ids=items))
 
 
+def read_file(file: File, options: Options) -> tuple[EventLog | None, Origin]:
+    """One of a log's files, which may have no rows. Its warnings are left to the caller."""
+    entries = _scan_file(file, EVENTS if options.implicit else RATINGS, options)
+    if not len(entries):
+        return None, entries.origin
+    events = _joined(entries.origin.source, [entries], options)
+    return events, events.origin or entries.origin
+
+
+def no_rows(source: str, notes: Mapping[str, int], options: Options) -> LreapError:
+    what = "events" if options.implicit else "ratings"
+    why = "".join(f" ({note}: {count:,})" for note, count in notes.items())
+    return LreapError(f"{source} holds no {what}{why}. Check the step that wrote it.")
+
+
 def _read(source: object, options: Options) -> EventLog:
     if isinstance(source, EventLog):
         if options.implicit and not source.implicit:
@@ -139,14 +157,24 @@ def _on_scale(ratings: EventLog, scale: Scale | None) -> EventLog:
 
 
 def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
+    ratings = _joined(source, parts, options)
+    for warning in ratings.origin.warnings if ratings.origin else ():
+        log.warning("%s", warning)
+    if ratings.duplicates and not options.implicit:
+        kept = "last" if ratings.times is None else "latest"
+        log.info(
+            "Repeated pairs: %s. The %s rating of each counts.", f"{ratings.duplicates:,}", kept
+        )
+    return ratings
+
+
+def _joined(source: str, parts: list[Entries], options: Options) -> EventLog:
     """One table from the parts of a source."""
     origin = parts[0].origin
     filled = [part for part in parts if len(part)]
     notes: Counter[str] = sum((Counter(part.origin.notes) for part in parts), Counter())
     if not filled:
-        what = "events" if options.implicit else "ratings"
-        why = "".join(f" ({note}: {count:,})" for note, count in notes.items())
-        raise LreapError(f"{source} holds no {what}{why}. Check the step that wrote it.")
+        raise no_rows(source, notes, options)
     check_count(source, "rating", sum(map(len, filled)))
     starred = any(part.values is not None for part in filled)
     values = joined([part.ratings() for part in filled]) if starred else None
@@ -157,7 +185,7 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
     timed = [part.times for part in filled if part.times is not None]
     warnings = tuple(warning for part in parts for warning in part.origin.warnings)
     if 0 < len(timed) < len(filled):
-        warnings += (f"{source}: only some of the files have times, so none are used.",)
+        warnings += (SOME_TIMES.format(source),)
     times = joined(timed) if len(timed) == len(filled) else None
     ratings = EventLog(users, items, rows, columns, values, times, declared_scale=options.scale)
     if options.implicit:
@@ -165,17 +193,10 @@ def _assemble(source: str, parts: list[Entries], options: Options) -> EventLog:
         notes.update(more)
     ratings = in_order(ratings)
     if any(part.origin.columns != filled[0].origin.columns for part in filled):
-        warnings += (f"{source}: the files differ in their columns. Inspect each one alone.",)
+        warnings += (DIFFERENT_COLUMNS.format(source),)
     warnings += (*id_diagnostics(source, "user", users), *id_diagnostics(source, "item", items))
     if options.scale is None and ratings.has_stars:
         warnings += tuple(value_diagnostics(source, origin.columns.get("rating", "?"), ratings))
-    for warning in warnings:
-        log.warning("%s", warning)
-    if ratings.duplicates and not options.implicit:
-        kept = "last" if times is None else "latest"
-        log.info(
-            "Repeated pairs: %s. The %s rating of each counts.", f"{ratings.duplicates:,}", kept
-        )
     form = f"{len(parts):,} files; the first is " * (len(parts) > 1) + origin.form
     bad_rows = sum(part.origin.bad_rows for part in parts)
     origin = Origin(source, form, origin.columns, bad_rows, warnings, origin.unused, dict(notes))

@@ -111,6 +111,42 @@ def refine_rows(
 
 
 @kernel
+def apply_rows(
+    first: int,
+    last: int,
+    indptr: Offsets,
+    indices: Indices,
+    stars: Floats,
+    confidence: float,
+    others: Floats,
+    pull: float,
+    vectors: Floats,
+    images: Floats,
+) -> None:
+    """Set each row of `images` to Σ ((c - 1) <y, x> - `pull` · c) y, in `refine_rows`' terms.
+
+    It is the part of one of that kernel's passes that can be summed over partitions of `others`.
+    """
+    width, longest = others.shape[1], longest_row(first, last, indptr) + 4
+    places, work = np.empty(longest, np.int64), np.empty((3, width), np.float32)
+    weights, pulls = np.empty(longest, np.float32), np.empty(longest, np.float32)
+    per_star, one = np.float32(confidence / 5), np.float32(1)
+    for row in range(first, last):
+        start, count = indptr[row], indptr[row + 1] - indptr[row]
+        for n in range(count):
+            places[n] = np.int64(indices[start + n]) * width
+            weights[n] = abs(per_star * stars[start + n]) - one
+            pulls[n] = np.float32(pull) * per_star * stars[start + n]
+        for n in range(count, count + 4):
+            places[n], weights[n], pulls[n] = 0, 0, 0
+        for k in range(width):
+            work[1, k] = vectors[row, k]
+        _add_outer_products(others, places, weights, pulls, count, work)
+        for k in range(width):
+            images[row, k] = work[2, k]
+
+
+@kernel
 def upper_gram(
     first: int,
     last: int,

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from lreap.arrays import Array, Doubles, Floats
+from lreap.arrays import Array, Doubles, Floats, Offsets
 from lreap.data.matrix import RatingMatrix
-from lreap.models.defaults import mean_rating
+from lreap.training.partitioned import PartitionedMatrix
 
 # Added to an item's count, so that one stray rating does not shape the embedding.
 _DAMPING = 5
@@ -20,12 +20,25 @@ def item_scales(matrix: RatingMatrix) -> Doubles:
 
 def principal_axes(vectors: Array) -> tuple[Floats, Floats]:
     """The eigenvalues of the Gram matrix, largest first, and its eigenvectors as columns."""
-    powers, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    return axes_of(gram_of(vectors))
+
+
+def gram_of(vectors: Array) -> Array:
+    gram: Array = vectors.T @ vectors
+    return gram
+
+
+def axes_of(gram: Array) -> tuple[Floats, Floats]:
+    """`principal_axes`, given the Gram matrix."""
+    powers, axes = np.linalg.eigh(gram.astype(np.float64))
     return powers[::-1].astype(np.float32), axes[:, ::-1].astype(np.float32, order="C")
 
 
 def leading_vectors(
-    matrix: sparse.csr_array, width: int, rounds: int, random: np.random.Generator
+    matrix: sparse.csr_array | PartitionedMatrix,
+    width: int,
+    rounds: int,
+    random: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """About the `width` largest singular values and their right vectors, by subspace iteration.
 
@@ -34,26 +47,40 @@ def leading_vectors(
     """
     vectors = random.standard_normal((matrix.shape[1], width), np.float32)
     for _ in range(rounds):
-        vectors = matrix.T @ (matrix @ vectors)
+        if isinstance(matrix, PartitionedMatrix):
+            vectors = matrix.gram_times(vectors)
+        else:
+            vectors = matrix.T @ (matrix @ vectors)
         powers, rotation = principal_axes(vectors)
         powers = np.maximum(powers, 1e-7 * powers[0] + 1e-30)
         vectors = vectors @ (rotation / np.sqrt(powers))
     return powers**0.25, vectors
 
 
-def offset_residuals(matrix: RatingMatrix) -> Array:
-    """What the mean, and then shrunk offsets of the users and the items, leave of the ratings."""
-    residuals: Array = matrix.values - mean_rating(matrix)
-    for ids, counts in (matrix.rows(), matrix.row_counts), (matrix.indices, matrix.column_counts):
-        offsets = np.bincount(ids, residuals, len(counts)) / (counts + _SHRINKAGE)
-        residuals = residuals - offsets[ids]
-    return residuals
+def user_residuals(matrix: RatingMatrix, mean: float) -> Array:
+    """What the mean, and then a shrunk offset of each user, leave of the ratings."""
+    residuals: Array = matrix.values - mean
+    rows = matrix.rows()
+    offsets = np.bincount(rows, residuals, matrix.n_rows) / (matrix.row_counts + _SHRINKAGE)
+    return np.asarray(residuals - offsets[rows])
 
 
-def balanced(matrix: RatingMatrix, values: Array) -> sparse.csr_array:
-    """The values in the matrix's places, scaled so that long rows and columns do not dominate."""
+def item_offsets(matrix: RatingMatrix, residuals: Array) -> Doubles:
+    """Each item's mean residual, shrunk."""
+    totals = np.bincount(matrix.indices, residuals, matrix.n_columns)
+    return np.asarray(totals / (matrix.column_counts + _SHRINKAGE))
+
+
+def balanced(
+    matrix: RatingMatrix, values: Array, counts: Offsets | None = None
+) -> sparse.csr_array:
+    """The values in the matrix's places, scaled so that long rows and columns do not dominate.
+
+    `counts` are the columns' lengths, if the matrix is part of a larger one.
+    """
+    counts = matrix.column_counts if counts is None else counts
     lengths = (matrix.row_counts + 5.0).repeat(matrix.row_counts)
-    lengths *= matrix.column_counts[matrix.indices] + 5
+    lengths *= counts[matrix.indices] + 5
     return matrix.csr((values / np.sqrt(lengths)).astype(np.float32))
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
 from lreap.training.loop import run_steps, train
 from lreap.training.memory import require_memory
+from lreap.training.partitioned import PartitionedLog, PartitionedMatrix
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Progress, Run
 
@@ -35,30 +37,55 @@ _HOLDOUT_STREAM, _FEATURES_STREAM = 7000, 7014
 _REPORTED_FEATURES = 5
 
 
+class Fitting(NamedTuple):
+    """A log as a fit sees it: its events, its matrix, and the matrix of its sample."""
+
+    log: PartitionedLog
+    matrix: PartitionedMatrix
+    sample: RatingMatrix
+
+    @classmethod
+    def of(cls, log: PartitionedLog | EventLog) -> "Fitting":
+        log = PartitionedLog.of(log) if isinstance(log, EventLog) else log
+        matrix = PartitionedMatrix.counted(log.parts.map(to_matrix))
+        return cls(log, matrix, matrix.parts.values[0] if log.is_whole else to_matrix(log.sample))
+
+
 def fit_model(
     algorithm: Algorithm,
-    events: EventLog,
+    events: PartitionedLog | EventLog,
     run: Run,
     with_ranker: bool,
-    loop: Callable[[Algorithm, RatingMatrix, Run], Scorer],
+    loop: Callable[[Algorithm, TrainingSet, Run], Scorer],
+    old: Model | None = None,
 ) -> tuple[Algorithm, Model]:
-    """The algorithm with its settings filled in, and the parts. `loop` trains the algorithm."""
-    matrix = _matrix(events)
-    training = TrainingSet.of(algorithm, matrix, events.kinds.graded)
+    """The algorithm with its settings filled in, and the parts. `loop` trains the algorithm.
+
+    With an `old` model, its ranker's networks are kept if they still suit the log.
+    """
+    data = _checked(events)
+    graded = data.log.sample.kinds.graded
+    if old:
+        graded = old.rating_model is not None and old.rating_model.training.graded
+    training = TrainingSet.of_partitions(algorithm, data.matrix, data.sample, graded)
     with_ranker = with_ranker and not algorithm.implicit
     if with_ranker:
-        require_memory(ranker_memory(matrix), "Fitting the ranker")
+        require_memory(ranker_memory(data.sample), "The update" if old else "Fitting the ranker")
     rating_model = None
     if len(training.matrix):
         algorithm = algorithm.resolved(training.matrix, run)
-        rating_model = _calibrated(training, loop(algorithm, training.matrix, run), run)
-    elif algorithm.needs_stars or not with_ranker:
+        rating_model = _calibrated(training, loop(algorithm, training, run), run)
+    elif old and not with_ranker:
+        raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
+    elif not old and (algorithm.needs_stars or not with_ranker):
         raise LreapError(
             f"There are no ratings among these events, and {algorithm.name} alone learns nothing "
             "without them. Use the default model with its ranker, or als or ease."
         )
-    model = _completed(algorithm, events, matrix, rating_model, with_ranker, run)
-    _describe(model, events)
+    model = _completed(algorithm, data, rating_model, with_ranker, run, old.ranker if old else None)
+    if old:
+        return algorithm, replace(model, audience=model.audience or old.audience)
+    _describe(model, data.log.sample)
     return algorithm, model
 
 
@@ -71,35 +98,26 @@ def update_model(
     progress: Progress | None,
 ) -> tuple[Algorithm, Model]:
     """Like `fit_model`, from `old`. `old_ids` are the users' and the items' positions in it."""
-    matrix, earlier = _matrix(events), old.rating_model
-    training = TrainingSet.of(algorithm, matrix, earlier is not None and earlier.training.graded)
-    if old.ranker:
-        require_memory(ranker_memory(matrix), "The update")
-    rating_model = None
-    if len(training.matrix):
-        algorithm = algorithm.resolved(training.matrix, run)
-        if earlier and isinstance(algorithm, Updates):
-            require_memory(algorithm.memory(training.matrix), "The update")
-            rows = earlier.training.user_rows[old_ids[0][training.users]]
-            columns = earlier.training.item_columns[old_ids[1][training.items]]
-            trainer = algorithm.warm_trainer(earlier.scorer, training.matrix, rows, columns, run)
-            scorer = run_steps(trainer, "update", progress)
-        else:
-            scorer = train(algorithm, training.matrix, run, progress)
-        rating_model = _calibrated(training, scorer, run)
-    elif not old.ranker:
-        raise LreapError("That would leave no ratings to learn from. Fit a new model instead.")
-    with_ranker = old.ranker is not None
-    model = _completed(algorithm, events, matrix, rating_model, with_ranker, run, old.ranker)
-    return algorithm, replace(model, audience=model.audience or old.audience)
+    earlier = old.rating_model
+
+    def loop(algorithm: Algorithm, training: TrainingSet, run: Run) -> Scorer:
+        if not (earlier and earlier.training.has_users and isinstance(algorithm, Updates)):
+            return train(algorithm, training.matrix, run, progress)
+        require_memory(algorithm.memory(training.matrix), "The update")
+        rows = earlier.training.user_rows[old_ids[0][training.users]]
+        columns = earlier.training.item_columns[old_ids[1][training.items]]
+        trainer = algorithm.warm_trainer(earlier.scorer, training.matrix, rows, columns, run)
+        return run_steps(trainer, "update", progress)
+
+    return fit_model(algorithm, events, run, old.ranker is not None, loop, old)
 
 
 def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run | None) -> Model:
     """The model, with a catalogue that has new columns. Only with a `run` is the ranker learnt."""
-    matrix = to_matrix(events)
     if run:
-        model = _completed(algorithm, events, matrix, old.rating_model, bool(old.ranker), run)
+        model = _completed(algorithm, Fitting.of(events), old.rating_model, bool(old.ranker), run)
         return replace(model, lifts=old.lifts)
+    matrix = to_matrix(events)
     features = ItemFeatures.learn(events.catalogue, events.items)
     random = np.random.default_rng(_FEATURES_STREAM)
     return replace(
@@ -110,36 +128,35 @@ def with_features(algorithm: Algorithm, old: Model, events: EventLog, run: Run |
     )
 
 
-def _matrix(events: EventLog) -> RatingMatrix:
-    matrix = to_matrix(events)
-    if not (matrix.values > 0).any():
+def _checked(events: PartitionedLog | EventLog) -> Fitting:
+    data = Fitting.of(events)
+    if not (data.sample.values > 0).any():
         raise LreapError(
             "None of these events shows interest in an item: each was only shown, is a dislike, or "
             "was taken back. Add what people took, or give a kind a weight with --event-weight."
         )
-    return matrix
+    return data
 
 
 def _completed(
     algorithm: Algorithm,
-    events: EventLog,
-    matrix: RatingMatrix,
+    data: Fitting,
     rating_model: RatingModel | None,
     with_ranker: bool,
     run: Run,
     old: Ranker | None = None,
 ) -> Model:
     """The model, with all that is learnt after the algorithm."""
-    features = ItemFeatures.learn(events.catalogue, events.items)
+    features = ItemFeatures.learn(data.log.sample.catalogue, data.log.sample.items)
     if rating_model:
-        rating_model = rating_model.with_features(features, matrix, run.random(_FEATURES_STREAM))
-    return with_lists(algorithm, events, matrix, rating_model, features, with_ranker, run, old)
+        random = run.random(_FEATURES_STREAM)
+        rating_model = rating_model.with_features(features, data.sample, random)
+    return with_lists(algorithm, data, rating_model, features, with_ranker, run, old)
 
 
 def with_lists(
     algorithm: Algorithm,
-    events: EventLog,
-    matrix: RatingMatrix,
+    data: Fitting,
     rating_model: RatingModel | None,
     features: ItemFeatures | None,
     with_ranker: bool,
@@ -147,18 +164,25 @@ def with_lists(
     old: Ranker | None = None,
 ) -> Model:
     """The model, with what only lists need. That changes nothing in the `rating_model`."""
-    share = repeat_share(matrix)
+    share = repeat_share(data.sample)
+    repeats = share >= FEWEST_REPEATS
     ranker = audience = None
     if with_ranker:
         settings = ListSettings.of(algorithm)
-        ranker = fit_ranker(events, matrix, features, share >= FEWEST_REPEATS, settings, run, old)
+        ranker = fit_ranker(*data, features, repeats, settings, run, old)
         # It is learnt again only when the networks of lists are.
         if not (old and ranker.networks is old.networks):
-            audience = fit_audience(events, features, share >= FEWEST_REPEATS, settings, run)
-    taken = matrix.positive().plain()
+            run.report("Learning audiences", 0, 1)
+            audience = fit_audience(data.log.sample, features, repeats, settings, run)
+    run.report("Finding similar items", 0, 1)
+    taken = data.matrix.map(_taken)
     similarity = ItemSimilarity.fit(taken, rating_model, run.threads)
-    facts = taken.column_counts, matrix.newest, share
+    facts = taken.column_counts, data.matrix.newest, share
     return Model(rating_model, ranker, features, similarity, *facts, audience)
+
+
+def _taken(matrix: RatingMatrix) -> RatingMatrix:
+    return matrix.plain().positive()
 
 
 def _describe(model: Model, events: EventLog) -> None:

@@ -3,23 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
+from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask, Offsets
 from lreap.data.matrix import RatingMatrix
 from lreap.data.tails import modelled_items
 from lreap.errors import ModelFileError
 from lreap.kernels.neighbours import nearest_items
 from lreap.models.implicit.sparse_ridge import triple
-from lreap.models.svd import balanced, leading_vectors, principal_axes
+from lreap.models.implicit.strongest import from_padded, strongest_total, to_padded
+from lreap.models.svd import axes_of, balanced, leading_vectors, principal_axes
 from lreap.ranking.rating_model import RatingModel
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads, spans
 
 WIDTH = 32
 # The number of ratings at which an item's vector is half believed.
 HALF_BELIEF = 5
 # The share of similarity that comes from the model's own item vectors, if it has any.
-TASTE_SHARE = 0.3
+MODEL_SHARE = 0.3
 # The share of `similar` that comes from shared raters, and not from the vectors.
 RATERS_SHARE = 0.85
 # How many singular values are damped, and how far towards the last of them.
@@ -47,7 +50,7 @@ class ItemSimilarity:
 
     @classmethod
     def fit(
-        cls, matrix: RatingMatrix, rating_model: RatingModel | None, threads: Threads
+        cls, matrix: PartitionedMatrix, rating_model: RatingModel | None, threads: Threads
     ) -> "ItemSimilarity":
         """From a `matrix` whose values are all above zero."""
         similarity = cls(_vectors(matrix, rating_model), *damped_neighbours(matrix, threads))
@@ -103,18 +106,22 @@ def _spread(rows: Array, places: Mask, gap: int) -> Array:
     return table
 
 
-def _vectors(matrix: RatingMatrix, taste: RatingModel | None) -> Floats:
+def _vectors(matrix: PartitionedMatrix, rating_model: RatingModel | None) -> Floats:
     width = min(WIDTH, max(min(matrix.shape) // 4, 2))
-    weights = balanced(matrix, matrix.values)
+    weights = matrix.map(_balanced, matrix.column_counts)
     sizes, vectors = leading_vectors(weights, width, 4, np.random.default_rng(0))
     vectors = _unit(vectors * sizes)
-    if taste and (own := taste.scorer.item_vectors()) is not None:
+    if rating_model and (own := rating_model.scorer.item_vectors()) is not None:
         own = _unit(own)
         if own.shape[1] > WIDTH:
             own = _unit(own @ principal_axes(own)[1][:, :WIDTH])
-        own = np.pad(own, [(0, 1), (0, 0)])[taste.training.item_columns[:-1]]
-        vectors = np.hstack([vectors * (1 - TASTE_SHARE) ** 0.5, own * TASTE_SHARE**0.5])
+        own = np.pad(own, [(0, 1), (0, 0)])[rating_model.training.item_columns[:-1]]
+        vectors = np.hstack([vectors * (1 - MODEL_SHARE) ** 0.5, own * MODEL_SHARE**0.5])
     return vectors * _belief(matrix.column_counts)[:, None]
+
+
+def _balanced(matrix: RatingMatrix, counts: Offsets) -> RatingMatrix:
+    return matrix.with_values(balanced(matrix, matrix.values, counts).data)
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -122,23 +129,34 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
-def damped_neighbours(matrix: RatingMatrix, threads: Threads) -> tuple[Indices, Floats]:
+def damped_neighbours(matrix: PartitionedMatrix, threads: Threads) -> tuple[Indices, Floats]:
     """Each item's nearest by the cosine of their columns, with the leading singular values damped.
 
     Undamped, those make all that is popular alike.
     """
-    matrix = _thinned(matrix)
+    matrix = matrix.map(_thinned)
     excess = _excess(matrix)
-    squares = np.bincount(matrix.indices, matrix.values**2, matrix.n_columns)
+    squares = matrix.column_sums(2)
     norms = np.sqrt(np.maximum(squares - (excess**2).sum(axis=1), 1e-3 * squares + 1e-12))
     scales = (_belief(matrix.column_counts) / norms).astype(np.float32)
     width = min(max(ALL_NEIGHBOURS // matrix.n_columns, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
-    items = np.full((matrix.n_columns, min(width, matrix.n_columns)), UNKNOWN, np.int32)
+    width = min(width, matrix.n_columns)
+    problem = matrix.shares, excess, scales, width, threads
+    items, cosines = to_padded(strongest_total(matrix.parts, _cosines, *problem, room=width), width)
+    return items, np.minimum(cosines, 1)
+
+
+def _cosines(
+    matrix: RatingMatrix, share: float, excess: Floats, scales: Floats, width: int, threads: Threads
+) -> sparse.csr_array:
+    """One partition's part of the largest cosines. It takes away its `share` of the excess."""
+    excess = excess * np.float32(share**0.5)
+    items = np.full((matrix.n_columns, width), UNKNOWN, np.int32)
     cosines = np.zeros(items.shape, np.float32)
     by_item = matrix.transposed()
     columns = triple(by_item), triple(matrix), excess, np.linalg.norm(excess, axis=1), scales
     threads.map(nearest_items, spans(by_item.indptr), *columns, items, cosines)
-    return items, np.minimum(cosines, 1)
+    return from_padded(items, cosines)
 
 
 def _thinned(matrix: RatingMatrix) -> RatingMatrix:
@@ -153,12 +171,14 @@ def _thinned(matrix: RatingMatrix) -> RatingMatrix:
     return matrix.select(draws * counts.repeat(counts) < most)
 
 
-def _excess(matrix: RatingMatrix) -> Floats:
+def _excess(matrix: PartitionedMatrix) -> Floats:
     """A row for each item. Taking away their products damps the Gram matrix."""
-    table, width = matrix.csr(), min(DAMPED, max(min(matrix.shape) // 4, 1))
-    vectors = leading_vectors(table, width, 3, np.random.default_rng(0))[1]
+    width = min(DAMPED, max(min(matrix.shape) // 4, 1))
+    vectors = leading_vectors(matrix, width, 3, np.random.default_rng(0))[1]
+    images = matrix.gram_times(vectors)
     # From an orthonormal basis of users, so that the damped matrix stays a Gram matrix.
-    leading = table.T @ np.linalg.qr(table @ vectors).Q
+    squares, basis = axes_of(vectors.T @ images)
+    leading = images @ (basis / np.sqrt(np.maximum(squares, 1e-6 * squares[0])))
     powers, axes = principal_axes(leading)
     powers = np.maximum(powers, np.float32(1e-12))
     excess = leading @ axes * np.sqrt(1 - (powers[-1] / powers) ** DAMPING)

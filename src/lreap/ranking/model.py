@@ -102,6 +102,10 @@ class Model:
             counts=np.pad(self.counts, (0, n_items - len(self.counts))),
         )
 
+    def without_users(self) -> "Model":
+        """With no weights of any user. They are folded in from their histories instead."""
+        return replace(self, rating_model=self.rating_model and self.rating_model.without_users())
+
     def arrays(self) -> dict[str, Array]:
         parts: dict[str, Ranker | ItemFeatures | ItemSimilarity | Network | None] = {
             "ranker": self.ranker,

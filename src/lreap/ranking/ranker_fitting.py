@@ -1,7 +1,7 @@
 """Fitting the sources, and learning the ranker on folds of the log that they have not seen."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Mask
 from lreap.data.log import EventLog, taken
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.data.tails import without_robots
 from lreap.data.views import to_matrix
 from lreap.kernels.candidates import entries_of
@@ -31,6 +31,8 @@ from lreap.ranking.sources.baskets import BasketSource
 from lreap.ranking.sources.content import ContentSource
 from lreap.ranking.sources.registry import SOURCES
 from lreap.ranking.sources.trend import TrendSource
+from lreap.training.partitioned import PartitionedLog, PartitionedMatrix
+from lreap.training.partitions import Partitions
 from lreap.training.trainer import Run
 
 # A small log gives few lists in a window, and so up to this many are used.
@@ -51,16 +53,20 @@ _STREAM = 7003
 
 
 def fit_ranker(
-    log: EventLog,
-    matrix: RatingMatrix,
+    log: PartitionedLog,
+    matrix: PartitionedMatrix,
+    sample: RatingMatrix,
     features: ItemFeatures | None,
     repeats: bool,
     settings: ListSettings,
     run: Run,
     old: Ranker | None = None,
 ) -> Ranker:
-    """Fit the sources to all of the log. The networks are `old`'s, if those still suit it."""
-    human = without_robots(matrix.positive())
+    """Fit the sources to all of the log. The networks are `old`'s, if those still suit it.
+
+    `matrix` is the whole log's, and `sample` is its sample's.
+    """
+    human = _of_people(sample)
     ordered = human.times is not None and human.times.min() < human.newest
     before = old.sources.get(TrendSource.name) if old else None
     forecaster = before.forecaster if isinstance(before, TrendSource) else None
@@ -69,16 +75,17 @@ def fit_ranker(
         earlier_forecaster = forecaster
         forecaster = fit_forecaster(human) if ordered else None
         old = None if earlier_forecaster and forecaster and forecaster.moves else old
-    span = float(np.ptp(log.column("times"))) if ordered else 1.0
+    span = float(np.ptp(log.sample.column("times"))) if ordered else 1.0
     earlier = dict(old.sources) if old else {}
-    training = Training(human, settings, run, forecaster, span, repeats, features, {}, earlier)
-    _report(run, "Fitting sources", 0, 1)
-    sources = _fitted(training, SOURCES)
-    _report(run, "Fitting sources", 1, 1)
-    ranker = Ranker(
-        sources, {}, matrix.n_columns, matrix.newest, has_dislikes(matrix), settings.candidates
+    everyone = PartitionedMatrix.of(human) if log.is_whole else matrix.map(_of_people)
+    sampled = len(log.sample) / len(log)
+    training = Training(
+        everyone, settings, run, forecaster, span, repeats, features, {}, earlier, sampled
     )
-    ranker = replace(ranker, fatigue=fatigue_in(log))
+    sources = _fitted(training, SOURCES, "Fitting sources")
+    dislikes = has_dislikes(sample)
+    ranker = Ranker(sources, {}, matrix.n_columns, matrix.newest, dislikes, settings.candidates)
+    ranker = replace(ranker, fatigue=fatigue_in(log.sample))
     if old and old.sources.keys() == sources.keys() and len(log) < 2 * old.learnt_at:
         return replace(
             ranker, networks=old.networks, learnt_at=old.learnt_at, new_share=old.new_share
@@ -87,29 +94,46 @@ def fit_ranker(
     return folds.learnt()
 
 
-def ranker_memory(matrix: RatingMatrix) -> int:
+def ranker_memory(matrix: Counts) -> int:
     """About how many bytes `fit_ranker` takes, beyond the log and the matrix."""
     vectors = 4 * 128 * (8 * matrix.n_columns + 4 * matrix.n_rows)
     return vectors + 40 * min(25 * len(matrix), 300 * matrix.n_columns) + 150 * len(matrix)
 
 
-def _fitted(training: Training, kinds: Iterable[type[Source]]) -> dict[str, Source]:
+def _fitted(
+    training: Training, kinds: Sequence[type[Source]], stage: str | None = None
+) -> dict[str, Source]:
     training = replace(training, sources={})
-    for kind in kinds:
+    for done, kind in enumerate(kinds, 1):
         if source := kind.fit(training):
             training.sources[kind.name] = source
+        if stage:
+            training.run.report(stage, done, len(kinds))
     return training.sources
 
 
-def _report(run: Run, stage: str, done: int, total: int) -> None:
-    if run.progress:
-        run.progress(stage, done, total)
+def _of_people(matrix: RatingMatrix) -> RatingMatrix:
+    return without_robots(matrix.positive())
+
+
+def _unhidden(log: EventLog, hidden: Mask | None) -> RatingMatrix:
+    return _of_people(to_matrix(log if hidden is None else taken(log, ~hidden)))
+
+
+def _until(log: EventLog, time: float) -> RatingMatrix:
+    return _unhidden(log, log.column("times") > time)
 
 
 class _Folds:
-    """Gathers examples for each task, from sources that were fitted without their labels."""
+    """Gathers examples for each task, from sources that were fitted without their labels.
 
-    def __init__(self, ranker: Ranker, log: EventLog, training: Training) -> None:
+    The examples are of the sample's users. The sources learn from everybody, so that their scores
+    are on the scale of those that the ranker will be given.
+    """
+
+    def __init__(self, ranker: Ranker, whole: PartitionedLog, training: Training) -> None:
+        log = whole.sample
+        self._whole = whole
         self._ranker = ranker
         self._training = training
         self._random = training.run.random(_STREAM)
@@ -132,18 +156,18 @@ class _Folds:
         if ContentSource.name in ranker.sources:
             stages.append(self._new_items)
         for done, stage in enumerate(stages if self._count else ()):
-            _report(run, "Making lists to learn from", done, len(stages))
+            run.report("Making lists to learn from", done, len(stages))
             stage()
-        _report(run, "Making lists to learn from", len(stages), len(stages))
+        run.report("Making lists to learn from", len(stages), len(stages))
         networks = {}
         tasks = list(self._examples)
         for done, task in enumerate(tasks):
-            _report(run, "Learning the ranker", done, len(tasks))
+            run.report("Learning the ranker", done, len(tasks))
             network = self._learn(task, Examples.joined(self._examples.pop(task)))
             if network:
                 networks[task] = network
-        _report(run, "Learning the ranker", len(tasks), len(tasks))
-        learnt_at = len(self._labeller.log)
+        run.report("Learning the ranker", len(tasks), len(tasks))
+        learnt_at = len(self._whole)
         return replace(ranker, networks=networks, learnt_at=learnt_at, new_share=self._new_share)
 
     def _learn(self, task: str, examples: Examples) -> Network | None:
@@ -167,8 +191,11 @@ class _Folds:
         count = self._count // (windows * SLICES)
         for back in range(windows):
             slices = self._labeller.slices(back)
-            later = log.column("times") > (slices[0][0] if slices else np.inf)
-            ranker = self._without(later, self._ranker.sources)
+            cut = slices[0][0] if slices else np.inf
+            later = log.column("times") > cut
+            if not later.any():
+                return
+            ranker = self._refitted(self._whole.parts.map(_until, cut), self._ranker.sources)
             if not ranker:
                 return
             if back == 0:
@@ -182,7 +209,7 @@ class _Folds:
                     self._add(ranker, carts, NEXT, {CART: NEXT})
 
     def _with_trend_at(self, ranker: Ranker, time: float) -> Ranker:
-        matrix = self._matrix(self._labeller.log.column("times") > time)
+        matrix = PartitionedMatrix.counted(self._whole.parts.map(_until, time))
         trend = TrendSource.fit(replace(self._training, matrix=matrix))
         assert trend
         return replace(ranker, sources={**ranker.sources, trend.name: trend})
@@ -198,7 +225,7 @@ class _Folds:
         matrix, ranker = self._training.matrix, self._ranker
         content = ranker.sources[ContentSource.name]
         assert isinstance(content, ContentSource)
-        totals = np.bincount(matrix.indices, matrix.values, matrix.n_columns)
+        totals = matrix.column_sums()
         folds = self._random.permutation(matrix.n_columns) % NEW_ITEM_FOLDS
         for fold in range(NEW_ITEM_FOLDS):
             new = (folds == fold) & (totals > 0)
@@ -211,13 +238,15 @@ class _Folds:
             )
             self._add(trial, batches, EVER, {NEW_ITEMS: EVER}, new)
 
-    def _matrix(self, hidden: Mask) -> RatingMatrix:
-        return without_robots(to_matrix(taken(self._labeller.log, ~hidden)).positive())
-
     def _without(self, hidden: Mask, names: Iterable[str]) -> Ranker | None:
-        """The named sources, fitted again without some events."""
-        matrix = self._matrix(hidden)
-        if not (len(matrix) and hidden.any()):
+        """The named sources, fitted again without some of the sample's events."""
+        if not hidden.any():
+            return None
+        return self._refitted(self._whole.parts.map(_unhidden, self._whole.spread(hidden)), names)
+
+    def _refitted(self, parts: Partitions[RatingMatrix], names: Iterable[str]) -> Ranker | None:
+        matrix = PartitionedMatrix.counted(parts)
+        if not len(matrix):
             return None
         kinds = [kind for kind in SOURCES if kind.name in names]
         return replace(self._ranker, sources=_fitted(replace(self._training, matrix=matrix), kinds))

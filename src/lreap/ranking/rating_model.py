@@ -17,6 +17,7 @@ from lreap.ranking.calibration import Calibration, Raters
 from lreap.ranking.query import Query
 from lreap.ranking.training_set import Places, TrainingSet
 from lreap.storage import StoredArrays, nested
+from lreap.training.abilities import ForgetsUsers
 from lreap.training.algorithm import Algorithm
 from lreap.training.scorer import Scorer, no_histories
 
@@ -46,10 +47,20 @@ class RatingModel:
             scorer = scorer.fold_in(no_histories(training.matrix.n_columns))
         return cls(training.without_matrix(), scorer, calibration)
 
+    def without_users(self) -> "RatingModel":
+        assert isinstance(self.scorer, ForgetsUsers)
+        scorer = self.scorer.without_users()
+        return replace(self, training=self.training.without_users(), scorer=scorer)
+
+    @property
+    def reads_histories(self) -> bool:
+        """Whether even a training user must be folded in."""
+        return self.scorer.reads_histories or not self.training.has_users
+
     def _raters(self, users: Array | None, everything: RatingMatrix) -> Raters:
         """People with these histories, who are these `users` of the log if they are given."""
         histories = self.training.like(everything)
-        if users is None or self.scorer.reads_histories:
+        if users is None or self.reads_histories:
             return Raters.folded_in(self.scorer, histories)
         return Raters(self.scorer, self.training.user_rows[users], histories)
 
@@ -68,8 +79,13 @@ class RatingModel:
         if not (features and self.calibration):
             return replace(self, content=None)
         content = ContentTaste.fit(features, self.training.rated(everything), random)
+        # `everything` may be a sample, in which items look rarer than they are.
+        counts = content.counts.copy()
+        counts[self.training.items] = self.training.column_counts
+        content = replace(content, counts=counts)
         # The model takes an unknown item for an obscure one. A new item starts as an average one.
-        users = random.permutation(self.training.users)[:_SAMPLED_USERS]
+        users = np.flatnonzero(self.training.like(everything).row_counts)
+        users = random.permutation(users)[:_SAMPLED_USERS]
         raters = self._raters(users, everything.take_rows(users))
         rated = raters.histories
         stars: Array = raters.scores(rated.rows(), np.full_like(rated.indices, UNKNOWN))

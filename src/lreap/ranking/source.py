@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lreap.arrays import Array, Floats, Indices, Mask
-from lreap.data.matrix import RatingMatrix
 from lreap.kernels.candidates import gathered
 from lreap.kernels.top_k import top_k
 from lreap.models.content.features import ItemFeatures
@@ -15,6 +14,7 @@ from lreap.models.implicit.trending import Forecaster
 from lreap.ranking.people import People
 from lreap.ranking.settings import ListSettings
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.trainer import Run
 
 
@@ -26,7 +26,7 @@ class Training:
     `sources` are those fitted so far, and `earlier` those of an earlier fit, to take choices from.
     """
 
-    matrix: RatingMatrix
+    matrix: PartitionedMatrix
     settings: ListSettings
     run: Run
     forecaster: Forecaster | None
@@ -35,6 +35,13 @@ class Training:
     features: ItemFeatures | None
     sources: dict[str, Any]
     earlier: dict[str, Any]
+    # The share of the log that is in the sample.
+    sampled: float = 1.0
+
+    @property
+    def sampled_pairs(self) -> float:
+        """The sizes of tables follow this, so that a model does not grow with its users."""
+        return self.sampled * len(self.matrix)
 
 
 class Scores(ABC):

@@ -12,6 +12,7 @@ from lreap.errors import ModelFileError
 from lreap.storage import StoredArrays
 from lreap.training.abilities import Updates
 from lreap.training.algorithm import Algorithm
+from lreap.training.partitioned import PartitionedMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,11 @@ class Places:
         return int(self.user_rows.max()) + 1, len(self.column_counts)
 
     @property
+    def has_users(self) -> bool:
+        """If not, the model's users are folded in from their histories."""
+        return len(self.user_rows) > 1
+
+    @property
     def users(self) -> Array:
         """The user in each row."""
         return np.flatnonzero(self.user_rows != UNKNOWN)
@@ -61,6 +67,9 @@ class Places:
         columns = self.item_columns[known.indices]
         return replace(known, indices=columns, n_columns=len(self.column_counts))
 
+    def without_users(self) -> "Places":
+        return replace(self, user_rows=self.user_rows[-1:].copy())
+
     def arrays(self) -> dict[str, Array]:
         arrays = {"items": self.item_columns[:-1] != UNKNOWN, "column_counts": self.column_counts}
         return arrays | ({"graded": np.ones(1, np.bool_)} if self.graded else {})
@@ -76,7 +85,7 @@ class Places:
         users = by_user.take("modelled", np.bool_, shape[0])
         items = stored.take("items", np.bool_, shape[1])
         counts = stored.take("column_counts", np.int64, int(items.sum()))
-        if not (users.any() and items.any()) or counts.min() < 1:
+        if not ((users.any() or not len(users)) and items.any()) or counts.min() < 1:
             raise ModelFileError("its model has no users or items, or an item with no ratings")
         kind = not algorithm.implicit, "graded" in stored, algorithm.predicts_ratings
         return Places(_places(users), _places(items), counts, *kind)
@@ -84,9 +93,13 @@ class Places:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet(Places):
-    """The places, and the `matrix` itself, which only a fit has."""
+    """The places, and the `matrix` itself, which only a fit has.
+
+    Of a log on a cluster, the `matrix` is the sample's. All the rows are then in `partitions`.
+    """
 
     matrix: RatingMatrix
+    partitions: PartitionedMatrix | None = None
 
     @classmethod
     def of(
@@ -100,19 +113,51 @@ class TrainingSet(Places):
 
         `items` are those that may be modelled, if that is already settled.
         """
-        starless = everything.starred is not None and not everything.starred.any()
-        graded = graded and starless and not (algorithm.implicit or algorithm.needs_stars)
+        graded = graded and _can_be_graded(algorithm, everything)
         matrix = _rated(everything, not algorithm.implicit, graded)
         if items is None and isinstance(algorithm, Updates):
             items = modelled_items(matrix)
         items = (matrix.column_counts > 0) & (True if items is None else items)
         matrix = matrix.of_columns(items)
         places = _places(matrix.row_counts), _places(items), matrix.column_counts
-        matrix = replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
-        return cls(*places, not algorithm.implicit, graded, algorithm.predicts_ratings, matrix)
+        kind = not algorithm.implicit, graded, algorithm.predicts_ratings
+        return cls(*places, *kind, _filled_rows(matrix))
+
+    @classmethod
+    def of_partitions(
+        cls, algorithm: Algorithm, everything: PartitionedMatrix, sample: RatingMatrix, graded: bool
+    ) -> "TrainingSet":
+        """Like `of`. Unless the matrix is in this process, the model will know no user."""
+        own = cls.of(algorithm, sample, graded)
+        if everything.whole is sample or not len(own.matrix):
+            return own
+        rated = everything.map(_rated, own.stars_only, own.graded)
+        items = modelled_items(rated)
+        partitions = rated.map(_trained_on, items)
+        return replace(
+            own,
+            user_rows=_places(np.zeros(0)),
+            item_columns=_places(items),
+            column_counts=partitions.column_counts,
+            matrix=_trained_on(own.rated(sample), items),
+            partitions=partitions,
+        )
 
     def without_matrix(self) -> Places:
         return Places(*(getattr(self, each.name) for each in fields(Places)))
+
+
+def _can_be_graded(algorithm: Algorithm, matrix: RatingMatrix) -> bool:
+    starless = matrix.starred is not None and not matrix.starred.any()
+    return starless and not (algorithm.implicit or algorithm.needs_stars)
+
+
+def _trained_on(matrix: RatingMatrix, items: Mask) -> RatingMatrix:
+    return _filled_rows(matrix.of_columns(items))
+
+
+def _filled_rows(matrix: RatingMatrix) -> RatingMatrix:
+    return replace(matrix, indptr=indptr_of(matrix.row_counts[matrix.row_counts > 0]))
 
 
 def _rated(matrix: RatingMatrix, stars_only: bool, graded: bool) -> RatingMatrix:

@@ -32,8 +32,9 @@ def audience_frames(fitted: Fitted, items: Any, n: int, repeats: str) -> Iterato
     positions = known_positions(fitted.log.items, names, "item")
     n = whole_number("n", n, 1)
     repeats = one_of("repeats", repeats, REPEATS)
+    fitted.require_users()
     if not names:
-        return iter([_table("", fitted.log.users.names[:0], np.zeros(0, np.float32))])
+        return iter([_table("", np.zeros(0, object), np.zeros(0, np.float32))])
     everyone = [Members(fitted.log.users.names, fitted.crowd)]
     profiler = Profiler(fitted.crowd, fitted.model.features)
     return (

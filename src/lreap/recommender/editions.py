@@ -23,7 +23,7 @@ def editions_of(provenance: Mapping[str, Any]) -> list[dict[str, Any]]:
 def with_edition(provenance: Mapping[str, Any], read: Catalogue, data: EventLog) -> dict[str, Any]:
     """The provenance of a model of `data` that has also read this catalogue."""
     earlier = editions_of(provenance)
-    newest = None if data.times is None else float(data.times.max())
+    newest = None if data.times is None or data.is_outline else float(data.times.max())
     facts = [earlier[-1:], len(data), newest, [*read.items], [*read.columns]]
     digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8)
     for _, cells in read.columns.values():

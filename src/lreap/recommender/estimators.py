@@ -19,7 +19,7 @@ from lreap.models.implicit import (
 )
 from lreap.models.lreap import algorithm as lreap
 from lreap.ranking.settings import ListSettings
-from lreap.recommender.model_file import read_model
+from lreap.recommender.model_file import read_model, with_histories
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
 from lreap.training.algorithm import Algorithm
@@ -51,6 +51,7 @@ class Estimator(Algorithm):
         checkpoint: PathLike | None = None,
         progress: Progress | None = None,
         client: Any = None,
+        histories: PathLike | None = None,
     ) -> Recommender:
         """Train on `ratings`, which may be anything that `read_ratings` takes.
 
@@ -63,6 +64,7 @@ class Estimator(Algorithm):
         fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
         A `distributed.Client` as `client` spreads the training over a Dask cluster.
         `users` is a table of users' attributes, which place those who have few events or none.
+        With `histories`, users' events are kept in that folder, and the model file holds none.
         """
         from lreap.recommender.fitting import fit  # a loaded model does without the readers
 
@@ -80,6 +82,7 @@ class Estimator(Algorithm):
             checkpoint=checkpoint,
             progress=progress,
             client=client,
+            histories=histories,
         )
         if checkpoint is not None:
             Path(checkpoint).unlink(missing_ok=True)
@@ -136,9 +139,14 @@ class Covisit(Estimator, covisit.Covisit): ...
 MODELS: dict[str, Estimator] = {kind.name: kind() for kind in _DECLARED}
 
 
-def load(path: PathLike) -> Recommender:
-    """Read a model file. It runs no code, and a damaged file raises `ModelFileError`."""
-    return Recommender(read_model(path, algorithm_named))
+def load(path: PathLike, histories: PathLike | None = None) -> Recommender:
+    """Read a model file. It runs no code, and a damaged file raises `ModelFileError`.
+
+    `histories` is the folder that the model was fitted with, if any. Without its folder, such a
+    model makes lists for new users only.
+    """
+    fitted = read_model(path, algorithm_named)
+    return Recommender(fitted if histories is None else with_histories(fitted, [histories], path))
 
 
 def algorithm_named(name: str) -> Estimator:

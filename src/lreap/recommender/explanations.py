@@ -60,12 +60,20 @@ def neighbourhoods(fitted: Fitted, n: int) -> pd.DataFrame:
     taste = fitted.model.rating_model
     if not (taste and isinstance(scorer := taste.scorer, HasNeighbourhoods)):
         raise _unable(fitted, "neighbourhoods")
-    counts, n_users = taste.training.column_counts, taste.training.shape[0]
+    counts = taste.training.column_counts
     # Items with few ratings land anywhere, and tell a reader nothing.
     familiar = highest(counts, len(counts))
     familiar = familiar[fitted.visible[taste.training.items[familiar]]][: max(n, len(counts) // 4)]
-    users = np.arange(0, n_users, -(-n_users // SAMPLED_USERS), dtype=np.int32)
-    kinds = {"typical": scorer.item_closeness().T, "favourite": scorer.local_scores(users)}
+    kinds = {"typical": scorer.item_closeness().T}
+    if taste.training.has_users:
+        n_users = taste.training.shape[0]
+        users = np.arange(0, n_users, -(-n_users // SAMPLED_USERS), dtype=np.int32)
+        kinds["favourite"] = scorer.local_scores(users)
+    elif n_users := min(len(fitted.log.users), SAMPLED_USERS):
+        # A folder's first users are a random sample of them all.
+        raters = taste.of(fitted.query(np.arange(n_users, dtype=np.int32))).raters
+        assert isinstance(raters.scorer, HasNeighbourhoods)
+        kinds["favourite"] = raters.scorer.local_scores(raters.positions)
     rows = [
         (number + 1, kind, rank, item)
         for number in range(len(kinds["typical"]))

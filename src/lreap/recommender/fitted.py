@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,29 @@ from lreap.data.histories import Histories
 from lreap.data.log import EventLog
 from lreap.data.rules import RuleIndex
 from lreap.data.vocabulary import Vocabulary
+from lreap.errors import LreapError
 from lreap.ranking.audience.crowd import Crowd
 from lreap.ranking.model import Model
 from lreap.ranking.query import Query
 from lreap.recommender.user_table import UserTable
 from lreap.training.algorithm import Algorithm
+
+if TYPE_CHECKING:
+    from lreap.io.histories.folder import Folder, Manifest
+    from lreap.io.histories.lookup import StoredHistories
+
+NO_FOLDER = "Its users are in a folder of histories. Give that with --histories, or histories=."
+
+
+class Apart(NamedTuple):
+    """The files that hold a model's users, and their `folder` if it was given.
+
+    An update's files take the place of those that it began from, whatever file it is saved to.
+    """
+
+    manifest: "Manifest"
+    folder: "Folder | None" = None
+    is_update: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +42,7 @@ class Fitted:
     """The parts of a model. Nothing here changes.
 
     `provenance` holds facts that JSON can carry, such as how much of a live store was folded in.
+    If the users are kept `apart`, the `log` is an outline, and only `histories` has their events.
     """
 
     algorithm: Algorithm
@@ -34,14 +53,30 @@ class Fitted:
     # Whether it comes from a file of an older format, so that saving it is worth something.
     migrated: bool = False
     attributes: UserTable | None = None
+    apart: Apart | None = None
 
     @cached_property
     def histories(self) -> Histories:
-        return Histories(self.log)
+        return self.stored_histories if self.apart and self.apart.folder else Histories(self.log)
+
+    @cached_property
+    def stored_histories(self) -> "StoredHistories":
+        from lreap.io.histories.lookup import StoredHistories  # slow to import
+
+        self.require_users()
+        return StoredHistories(self.log)
+
+    def require_users(self) -> None:
+        if self.apart and not self.apart.folder:
+            raise LreapError(f"This needs the model's users. {NO_FOLDER}")
 
     @cached_property
     def crowd(self) -> Crowd:
-        return Crowd.of(self.log)
+        """Its rows are the users of the log."""
+        log = self.log
+        if self.apart:
+            log = self.stored_histories.of_parts(range(len(self.apart.manifest.parts)))
+        return Crowd.of(log)
 
     @cached_property
     def item_titles(self) -> Array:
@@ -78,7 +113,7 @@ class Fitted:
     def with_attributes(self, query: Query, names: Iterable[str]) -> Query:
         """With the attributes of the users who have these ids, if lists use any."""
         lifts, users = self.model.lifts, self.attributes
-        if not (lifts and users and users.features):
+        if not (lifts and users and users.features and len(users.table.items)):
             return query
         described = users.features.matrix.take_rows(users.table.items.positions(names))
         return replace(query, attributes=lifts.traits(described, users.features.owners))

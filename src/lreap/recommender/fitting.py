@@ -11,12 +11,14 @@ import numpy as np
 from lreap.data.log import EventLog
 from lreap.data.vocabulary import as_text
 from lreap.data.weights import with_fitted_weights, with_given_weights
+from lreap.errors import LreapError
 from lreap.io.catalogue import read_catalogue
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
 from lreap.io.users import read_users
 from lreap.ranking.fitting import fit_model
+from lreap.ranking.training_set import TrainingSet
 from lreap.recommender.attributes import with_users
 from lreap.recommender.editions import with_edition
 from lreap.recommender.fitted import Fitted
@@ -48,46 +50,90 @@ def fit(
     checkpoint: PathLike | None = None,
     progress: Progress | None = None,
     client: Any = None,
+    histories: PathLike | None = None,
 ) -> Recommender:
     """What `Estimator.fit` does, but the checkpoint stays for the caller to delete."""
     if checkpoint is not None:
         algorithm = as_begun(algorithm, checkpoint)
-    loop: Callable[..., Scorer] = train
-    pool_of: Callable[[int], Threads] = Threads
+    # What will not do is refused now, before any ratings are read.
     if client is not None:
-        from lreap.cluster.mapping import ClusterThreads
-        from lreap.cluster.training import require_sharded, train_on
+        from lreap.cluster.training import require_sharded
         from lreap.cluster.workers import ready_workers
 
-        # What will not do is refused now, before any ratings are read.
         require_sharded(algorithm)
         ready_workers(client)
-        loop, pool_of = partial(train_on, client), partial(ClusterThreads, client)
-    data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
-    note_few_ratings(data)
+    folder = None
+    if histories is not None:
+        from lreap.recommender.apart import folder_for, kept_in
+
+        refuse_checkpoint(checkpoint, client is not None)
+        folder = folder_for(algorithm, histories)
+    if folder and client is not None:
+        from lreap.recommender.spread import fit_spread, read_into
+
+        data = read_into(client, ratings, folder, progress, implicit=implicit)
+    else:
+        data = read_ratings(ratings, implicit=implicit).with_fixed_scale()
+        _note_faults(data)
     catalogue = None if items is None else read_catalogue(items, data.items)
     provenance = with_edition({}, catalogue, data) if catalogue else {}
     data = with_catalogue(data, catalogue)
     attributes = data.attributes if users is None else read_users(users, data.users)
     data = replace(data, attributes=None)
     if titles is None:
-        titles = (data.catalogue and data.catalogue.titles) or titles_with(
-            ratings, rated=data.items
-        )
+        own = data.catalogue.titles if data.catalogue else None
+        titles = own or titles_with(ratings, rated=data.items)
     named = _titles(titles, data)
+    data = with_given_weights(data, event_weights)
+    with thread_pool(threads, _pool_of(None if folder else client)) as pool:
+        run = Run(seed, pool, progress=progress)
+        if data.is_outline:
+            algorithm, model, sample = fit_spread(client, algorithm, data, run, interest)
+            _note_faults(sample)
+        else:
+            sample = with_fitted_weights(data)
+            loop = partial(_trained, client, checkpoint)
+            algorithm, model = fit_model(algorithm, sample, run, interest, loop)
+        fitted = with_users(Fitted(algorithm, sample, named, model, provenance), attributes, run)
+    fitted = replace(fitted, log=replace(data, kinds=sample.kinds))
+    return Recommender(kept_in(folder, fitted) if folder else fitted)
+
+
+def refuse_checkpoint(checkpoint: PathLike | None, has_cluster: bool) -> None:
+    """For a fit with a folder of histories."""
+    if checkpoint is not None and has_cluster:
+        raise LreapError(
+            "A checkpoint holds every user's weights, which --histories keeps on the cluster. "
+            "Leave out --checkpoint."
+        )
+
+
+def _pool_of(client: Any) -> Callable[[int], Threads]:
+    if client is None:
+        return Threads
+    from lreap.cluster.mapping import ClusterThreads
+
+    return partial(ClusterThreads, client)
+
+
+def _trained(
+    client: Any, checkpoint: PathLike | None, algorithm: Algorithm, training: TrainingSet, run: Run
+) -> Scorer:
+    if client is None:
+        return train(algorithm, training.matrix, run, run.progress, checkpoint)
+    from lreap.cluster.training import train_on
+
+    return train_on(client, algorithm, training.matrix, run, run.progress, checkpoint)
+
+
+def _note_faults(data: EventLog) -> None:
+    note_few_ratings(data)
     if data.has_stars and (lowest := np.nanmin(data.values)) == np.nanmax(data.values):
         log.warning(
             "Every rating is %g, so there are no preferences to learn. Lists can only follow "
             "who rated what.",
             lowest,
         )
-    with thread_pool(threads, pool_of) as pool:
-        run = Run(seed, pool, progress=progress)
-        loop = partial(loop, progress=progress, checkpoint=checkpoint)
-        data = with_fitted_weights(with_given_weights(data, event_weights))
-        algorithm, model = fit_model(algorithm, data, run, interest, loop)
-        fitted = with_users(Fitted(algorithm, data, named, model, provenance), attributes, run)
-    return Recommender(fitted)
 
 
 def _titles(titles: Mapping[Any, str] | PathLike | None, ratings: EventLog) -> dict[str, str]:

@@ -26,6 +26,7 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
             f"There are {len(users):,} users and {len(items):,} items. Give an item for each "
             "user, or one user for all the items."
         )
+    fitted.require_users()
     positions = fitted.log.users.positions(users), fitted.log.items.positions(items)
     rows, columns = (side.copy() for side in np.broadcast_arrays(*positions))
     taste, scale = fitted.model.rating_model, fitted.log.scale
@@ -36,12 +37,11 @@ def predict(fitted: Fitted, users: list[str], items: list[str], stars: bool) -> 
         )
     if not taste:
         return _from_histories(fitted, rows, columns)
-    places = taste.training.user_rows[rows], taste.training.item_columns[columns]
-    scores: Array = (
-        _from_histories(fitted, rows, columns)
-        if taste.content or taste.scorer.reads_histories
-        else taste.scorer.score_pairs(*places)
-    )
+    if taste.content or taste.reads_histories:
+        scores: Array = _from_histories(fitted, rows, columns)
+    else:
+        places = taste.training.user_rows[rows], taste.training.item_columns[columns]
+        scores = taste.scorer.score_pairs(*places)
     if fitted.algorithm.predicts_ratings:
         return scale.from_stars(np.clip(scores, 1, 5) if stars else scores)
     if not (stars and taste.calibration):
@@ -68,6 +68,7 @@ def _from_histories(fitted: Fitted, users: Indices, items: Indices) -> Doubles:
 
 
 def predict_matrix(fitted: Fitted, users: list[str]) -> Floats:
+    fitted.require_users()
     positions, model = fitted.log.users.positions(users), fitted.model
     if model.rating_model:
         rows = np.arange(len(positions), dtype=np.int32)

@@ -1,8 +1,7 @@
 """The Recommender: all that users call on a fitted model."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, Unpack
 
@@ -16,8 +15,8 @@ from lreap.data.views import standing
 from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError
 from lreap.ranking.feature_similarity import with_shared_features
-from lreap.ranking.query import Controls
 from lreap.recommender import explanations, predictions, requests, updating
+from lreap.recommender.all_lists import all_frames, write_all
 from lreap.recommender.attributes import with_given_attributes
 from lreap.recommender.audiences import audience_frames
 from lreap.recommender.carts import checked_carts, with_carts
@@ -34,9 +33,6 @@ log = logging.getLogger(__name__)
 
 Repeats = Literal["auto", "never", "only"]
 Unknown = Literal["error", "fallback"]
-
-# About how many rows each of `recommend_all`'s frames has.
-_FRAME_ROWS = 100_000
 
 
 class Recommender:
@@ -193,15 +189,23 @@ class Recommender:
 
         With a `distributed.Client` as `client`, a Dask cluster makes the same frames.
         """
-        fitted, names = self._fitted, self._fitted.all_users.names
-        checked = checked_controls(fitted, n, **controls)
-        size = max(_FRAME_ROWS // checked.n, 1)
-        frame = partial(_range_table, fitted, checked, size)
-        if client is None:
-            return map(frame, range(0, len(names), size))
-        from lreap.cluster.mapping import map_on
+        return all_frames(self._fitted, checked_controls(self._fitted, n, **controls), client)
 
-        return map_on(client, frame, range(0, len(names), size))
+    def save_lists(
+        self,
+        folder: PathLike,
+        n: int = 10,
+        *,
+        client: Any = None,
+        progress: Progress | None = None,
+        **controls: Unpack[ListControls],
+    ) -> int:
+        """Write the lists of `recommend_all` to a folder of Parquet files, and count their rows.
+
+        With a `client`, the workers write them. The folder may be any URL that fsspec knows.
+        """
+        checked = checked_controls(self._fitted, n, **controls)
+        return write_all(self._fitted, checked, folder, client, progress)
 
     def rank(
         self, user: Any, items: Any, *, love: float | None = None, horizon: Horizon | None = None
@@ -283,33 +287,41 @@ class Recommender:
         seed: int = 0,
         threads: int | None = None,
         progress: Progress | None = None,
+        client: Any = None,
     ) -> "Recommender":
         """A new model that has also learnt `ratings`, and lacks the users in `forget`.
 
         LREAP starts from this model, and so takes a fraction of a fit's time; others are fitted
         again. Of two ratings of a pair, the later counts. `items` is a table of rows to add to
         the catalogue or to change in it; given alone, it needs no refit. `users` is the same for
-        users' attributes.
+        users' attributes. A model with a folder of histories may be updated on a cluster, through
+        a `client`. Its folder keeps the old events too, until the new model is saved.
         """
         return Recommender(
-            updating.update(self._fitted, ratings, forget, items, seed, threads, progress, users)
+            updating.update(
+                self._fitted, ratings, forget, items, seed, threads, progress, users, client
+            )
         )
 
     def save(self, path: PathLike) -> None:
-        """Write one model file, whole or not at all. It holds every training rating."""
+        """Write one model file, whole or not at all. It holds every event, unless a folder does."""
         write_model(self._fitted, path)
 
     def _item(self, item: Any) -> int:
         return int(known_positions(self.items, [as_text(item)], "item")[0])
 
 
-def _range_table(fitted: Fitted, controls: Controls, size: int, first: int) -> pd.DataFrame:
-    """The lists of `size` training users, from position `first`."""
-    names = fitted.all_users.names[first : first + size]
-    people = requests.people_at(fitted, names, np.arange(first, first + len(names), dtype=np.int32))
-    return list_table(fitted, people, controls, fallback=False)
-
-
 def parts_of(model: Recommender) -> Fitted:
     """A model's insides, for the rest of this package."""
     return model._fitted
+
+
+def in_memory(model: Recommender, change: Callable[[Recommender], Recommender]) -> Recommender:
+    """Apply a change that needs all of a model's events, even if they are in a folder."""
+    fitted = parts_of(model)
+    if not fitted.apart:
+        return change(model)
+    from lreap.recommender.apart import changed
+
+    new = changed(fitted, lambda whole: parts_of(change(Recommender(whole))))
+    return model if new is fitted else Recommender(new)

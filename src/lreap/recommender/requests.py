@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError, UnknownIdError
 from lreap.limits import MAX_ID_CHARACTERS
 from lreap.ranking.query import Query
-from lreap.recommender.fitted import Fitted
+from lreap.recommender.fitted import NO_FOLDER, Fitted
 
 log = logging.getLogger(__name__)
 
@@ -66,9 +67,10 @@ def known_positions(ids: Vocabulary, names: list[str], kind: str, remedy: str = 
     if np.count_nonzero(positions == UNKNOWN):
         missing = list(dict.fromkeys(name for name in names if name not in ids))
         more = f" and {len(missing) - 5:,} more" if len(missing) > 5 else ""
+        hint = f"Ids are text, spelled as in the ratings, such as {_quoted(islice(ids, 1))}."
         raise UnknownIdError(
-            f"The model has no {kind} {_quoted(missing[:5])}{more}. Ids are text, spelled as in "
-            f"the ratings, such as {_quoted(ids.names[:1])}. {remedy}".rstrip()
+            f"The model has no {kind} {_quoted(missing[:5])}{more}. "
+            f"{hint if len(ids) else NO_FOLDER} {remedy}".rstrip()
         )
     return positions
 

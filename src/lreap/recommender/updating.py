@@ -33,9 +33,18 @@ def update(
     threads: int | None,
     progress: Progress | None,
     users: Any = None,
+    client: Any = None,
 ) -> Fitted:
     """What `Recommender.update` does."""
     forget = id_list(forget)
+    if client is not None:
+        return _update_on(client, old, new, forget, items, users, seed, threads, progress)
+    if old.apart:
+        from lreap.recommender.apart import changed
+
+        return changed(
+            old, lambda whole: update(whole, new, forget, items, seed, threads, progress, users)
+        )
     table = _changed_users(old, users)
     if not table:
         return _update(old, new, forget, items, seed, threads, progress)
@@ -49,6 +58,41 @@ def update(
         fitted = _update(fitted, new, rest, items, seed, threads, progress)
     with thread_pool(threads) as pool:
         return with_users(fitted, without_users(table, forget), Run(seed, pool))
+
+
+def _update_on(
+    client: Any,
+    old: Fitted,
+    new: Any,
+    forget: list[str],
+    items: Any,
+    users: Any,
+    seed: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> Fitted:
+    """The changed parts of the folder are written here, and the workers learn from all of it."""
+    if not old.apart:
+        raise LreapError("Only a model that was fitted with --histories is updated on a cluster.")
+    from lreap.recommender.apart import folder_of, kept_in
+    from lreap.recommender.spread import fit_spread, rewritten
+
+    folder = folder_of(old)
+    table = _changed_users(old, users)
+    changes = None if items is None else _read_changes(items, old.log)
+    has_others = changes or users is not None or (table and any(u in table.items for u in forget))
+    more = _checked(old.log, new, forget) if new is not None or not has_others else None
+    provenance = with_edition(old.provenance, changes, old.log) if changes else old.provenance
+    data = with_catalogue(rewritten(old.log, more, forget, old.model.newest), changes)
+    with thread_pool(threads) as pool:
+        run = Run(seed, pool, progress=progress)
+        with_ranker = old.model.ranker is not None
+        algorithm, model, sample = fit_spread(
+            client, old.algorithm, data, run, with_ranker, old.model
+        )
+        fitted = Fitted(algorithm, sample, retitled(old, changes), model, provenance)
+        fitted = with_users(fitted, without_users(table, forget) if table else None, run)
+    return kept_in(folder, replace(fitted, log=replace(data, kinds=sample.kinds)), old)
 
 
 def _changed_users(old: Fitted, users: Any) -> Catalogue | None:
@@ -102,25 +146,32 @@ def _read_changes(items: Any, data: EventLog) -> Catalogue:
     return read_catalogue(items, data.items, known=data.catalogue or NO_CATALOGUE)
 
 
-def _changed(data: EventLog, new: Any, forget: list[str]) -> EventLog:
+def _checked(data: EventLog, new: Any, forget: list[str]) -> EventLog | None:
+    """The new events, if there are any. It refuses an update that would change nothing."""
     if new is None and not forget:
         raise LreapError(
             "There is nothing to update. Give new ratings or items, or users to forget."
         )
-    if new is not None:
-        more = as_log(new, data)
-        if data.declared_scale:
-            check_scale(more.values, data.declared_scale)
+    more = None if new is None else as_log(new, data)
+    if more is not None and data.declared_scale:
+        check_scale(more.values, data.declared_scale)
+    names = [name for name in dict.fromkeys(forget) if more is None or name not in more.users]
+    unknown = int((data.users.positions(names) == UNKNOWN).sum())
+    if more is None and unknown == len(names):
+        known_positions(data.users, forget, "user", "Nothing was changed.")
+    if unknown:
+        log.warning(
+            "The model does not have %d of the %d users to forget.", unknown, len({*forget})
+        )
+    return more
+
+
+def _changed(data: EventLog, new: Any, forget: list[str]) -> EventLog:
+    more = _checked(data, new, forget)
+    if more is not None:
         data = merged(data, taken(more, ~already_in(more, data, by_fields=False)))
     if forget:
-        users = data.users.positions(dict.fromkeys(forget))
-        if new is None and (users == UNKNOWN).all():
-            known_positions(data.users, forget, "user", "Nothing was changed.")
-        if unknown := int((users == UNKNOWN).sum()):
-            log.warning(
-                "The model does not have %d of the %d users to forget.", unknown, len(users)
-            )
-        kept = ~np.isin(data.rows, users)
+        kept = ~np.isin(data.rows, data.users.positions(forget))
         if not kept.any():
             raise LreapError("That would forget every user. Delete the model file instead.")
         data = select(data, kept)

@@ -9,6 +9,7 @@ from lreap.arrays import Array
 from lreap.data.catalogue import Catalogue
 from lreap.data.matrix import RatingMatrix
 from lreap.data.stored import catalogue_arrays, load_catalogue
+from lreap.data.vocabulary import Vocabulary
 from lreap.errors import ModelFileError
 from lreap.models.content.features import ItemFeatures
 from lreap.ranking.model import Model, stored_features
@@ -39,8 +40,18 @@ class UserTable:
         return {
             name: {value.casefold(): value for value in sorted(set(column.values))}
             for name, column in self.table.columns.items()
-            if column.kind == "category"
+            if column.kind == "category" and len(column.values)
         }
+
+    def emptied(self) -> "UserTable":
+        """With no user, which is enough to encode a new one."""
+        columns = {
+            name: each._replace(values=each.values[:0]) for name, each in self.table.columns.items()
+        }
+        features = self.features and replace(
+            self.features, matrix=self.features.matrix.slice_rows(0, 0)
+        )
+        return UserTable(Catalogue(Vocabulary([]), columns), features)
 
     def arrays(self) -> dict[str, Array]:
         features = self.features.arrays() if self.features else {}

@@ -8,12 +8,14 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from lreap.errors import LreapError
-from lreap.recommender.estimators import load
+from lreap.recommender.recommender import Recommender, in_memory
 from lreap.server.live.folding import updated_from_store
 from lreap.server.logs import LOGGING
+from lreap.server.served import read_served
 from lreap.storage import locked
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,11 @@ def leave_with_parent() -> None:
 
 @contextmanager
 def updating(
-    paths: Sequence[Path], store: str, seconds: float, impression_seconds: float | None
+    paths: Sequence[Path],
+    folders: Sequence[str],
+    store: str,
+    seconds: float,
+    impression_seconds: float | None,
 ) -> Iterator[None]:
     """Fold the store into the model files every so often, during the block.
 
@@ -42,7 +48,9 @@ def updating(
 
     def repeat() -> None:
         while not stopped.wait(seconds):
-            update = context.Process(target=_update, args=(paths, store, impression_seconds))
+            update = context.Process(
+                target=_update, args=(paths, folders, store, impression_seconds)
+            )
             update.start()
             while update.is_alive() and not stopped.wait(0.2):
                 pass
@@ -60,7 +68,9 @@ def updating(
         thread.join(10)
 
 
-def _update(paths: Sequence[Path], store: str, impression_seconds: float | None) -> None:
+def _update(
+    paths: Sequence[Path], folders: Sequence[str], store: str, impression_seconds: float | None
+) -> None:
     logging.config.dictConfig(LOGGING)
     # So that it removes its draft on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -70,15 +80,21 @@ def _update(paths: Sequence[Path], store: str, impression_seconds: float | None)
     with suppress(KeyboardInterrupt):
         for path in paths:
             try:
-                _fold(path, store, impression_seconds)
+                _fold(path, folders, store, impression_seconds)
             except (LreapError, OSError, MemoryError) as error:
                 log.error("The update failed, and the store keeps its changes. %s", error)
 
 
-def _fold(path: Path, store: str, impression_seconds: float | None) -> None:
+def _fold(path: Path, folders: Sequence[str], store: str, impression_seconds: float | None) -> None:
     with locked(path):
-        old = load(path)
+        old = Recommender(read_served(path, folders))
         written = path.stat().st_mtime
-        new = updated_from_store(old, store, written=written, impression_seconds=impression_seconds)
+        fold = partial(
+            updated_from_store,
+            location=store,
+            written=written,
+            impression_seconds=impression_seconds,
+        )
+        new = in_memory(old, fold)
         if new is not old:
             new.save(path)

@@ -26,7 +26,9 @@ def described(fitted: Fitted, sha256: str, store: bool) -> answers.Description:
         sha256=sha256,
         users=len(data.users),
         items=len(data.items),
-        ratings=len(data) - data.duplicates,
+        ratings=fitted.apart.manifest.total("pairs")
+        if fitted.apart
+        else len(data) - data.duplicates,
         scale={"low": data.scale.low, "high": data.scale.high} if data.has_stars else None,
         implicit=data.implicit,
         event_kinds=[*data.kinds.named],

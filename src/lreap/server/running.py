@@ -10,7 +10,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -31,6 +31,7 @@ from lreap.server.metrics import SHARED_FOLDER_VARIABLE
 from lreap.server.protocol import LimitedProtocol
 from lreap.server.served import Served
 from lreap.server.watcher import ModelWatcher
+from lreap.storage import read_header
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class Models(NamedTuple):
     store: str | None
     challenger: Path | None
     share: float
+    folders: Sequence[str]
 
     @property
     def paths(self) -> list[Path]:
@@ -99,14 +101,19 @@ def serve(
     impression_seconds: float | None = None,
     challenger: Path | None = None,
     share: float = 0,
+    folders: Sequence[str] = (),
 ) -> None:
     """Answer until Ctrl-C or SIGTERM. With one worker, `on_ready` is given the page's address."""
     # So that SIGTERM too removes the scratch folders on its way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    models = Models(path, store, challenger, share)
+    models = Models(path, store, challenger, share, folders)
+    if folders and not any("histories" in read_header(each) for each in models.paths):
+        raise LreapError(f"{path} holds its users' events itself. Leave out --histories.")
     with ExitStack() as stack:
         if store and update_seconds:
-            stack.enter_context(updating(models.paths, store, update_seconds, impression_seconds))
+            stack.enter_context(
+                updating(models.paths, folders, store, update_seconds, impression_seconds)
+            )
         if workers > 1:
             _run_workers(models, address, workers)
         else:
@@ -116,8 +123,8 @@ def serve(
 
 def worker_app() -> ASGIApp:
     leave_with_parent()
-    path, store, challenger, share, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
-    models = Models(Path(path), store, challenger and Path(challenger), share)
+    path, store, challenger, share, folders, anonymous = json.loads(os.environ[_WORKER_VARIABLE])
+    models = Models(Path(path), store, challenger and Path(challenger), share, folders)
     while True:
         try:
             return _app(models, Access.from_environment(anonymous))
@@ -136,7 +143,7 @@ def worker_app() -> ASGIApp:
 
 def _run_workers(models: Models, address: Address, workers: int) -> None:
     for path in models.paths:
-        _check(path, models.store)
+        _check(path, models)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ[SHARED_FOLDER_VARIABLE] = scratch
         os.environ[_WORKER_VARIABLE] = json.dumps([*models, address.access.anonymous], default=str)
@@ -145,20 +152,22 @@ def _run_workers(models: Models, address: Address, workers: int) -> None:
             raise LreapError(f"A worker could not start. {failure.read_text('utf-8')}")
 
 
-def _check(path: Path, store: str | None) -> None:
+def _check(path: Path, models: Models) -> None:
     """So that a bad file or store is refused before anything listens."""
-    fitted = Served.read(path).fitted
-    if store is not None:
-        store_to_serve(fitted, store)
+    fitted = Served.read(path, models.folders).fitted
+    if models.store is not None:
+        store_to_serve(fitted, models.store)
 
 
 def _app(models: Models, access: Access, on_ready: Callable[[], object] | None = None) -> ASGIApp:
     # Or each full collection would stall requests while it walks every imported module.
     gc.freeze()
-    watcher = ModelWatcher(models.champion, models.store, on_ready)
+    watcher = ModelWatcher(models.champion, models.store, on_ready, folders=models.folders)
     challenger = None
     if models.challenger:
-        challenger = ModelWatcher(models.challenger, models.store, metrics=watcher.metrics)
+        challenger = ModelWatcher(
+            models.challenger, models.store, metrics=watcher.metrics, folders=models.folders
+        )
     # One list is too small a job to share out. More cores are used by more workers.
     threadpool_limits(1, "blas")
     return create_app(watcher, access, challenger, models.share)

@@ -5,8 +5,9 @@ import hashlib
 import math
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ import numpy as np
 
 from lreap.arrays import UNKNOWN, Mask
 from lreap.errors import ModelFileError
-from lreap.recommender.estimators import load
+from lreap.recommender.estimators import algorithm_named
 from lreap.recommender.explanations import has_neighbourhoods
 from lreap.recommender.fitted import Fitted
-from lreap.recommender.recommender import Recommender, parts_of
+from lreap.recommender.model_file import read_model, with_histories
+from lreap.recommender.recommender import Recommender
 from lreap.server.answers import Description, Item
 from lreap.server.batches import Batches
 from lreap.server.description import described
@@ -39,8 +41,8 @@ class Served:
         self._has_store = False
 
     @classmethod
-    def read(cls, path: Path) -> "Served":
-        """Load a model file, or raise `ModelFileError`."""
+    def read(cls, path: Path, folders: Sequence[str] = ()) -> "Served":
+        """Load a model file and any of the `folders` that is its own, or raise `ModelFileError`."""
         if not path.is_file():
             raise ModelFileError(f"There is no model file at {path}. Check the path.")
         # Loading maps the file into memory, so a `cp` over it meanwhile would kill the process.
@@ -49,7 +51,7 @@ class Served:
             with own.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
             try:
-                return cls(parts_of(load(own)), sha256, path.stat().st_mtime)
+                return cls(read_served(own, folders), sha256, path.stat().st_mtime)
             except ModelFileError as error:
                 raise ModelFileError(str(error).replace(str(own), str(path))) from error
 
@@ -71,19 +73,23 @@ class Served:
     def warm(self) -> None:
         """Ask each kind of question once, so that no client waits for a kernel or a table."""
         model = self.model
-        user, item = model.users.names[0], model.items.names[0]
+        item = model.items.names[0]
         stranger = {item: self.fitted.log.scale.high}
-        model.recommend(user, love=1, diversity=0.5)
-        model.recommend(user, horizon="next", reasons=True)
+        user = next(iter(model.users), None)
+        lists = partial(model.recommend, user) if user else partial(model.recommend_for, stranger)
+        lists(love=1, diversity=0.5)
+        lists(horizon="next", reasons=True)
         model.recommend_for(stranger)
-        for person in (user, stranger, {}):
+        for person in (user or {}, stranger, {}):
             model.rank(person, [item])
             model.explain(person, item)
             if has_neighbourhoods(self.fitted):
                 model.neighbourhood_weights(person)
         model.similar(item)
         self.item_index.find(item, 1)
-        self.user_index.find(user, 1)
+        # A folder's ids are loaded only if somebody searches them.
+        if user and not self.fitted.apart:
+            self.user_index.find(user, 1)
         if has_neighbourhoods(self.fitted):
             _ = self.neighbourhoods
 
@@ -139,3 +145,9 @@ class Served:
         for name in ("model", "batches", *stale):
             vars(new).pop(name, None)
         return new
+
+
+def read_served(path: Path, folders: Sequence[str]) -> Fitted:
+    """A model that holds its own users needs no folder, so it can replace one that does."""
+    fitted = read_model(path, algorithm_named)
+    return with_histories(fitted, folders, path) if fitted.apart and folders else fitted

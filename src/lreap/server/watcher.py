@@ -33,13 +33,15 @@ class ModelWatcher:
         store: str | None = None,
         on_ready: Callable[[], object] | None = None,
         metrics: Metrics | None = None,
+        folders: Sequence[str] = (),
     ) -> None:
         self.ready = asyncio.Event()
         self.metrics = metrics or Metrics()
         self._path = path
+        self._folders = folders
         self._on_ready = on_ready
         self._tried = self._signature()
-        self._served = Served.read(path)
+        self._served = Served.read(path, folders)
         self.feed: Feed | None = None
         if store is not None:
             opened = store_to_serve(self._served.fitted, store)
@@ -66,6 +68,8 @@ class ModelWatcher:
         self.ready.set()
         self.metrics.model_loaded.set_to_current_time()
         log.info("Ready, with %s.", self._named())
+        if self._served.fitted.apart and not self._folders:
+            log.warning("It knows none of its users. To serve them too, give --histories.")
         if self._on_ready:
             await asyncio.to_thread(self._on_ready)
         await asyncio.gather(self._follow_file(), *([self.feed.watch()] if self.feed else []))
@@ -85,7 +89,7 @@ class ModelWatcher:
 
     async def _swap(self, first_try: bool) -> bool:
         try:
-            new = await asyncio.to_thread(Served.read, self._path)
+            new = await asyncio.to_thread(Served.read, self._path, self._folders)
             await asyncio.to_thread(new.warm)
             if self.feed:
                 require_own_store(new.fitted, self.feed.store)

@@ -3,7 +3,9 @@
 from typing import Any, Protocol, runtime_checkable
 
 from lreap.arrays import Floats, Indices
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
+from lreap.training.partitioned import PartitionedMatrix
+from lreap.training.scorer import Scorer
 from lreap.training.trainer import Run, Trainer
 
 
@@ -15,6 +17,25 @@ class Updates(Protocol):
         self, old: Any, matrix: RatingMatrix, old_users: Indices, old_items: Indices, run: Run
     ) -> Trainer:
         """A short fit from the scorer `old`, in which the rows and columns had these positions."""
+
+
+@runtime_checkable
+class Sharded(Protocol):
+    """An algorithm that can learn from ratings that are spread over a cluster."""
+
+    def sharded_trainer(self, matrix: PartitionedMatrix, sample: RatingMatrix, run: Run) -> Trainer:
+        """Like `Algorithm.trainer`. The `sample` is some rows of the matrix, or all."""
+
+    def memory(self, matrix: Counts) -> int:
+        """The bytes that all its shards need together."""
+
+
+@runtime_checkable
+class ForgetsUsers(Protocol):
+    """A scorer that gives a folded-in user the scores of a trained one."""
+
+    def without_users(self) -> Scorer:
+        """The same scorer, with nothing of any user."""
 
 
 @runtime_checkable

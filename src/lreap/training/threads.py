@@ -40,6 +40,10 @@ class Threads:
         self.count = count
         self._pool = ThreadPoolExecutor(count - 1, "lreap") if count > 1 else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """On a cluster, a worker's threads each take a partition of their own."""
+        return Threads, ()
+
     def map(
         self, kernel: Callable[..., Result], spans: Sequence[Span], *arguments: Any
     ) -> list[Result]:

@@ -31,6 +31,10 @@ class Run:
     def __post_init__(self) -> None:
         whole_number("The seed", self.seed, 0, MAX_SEED)
 
+    def report(self, stage: str, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(stage, done, total)
+
     def random(self, *key: int) -> np.random.Generator:
         """The random stream for a key, such as a step's number, which a resumed fit finds again."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))

@@ -6,6 +6,7 @@ from lreap.data.synthetic import demo_ratings
 from lreap.data.views import to_matrix
 from lreap.models.implicit.als import ImplicitALS, confidence_and_noise
 from lreap.models.implicit.ease import fit_ease
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 
@@ -29,7 +30,7 @@ def test_the_holdout_parts_the_ratings(matrix):
 
 
 def test_each_links_column_is_a_ridge_regression_on_the_other_items(matrix):
-    links = fit_ease(matrix, matrix.n_columns, 100, Threads())
+    links = fit_ease(PartitionedMatrix.of(matrix), matrix.n_columns, 100, Threads())
     dense = matrix.csr().toarray().astype(float)[:, links.head] / 5
     gram = dense.T @ dense
     penalty = 100 + 1e-5 * np.trace(gram)
@@ -39,8 +40,11 @@ def test_each_links_column_is_a_ridge_regression_on_the_other_items(matrix):
 
 
 def test_sweeps_lower_the_weighted_squared_error(matrix):
-    confidence, noise = confidence_and_noise(matrix)
-    solver, stars = ImplicitALS(matrix, confidence, RUN), matrix.csr().toarray()
+    confidence, noise = confidence_and_noise(PartitionedMatrix.of(matrix))
+    solver, stars = (
+        ImplicitALS(PartitionedMatrix.of(matrix), confidence, RUN),
+        matrix.csr().toarray(),
+    )
     weights = np.where(stars > 0, confidence * stars / 5, 1)
 
     def loss(sweeps):

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lreap.arrays import UNKNOWN, Array, Floats, Indices
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.errors import ModelFileError
 from lreap.kernels.implicit import Bytes, follow_links, upper_gram
 from lreap.models.defaults import filled
 from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.settings import setting
 from lreap.training.threads import Threads, spans
 from lreap.training.trainer import Run
@@ -91,23 +92,24 @@ class EASE(ImplicitAlgorithm):
         return 16 * min(self.head, matrix.n_columns) ** 2 + 48 * len(matrix)
 
     def learn(self, matrix: RatingMatrix, run: Run) -> ItemWeights:
-        return fit_ease(matrix, min(self.head, matrix.n_columns), self.penalty, run.threads)
+        size = min(self.head, matrix.n_columns)
+        return fit_ease(PartitionedMatrix.of(matrix), size, self.penalty, run.threads)
 
     def restore(self, stored: StoredArrays, n_items: int) -> ItemWeights:
         return ItemWeights.load(stored, n_items)
 
 
-def default_penalty(matrix: RatingMatrix) -> float:
+def default_penalty(matrix: Counts) -> float:
     """Accuracy is flat over a factor of four around it."""
     return float(150 * (len(matrix) / 1e5) ** 0.3)
 
 
 def fit_ease(
-    matrix: RatingMatrix, size: int, penalty: Array | float, threads: Threads
+    matrix: PartitionedMatrix, size: int, penalty: Array | float, threads: Threads
 ) -> ItemWeights:
     """Regress each of the `size` most rated items on all the others among them."""
     head = np.sort(np.argsort(-matrix.column_counts, kind="stable")[:size]).astype(np.int32)
-    gram = _gram(matrix, head, threads)
+    gram = matrix.parts.total(_gram, head, threads)
     # The second term keeps single precision enough for the inverse.
     gram[np.diag_indices(size)] += np.full(matrix.n_columns, penalty)[head] + 1e-5 * np.trace(gram)
     # Transposed, the upper triangle is the lower one in the order that LAPACK changes in place.

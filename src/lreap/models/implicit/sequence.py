@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from lreap.arrays import Array, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.errors import ModelFileError
 from lreap.kernels.sequence import near_items
+from lreap.models.implicit.strongest import links_table, strongest_total
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads, spans
 
 # Two events of a user are linked up to `REACH` places apart, by e^(-places between / `DECAY`).
@@ -57,21 +60,12 @@ class Transitions:
     weights: Floats
 
     @classmethod
-    def fit(cls, matrix: RatingMatrix, threads: Threads) -> "Transitions":
-        entries, starts, ties = Chronology.of(matrix)
-        items = matrix.indices[entries]
+    def fit(cls, matrix: PartitionedMatrix, threads: Threads) -> "Transitions":
         counts = matrix.column_counts
-        item_indptr = indptr_of(np.bincount(items, minlength=matrix.n_columns))
-        # However often a user goes between two items, that is one user's word.
-        shares = (matrix.pair_events().counts ** -0.5).astype(np.float32)[entries]
-        blocks = threads.distribute(
-            near_items,
-            spans(item_indptr, max(16_384, matrix.n_columns)),
-            *(item_indptr, np.argsort(items, kind="stable")),
-            *(matrix.rows()[entries], items, 2 * starts + ties, ties.astype(np.int32), shares),
-            *(_CLOSENESS, ((counts + 1) ** -0.25).astype(np.float32), REACH, MOST_LINKS),
-        )
-        lengths, linked, weights = map(np.concatenate, zip(*blocks, strict=True))
+        table = strongest_total(matrix.parts, _near, counts, threads, room=MOST_LINKS)
+        lengths = np.diff(table.indptr)
+        linked = table.indices.astype(np.int32, copy=False)
+        weights = table.data.view(np.float32).reshape(-1, 2)
         sources = np.arange(len(counts)).repeat(lengths)
         strongest = np.zeros(len(counts), np.float32)
         weights /= np.sqrt(counts + 1, dtype=np.float32)[sources, None]
@@ -91,3 +85,21 @@ class Transitions:
         if not (spans_items and ordered and ((items >= 0) & (items < n_items)).all()):
             raise ModelFileError("its transitions do not match its items")
         return cls(indptr, items, stored.take("weights", np.float32, len(items), 2))
+
+
+def _near(matrix: RatingMatrix, counts: Offsets, threads: Threads) -> sparse.csr_array:
+    """One partition's links. Each has its two weights as one complex number, for SciPy to add."""
+    entries, starts, ties = Chronology.of(matrix)
+    items = matrix.indices[entries]
+    item_indptr = indptr_of(np.bincount(items, minlength=matrix.n_columns))
+    # However often a user goes between two items, that is one user's word.
+    shares = (matrix.pair_events().counts ** -0.5).astype(np.float32)[entries]
+    blocks = threads.distribute(
+        near_items,
+        spans(item_indptr, max(16_384, matrix.n_columns)),
+        *(item_indptr, np.argsort(items, kind="stable")),
+        *(matrix.rows()[entries], items, 2 * starts + ties, ties.astype(np.int32), shares),
+        *(_CLOSENESS, ((counts + 1) ** -0.25).astype(np.float32), REACH, MOST_LINKS),
+    )
+    lengths, linked, weights = map(np.concatenate, zip(*blocks, strict=True))
+    return links_table(lengths, linked, weights.view(np.complex64).ravel())

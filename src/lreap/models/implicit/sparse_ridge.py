@@ -4,15 +4,19 @@ Each item is regressed on its nearest neighbours alone, as in fsSLIM (Ning and K
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from lreap.arrays import UNKNOWN, Array, Floats, Indices
+from lreap.arrays import UNKNOWN, Array, Floats, Indices, Offsets
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.errors import ModelFileError
 from lreap.kernels.links import Rows, add_product, descend_weights, nearest_sources, product_at
 from lreap.models.implicit.base import ItemModel
+from lreap.models.implicit.strongest import links_table, strongest_total
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads, spans
 
 # Under a heavy penalty, a third sweep adds nothing.
@@ -73,32 +77,53 @@ def load_sparse(stored: StoredArrays, n_rows: int, n_columns: int) -> RatingMatr
     return matrix
 
 
-def sparse_ridge(
-    sources: RatingMatrix,
-    targets: RatingMatrix,
-    penalties: Array | float,
-    neighbours: Array | int,
-    threads: Threads,
-) -> RatingMatrix:
-    """Sparse weights W, shaped (items, items), such that `sources` @ W is near `targets`.
+class _Items(NamedTuple):
+    """Of each item, over all partitions. Its curvature is its squared norm plus its penalty."""
 
-    Both are shaped (rows, items). `penalties` are by source, and above zero. `neighbours` says how
-    many sources each target may have, and no item is its own source.
+    counts: Offsets
+    penalties: Floats
+    curvatures: Floats
+    neighbours: Offsets
+
+
+def sparse_ridge(
+    matrix: PartitionedMatrix, penalties: Array | float, neighbours: Array | int, threads: Threads
+) -> RatingMatrix:
+    """Sparse weights W, shaped (items, items), such that `matrix` @ W is near `matrix`.
+
+    `penalties` are by source, and above zero. `neighbours` says how many sources each target may
+    have, and no item is its own source. Each partition solves the regression on its own users. A
+    weight is the mean of theirs, in which each counts by the source's curvature there.
     """
-    n_items, by_source = sources.n_columns, sources.transposed()
-    by_target = by_source if targets is sources else targets.transposed()
-    penalties = np.full(n_items, penalties, np.float32)
-    squares = np.bincount(by_source.rows(), by_source.values**2, n_items)
+    penalties = np.full(matrix.n_columns, penalties, np.float32)
+    curvatures = (matrix.column_sums(2) + penalties).astype(np.float32)
+    room = np.full(matrix.n_columns, neighbours, np.int64)
+    items = _Items(matrix.column_counts, penalties, curvatures, room)
+    problem = matrix.shares, items, threads
+    by_target = strongest_total(
+        matrix.parts, _weights, *problem, room=room, scales=np.sqrt(curvatures)
+    )
+    return RatingMatrix.from_scipy(by_target).transposed()
+
+
+def _weights(
+    matrix: RatingMatrix, share: float, items: _Items, threads: Threads
+) -> sparse.csr_array:
+    """One partition's part of the weights, with a row for each target."""
+    by_item = matrix.transposed()
+    penalties = items.penalties * np.float32(share)
+    squares = np.bincount(matrix.indices, matrix.values**2, matrix.n_columns)
     curvatures = (squares + penalties).astype(np.float32)
-    room = indptr_of(np.where(by_target.row_counts, neighbours, 0))
-    found, weights = np.full(room[-1], UNKNOWN, np.int32), np.zeros(room[-1], np.float32)
-    owners = np.repeat(np.arange(n_items), np.diff(room))
+    room = indptr_of(np.where(by_item.row_counts, items.neighbours, 0))
+    found = np.full(room[-1], UNKNOWN, np.int32)
+    weights = np.zeros(room[-1], np.float32)
     # Each call sets up arrays as long as a row and a column, which its span should outweigh.
-    cuts = spans(by_target.indptr, max(sum(sources.shape) // 4, 16_384))
-    wanted = triple(by_target)
-    search = wanted, triple(sources), np.sqrt(curvatures), room, found
+    cuts = spans(by_item.indptr, max(sum(matrix.shape) // 4, 16_384))
+    search = triple(by_item), triple(matrix), np.sqrt(items.curvatures), room, found
     threads.distribute(nearest_sources, cuts, *search, indptr=room)
-    found[by_source.row_counts[found] > LARGEST_RATIO * by_target.row_counts[owners]] = UNKNOWN
-    problem = wanted, triple(by_source), sources.n_rows, penalties, curvatures
+    found[items.counts[found] > LARGEST_RATIO * items.counts.repeat(np.diff(room))] = UNKNOWN
+    problem = triple(by_item), triple(by_item), matrix.n_rows, penalties, curvatures
     threads.distribute(descend_weights, cuts, *problem, room, found, SWEEPS, weights, indptr=room)
-    return RatingMatrix(room, found, weights, n_items).select(found != UNKNOWN).transposed()
+    weights *= (curvatures / items.curvatures)[found]
+    links = RatingMatrix(room, found, weights, matrix.n_columns).select(found != UNKNOWN)
+    return links_table(links.row_counts, links.indices, links.values)

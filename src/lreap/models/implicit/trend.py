@@ -7,8 +7,10 @@ A user counts once for an item, and one user is no trend: an item's latest user 
 decayed counts until another follows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,9 @@ from lreap.arrays import Array, Doubles, Indices, Mask
 from lreap.data.matrix import RatingMatrix, times_of
 from lreap.errors import ModelFileError
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
+from lreap.training.partitions import Partitions
+from lreap.training.shards import add_up
 
 # As shares of the log. The first count never decays.
 HALF_LIVES = np.array([np.inf, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 1024])
@@ -49,25 +54,17 @@ class Trend:
     usual: float
 
     @classmethod
-    def of(cls, matrix: RatingMatrix) -> "Trend":
-        size = matrix.n_columns
-        order = np.argsort(times_of(matrix), kind="stable")
-        items, times = matrix.indices[order], times_of(matrix)[order]
-        worth = np.square(matrix.values[order], dtype=np.float64)
-        unit = float(worth.mean())
-        followed = _followed(items, size)
-        ages = _later(times, followed) / max(followed.sum(), 1)
-        decayed = _decayed(items, worth * followed / unit, ages, len(matrix), size)
-        decayed[0] = np.bincount(items, worth / unit, size)
-        firsts = np.zeros(size)
-        np.maximum.at(firsts, items, ages)
+    def of(cls, matrix: PartitionedMatrix) -> "Trend":
+        """A partition is a random share of the users, so its own events tell an event's age."""
+        places = Partitions(range(len(matrix.parts)))
+        owners = matrix.parts.total(_latest, places, add=_latest_of_all).partitions
+        own = places, matrix.shares, owners, matrix.mean, len(matrix)
+        sums = matrix.parts.total(_sums, *own, add=_add_sums)
+        unit = float(sums.decayed[0].sum()) / len(matrix)
         counts = matrix.column_counts.astype(np.float64)
-        surplus = np.bincount(
-            items, matrix.values[order] - np.mean(matrix.values, dtype=float), size
-        )
-        marks = times[np.ceil(np.arange(1, MARKS + 1) * len(times) / MARKS).astype(int) - 1]
-        usual = float(np.median(matrix.row_counts[matrix.row_counts > 0]))
-        return cls(decayed, counts, surplus / (counts + PRIOR_RATINGS), firsts, marks, unit, usual)
+        quality = sums.surplus / (counts + PRIOR_RATINGS)
+        marks = np.append(np.minimum(sums.marks[:-1], matrix.newest), matrix.newest)
+        return cls(sums.decayed / unit, counts, quality, sums.ages, marks, unit, sums.usual)
 
     def timeless(self) -> "Trend":
         """As if nothing decayed."""
@@ -149,6 +146,61 @@ class Trend:
         if min(decayed.min(), counts.min(), ages.min()) < 0 or min(*units, counts.sum()) <= 0:
             raise ModelFileError("its trend has a count or an age that is out of range")
         return cls(decayed, counts, quality, ages, marks, *units)
+
+
+class _Latest(NamedTuple):
+    """The time of each item's last event, and the partition that has it."""
+
+    times: Doubles
+    partitions: Array
+
+
+def _latest(matrix: RatingMatrix, place: int) -> _Latest:
+    times = np.full(matrix.n_columns, -np.inf)
+    np.maximum.at(times, matrix.indices, times_of(matrix))
+    return _Latest(times, np.full(len(times), place))
+
+
+def _latest_of_all(parts: Sequence[_Latest]) -> _Latest:
+    times, partitions = map(np.array, zip(*parts, strict=True))
+    best = times.argmax(axis=0), np.arange(times.shape[1])
+    return _Latest(times[best], partitions[best])
+
+
+class _Sums(NamedTuple):
+    """A partition's part of a `Trend`. The `marks` and `usual` are times its share of the log."""
+
+    decayed: Doubles
+    surplus: Doubles
+    marks: Doubles
+    usual: float
+    ages: Doubles
+
+
+def _sums(
+    matrix: RatingMatrix, place: int, share: float, owners: Array, mean: float, total: int
+) -> _Sums:
+    size = matrix.n_columns
+    order = np.argsort(times_of(matrix), kind="stable")
+    items = matrix.indices[order]
+    times = times_of(matrix)[order]
+    stars = matrix.values[order]
+    worth = np.square(stars, dtype=np.float64)
+    followed = _followed(items, size) | (owners != place)[items]
+    ages = _later(times, followed) / max(followed.sum(), 1)
+    decayed = _decayed(items, worth * followed, ages, total, size)
+    decayed[0] = np.bincount(items, worth, size)
+    firsts = np.zeros(size)
+    np.maximum.at(firsts, items, ages)
+    surplus = np.bincount(items, stars - np.float64(mean), size).astype(np.float64)
+    marks = times[np.ceil(np.arange(1, MARKS + 1) * len(times) / MARKS).astype(int) - 1]
+    usual = float(np.median(matrix.row_counts[matrix.row_counts > 0]))
+    return _Sums(decayed, surplus, share * marks, share * usual, firsts)
+
+
+def _add_sums(parts: Sequence[_Sums]) -> _Sums:
+    decayed, surplus, marks, usual, ages = zip(*parts, strict=True)
+    return _Sums(add_up(decayed), add_up(surplus), add_up(marks), sum(usual), np.max(ages, axis=0))
 
 
 def _followed(items: Indices, size: int) -> Mask:

@@ -12,6 +12,7 @@ from lreap.models.implicit.base import ImplicitAlgorithm, ItemModel
 from lreap.models.implicit.trend import HALF_LIVES, TRAITS, Trend, bounded_exp
 from lreap.storage import StoredArrays, nested
 from lreap.training.minimum import penalised_minimum
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.trainer import Run
 
 WINDOWS = 4
@@ -96,7 +97,7 @@ def _counts_places(matrix: RatingMatrix) -> bool:
 
 
 def _outcome(past: RatingMatrix, coming: RatingMatrix, weight: float) -> _Outcome:
-    trend = Trend.of(past)
+    trend = Trend.of(PartitionedMatrix.of(past))
     rows, worth, known = coming.rows(), liked_worth(coming.values), trend.counts > 0
     worth *= weight / np.bincount(rows, worth)[rows]
     demand = np.bincount(coming.indices, worth, coming.n_columns)
@@ -142,7 +143,7 @@ class Trending(ImplicitAlgorithm):
 
     def learn(self, matrix: RatingMatrix, run: Run) -> Demand:
         weights = forecaster.weights if (forecaster := fit_forecaster(matrix)) else TIMELESS
-        trend = Trend.of(matrix)
+        trend = Trend.of(PartitionedMatrix.of(matrix))
         return Demand(trend.forecast(weights).astype(np.float32), trend, weights)
 
     def restore(self, stored: StoredArrays, n_items: int) -> Demand:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from lreap.arrays import Indices
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.kernels.simd import padded
 from lreap.models.defaults import filled, mean_rating
 from lreap.models.lreap import boldness
@@ -14,6 +14,7 @@ from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.trainer import LocalTrainer
 from lreap.storage import StoredArrays
 from lreap.training.loop import train
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.scorer import Scorer
 from lreap.training.trainer import Run, Trainer
 
@@ -55,13 +56,19 @@ class LREAP(Settings):
             level = round(boldness.by_density(matrix), 2)
         return replace(self, boldness=level).resolved(matrix, run)
 
-    def memory(self, matrix: RatingMatrix) -> int:
+    def memory(self, matrix: Counts) -> int:
         row = 4 * self.hidden * padded(self.anchors)
         head = 1600 * sum(matrix.shape) + 8 * len(matrix) if self.head_share else 0
         return 15 * row * matrix.n_rows + 18 * row * matrix.n_columns + 64 * len(matrix) + head
 
     def trainer(self, matrix: RatingMatrix, run: Run) -> LocalTrainer:
-        return LocalTrainer(self, matrix, run, Network.initial(self, matrix, run))
+        return self.sharded_trainer(PartitionedMatrix.of(matrix), matrix, run)
+
+    def sharded_trainer(
+        self, matrix: PartitionedMatrix, sample: RatingMatrix, run: Run
+    ) -> LocalTrainer:
+        """The network starts from the `sample`, and is trained on all of the matrix."""
+        return LocalTrainer(self, matrix, sample, run, Network.initial(self, sample, run))
 
     def warm_trainer(
         self,
@@ -78,7 +85,7 @@ class LREAP(Settings):
             self, steps=steps, rate=max(self.rate * _WARM_RATE, 1e-9), head_sweeps=sweeps
         )
         start = old.network.reindexed(old_users, old_items, mean_rating(matrix))
-        return LocalTrainer(brief, matrix, run, start)
+        return LocalTrainer(brief, PartitionedMatrix.of(matrix), matrix, run, start)
 
     def load_scorer(
         self, stored: StoredArrays, by_user: StoredArrays, shape: tuple[int, int]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lreap.arrays import Array, Doubles, Floats, Offsets
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts
 from lreap.kernels.regression import PACKED, gram_rows, sample_rows
 from lreap.kernels.simd import LANES, aligned_zeros
 from lreap.models.layout import Layout
-from lreap.models.lreap.head import RANK, Head, grades, normal_scores, regression_table
+from lreap.models.lreap.head import RANK, Head, grades, regression_table
 from lreap.models.lreap.inputs import with_one
 from lreap.models.lreap.network import Network, row_normals
 from lreap.models.lreap.settings import Settings, Stream
@@ -124,10 +124,12 @@ class UserSampler:
 class HeadSampler:
     """Draws the items and the priors, and keeps a running summary of the samples."""
 
-    def __init__(self, settings: Settings, matrix: RatingMatrix, run: Run, start: Network) -> None:
+    def __init__(
+        self, settings: Settings, matrix: Counts, scores: Floats, run: Run, start: Network
+    ) -> None:
         self._run, self._n_ratings = run, len(matrix)
         self._burn_in = min(settings.steps * settings.head_sweeps // 5, _MOST_BURN_IN)
-        self.normal_scores = normal_scores(matrix)
+        self.normal_scores = scores
         self._user_scale = settings.user_context or 1.0
         roots = np.sqrt(np.append(matrix.column_counts, 0))
         popularity = roots * len(matrix) / (roots**3).sum()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lreap.arrays import Array, Floats, Offsets
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.kernels.folding import MEAN_SHRINKAGE, TYPICAL_COUNT
 from lreap.models.lreap.settings import Settings
 
@@ -33,7 +33,7 @@ def gains(settings: Settings, stars: Array) -> Floats:
     return np.asarray(stars + settings.gain * (curved - stars), np.float32)
 
 
-def fame(matrix: RatingMatrix, others: Offsets) -> Floats:
+def fame(matrix: Counts, others: Offsets) -> Floats:
     """Item popularity as a feature, given how many *others* rated each item. Typically 0."""
     counts = matrix.column_counts
     typical = counts @ np.sqrt(counts) / len(matrix)

@@ -11,7 +11,7 @@ from lreap.kernels.simd import padded
 from lreap.models.anchors import Anchors
 from lreap.models.defaults import mean_rating
 from lreap.models.lreap.head import Head
-from lreap.models.lreap.pretraining import pretrain
+from lreap.models.lreap.pretraining import Pretraining
 from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
 from lreap.storage import StoredArrays, nested
@@ -63,19 +63,20 @@ class Network:
     items: Weights
     shared: Shared
     head: Head
+    # Only before training.
+    pretraining: Pretraining | None = None
 
     @classmethod
     def initial(cls, settings: Settings, matrix: RatingMatrix, run: Run) -> "Network":
-        """The network before training, in which the users have rows only if they are pretrained."""
+        """The network before training, in which the users have no rows yet."""
         mean, n_items = mean_rating(matrix), matrix.n_columns
         neighbourhoods = settings.anchors, settings.kernel, settings.width
-        n_users = matrix.n_rows if settings.pretraining else 0
-        users = random_weights(settings, run, Stream.USERS, 0, n_users, mean)
+        users = random_weights(settings, run, Stream.USERS, 0, 0, mean)
         items = random_weights(settings, run, Stream.ITEMS, 0, n_items, mean)
+        pretraining = None
         if settings.pretraining:
-            pretrain(
-                settings, matrix, (users.encoder, items.encoder), run.random(Stream.PRETRAINING)
-            )
+            pretraining = Pretraining.find(settings, matrix, run.random(Stream.PRETRAINING))
+            pretraining.move_items(settings, items.encoder)
         lengths = settings.user_context, settings.item_context
         return cls(
             Anchors.draw(matrix, *neighbourhoods, run.random(Stream.ANCHORS)),
@@ -84,6 +85,7 @@ class Network:
             items,
             Shared(*(np.zeros(shape, np.float32) for shape in _shared_shapes(settings, n_items))),
             Head.absent(),
+            pretraining,
         )
 
     def reindexed(self, old_users: Indices, old_items: Indices, mean: float) -> "Network":

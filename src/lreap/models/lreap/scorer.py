@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lreap.arrays import Array, Floats, Indices
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.kernels.autoencoder import activate
 from lreap.kernels.folding import Encoder, Head, Neighbourhoods, encode_users
 from lreap.kernels.sampling import EVERYTHING
@@ -14,9 +14,10 @@ from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import MixtureScorer
 from lreap.models.defaults import mean_rating, rating_std
 from lreap.models.lreap import inputs
-from lreap.models.lreap.network import Network
+from lreap.models.lreap.network import Network, Weights
 from lreap.models.lreap.settings import Settings
 from lreap.storage import StoredArrays
+from lreap.training.scorer import no_histories
 from lreap.training.threads import Threads, spans
 
 # The most ratings that `contributions` leaves out in one call.
@@ -48,20 +49,45 @@ class LocalScorer(MixtureScorer):
         cls, settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
     ) -> "LocalScorer":
         """Encode every user and item of the training `matrix`."""
+        moments = mean_rating(matrix), rating_std(matrix)
+        sums = _item_sums(settings, network, matrix, threads)
+        scorer = cls.of_items(settings, network, matrix, sums, moments)
+        return scorer.with_users(network.users, matrix, threads)
+
+    @classmethod
+    def of_items(
+        cls,
+        settings: Settings,
+        network: Network,
+        matrix: Counts,
+        sums: Floats,
+        moments: tuple[float, float],
+    ) -> "LocalScorer":
+        """A scorer that has only the unknown user, given each item's encoder sum."""
         shared, share = network.shared, settings.head_share
-        items = _encode_items(settings, network, matrix, threads)
+        items = _encode_items(settings, network, matrix, sums)
         items *= settings.scale * (1 - share)
         fame = inputs.fame(matrix, np.append(matrix.column_counts, 0))
         offsets = np.append(shared.offsets, np.float32(0)) + shared.fame_weight * fame
         offsets *= 1 - share
+        users = tuple(aligned_zeros(0, each) for each in _user_widths(settings))
+        return cls._of_tables(settings, network, moments, users, items, offsets).without_users()
 
-        users = tuple(aligned_zeros(matrix.n_rows + 1, each) for each in _user_widths(settings))
-        moments = mean_rating(matrix), rating_std(matrix)
-        scorer = cls._of_tables(settings, network, moments, users, items, offsets)
+    def with_users(self, weights: Weights, matrix: RatingMatrix, threads: Threads) -> "LocalScorer":
+        """With these training users in place of its own."""
+        widths = _user_widths(self.settings)
+        users = tuple(aligned_zeros(matrix.n_rows + 1, each) for each in widths)
         rows = matrix.indptr, matrix.indices, matrix.values
         cuts = [*spans(matrix.indptr), (matrix.n_rows, matrix.n_rows + 1)]
-        threads.map(encode_users, cuts, *rows, *scorer.user_model, _NO_SUMS, users)
-        return scorer
+        threads.map(encode_users, cuts, *rows, *self.user_model, _NO_SUMS, users)
+        network = replace(self.network, users=weights)
+        items = self.item_table, self.item_offsets
+        return self._of_tables(self.settings, network, self.moments, users, *items)
+
+    def without_users(self) -> "LocalScorer":
+        weights = Weights(*(array[:0].copy() for array in self.network.users))
+        nobody = no_histories(len(self.item_table) - 1).slice_rows(0, 0)
+        return self.with_users(weights, nobody, Threads())
 
     @classmethod
     def load(
@@ -188,20 +214,24 @@ def _user_model(settings: Settings, network: Network, mean: float) -> UserModel:
     return (*weights, *rules), neighbourhoods, (*network.head,)
 
 
-def _encode_items(
+def _item_sums(
     settings: Settings, network: Network, matrix: RatingMatrix, threads: Threads
 ) -> Floats:
-    """The vector of each item, and then that of an unknown one."""
     values = inputs.encoder_inputs(settings, matrix, mean_rating(matrix))
-    signal, rows = replace(matrix, values=values).transposed(), matrix.n_columns + 1
-    vectors = aligned_zeros(rows, network.users.encoder.shape[1])
+    signal = replace(matrix, values=values).transposed()
+    sums = aligned_zeros(matrix.n_columns, network.users.encoder.shape[1])
     every = signal.indptr, False, signal.indices, np.zeros(len(signal), np.uint32), EVERYTHING
     threads.map(
-        sampled_product, spans(signal.indptr), *every, signal.values, network.users.encoder, vectors
+        sampled_product, spans(signal.indptr), *every, signal.values, network.users.encoder, sums
     )
-    scales = inputs.row_scales(settings, np.append(signal.row_counts, 0))
+    return sums
+
+
+def _encode_items(settings: Settings, network: Network, matrix: Counts, sums: Floats) -> Floats:
+    """The vector of each item, and then that of an unknown one."""
+    vectors = aligned(np.pad(sums, [(0, 1), (0, 0)]))
+    scales = inputs.row_scales(settings, np.append(matrix.column_counts, 0))
     dense = inputs.with_one(network.context.item_features), network.shared.dense("item")
-    activate(
-        0, rows, scales, *dense, network.anchors.item_closeness, settings.centre, vectors, vectors
-    )
+    closeness = network.anchors.item_closeness
+    activate(0, len(vectors), scales, *dense, closeness, settings.centre, vectors, vectors)
     return vectors

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lreap.arrays import Array, Floats
-from lreap.data.matrix import RatingMatrix
 from lreap.kernels.autoencoder import scale_by_closeness
 from lreap.kernels.folding import TYPICAL_COUNT
 from lreap.kernels.reconstruction import reconstruct
-from lreap.kernels.sampling import Sample
+from lreap.kernels.sampling import EVERYTHING, Sample
 from lreap.kernels.simd import aligned, aligned_zeros
 from lreap.kernels.sparse import sampled_product
 from lreap.models.anchors import Anchors, normalisers
@@ -21,11 +20,13 @@ from lreap.models.layout import Layout, View
 from lreap.models.lreap import inputs
 from lreap.models.lreap.gibbs import Prior, UserSampler, UserSums
 from lreap.models.lreap.network import Weights, random_weights
+from lreap.models.lreap.pretraining import Pretraining
 from lreap.models.lreap.settings import Settings, Stream
 from lreap.models.lreap.spectral_features import SpectralFeatures
 from lreap.models.lreap.tower import Tower
 from lreap.models.ranking_loss import RankingTerm
 from lreap.training.optimisers import Optimiser
+from lreap.training.partitioned import RowRange
 from lreap.training.threads import Threads
 from lreap.training.trainer import Run
 
@@ -66,16 +67,15 @@ class ShardPlan:
     """All that it takes to build a shard. `weights` are given only for a warm start."""
 
     settings: Settings
-    matrix: RatingMatrix
-    first_user: int
-    first_entry: int
+    rows: RowRange
     anchors: Anchors
     context: SpectralFeatures
     mean: float
     mean_gain: float
     seed: int
     normal_scores: Floats
-    weights: Weights | None = None
+    pretraining: Pretraining | None
+    weights: Weights | None
 
     def __call__(self, threads: Threads) -> "Shard":
         return Shard(self, threads)
@@ -90,9 +90,10 @@ class Shard:
     def __init__(self, plan: ShardPlan, threads: Threads) -> None:
         settings = self._settings = plan.settings
         self._threads = threads
-        layout = self._layout = Layout(plan.matrix, plan.first_entry)
+        ratings = plan.rows.load()
+        layout = self._layout = Layout(ratings, plan.rows.first_entry)
         matrix = layout.matrix
-        closeness = plan.anchors.user_closeness(plan.matrix)[:-1]
+        closeness = plan.anchors.user_closeness(ratings)[:-1]
         self._item_closeness = aligned(plan.anchors.item_closeness[:-1])
 
         self._inputs = inputs.encoder_inputs(settings, matrix, plan.mean)
@@ -111,11 +112,13 @@ class Shard:
             shrinkage=inputs.LEVEL_SHRINKAGE,
         )
 
-        first, run = plan.first_user, Run(plan.seed, threads)
+        first, run = plan.rows.first_row, Run(plan.seed, threads)
         weights = plan.weights or random_weights(
             settings, run, Stream.USERS, first, first + matrix.n_rows, plan.mean
         )
-        features = plan.context.user_features(plan.matrix)[:-1]
+        if plan.pretraining:
+            plan.pretraining.move_users(settings, weights.encoder, ratings)
+        features = plan.context.user_features(ratings)[:-1]
         self.users = Tower(settings, weights, closeness, features, matrix.row_counts, threads)
         self._optimiser = Optimiser(
             self.users.parameters(),
@@ -145,6 +148,12 @@ class Shard:
         self._product(
             self._layout.by_item, samples.seen, self._item_inputs, encoder, self._item_sums
         )
+        return self._item_sums
+
+    def final_item_sums(self) -> Floats:
+        """The same of every rating, with the weights to predict from."""
+        encoder = self.weights().encoder
+        self._product(self._layout.by_item, EVERYTHING, self._item_inputs, encoder, self._item_sums)
         return self._item_sums
 
     def gradient(self, samples: StepSamples, items: ItemTables, measure: bool) -> ItemGradients:

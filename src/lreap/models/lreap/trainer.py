@@ -1,14 +1,13 @@
 """LREAP's trainer. It holds the item side, and adds up what the shards of users send."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from lreap.arrays import Array, Floats
 from lreap.data.matrix import RatingMatrix
 from lreap.kernels.sampling import new_sample
-from lreap.models.defaults import mean_rating
+from lreap.models.defaults import rating_std
 from lreap.models.lreap import inputs
 from lreap.models.lreap.gibbs import USER_STATE, HeadSampler
 from lreap.models.lreap.head import Head, normal_scores
@@ -19,6 +18,7 @@ from lreap.models.lreap.shard import ItemGradients, ItemTables, ShardPlan, StepS
 from lreap.models.lreap.tower import Tower
 from lreap.storage import StoredArrays, nested
 from lreap.training.optimisers import Optimiser, Parameter
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.trainer import Run, Trainer
 
 # The paper's descent takes W, b, W' and b' in turn, each from a fresh gradient.
@@ -33,10 +33,22 @@ MEASURE_EVERY = 25
 
 
 class LocalTrainer(Trainer):
-    """Trains the network `start`. If that has no users yet, each shard draws its own."""
+    """Trains the network `start`. If that has no users yet, each shard draws its own.
 
-    def __init__(self, settings: Settings, matrix: RatingMatrix, run: Run, start: Network) -> None:
+    The `sample` is some or all rows of `matrix`, and tells how the ratings are distributed.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        matrix: PartitionedMatrix,
+        sample: RatingMatrix,
+        run: Run,
+        start: Network,
+    ) -> None:
         self._settings, self._matrix, self._run = settings, matrix, run
+        self._moments = matrix.mean, rating_std(sample)
+        self._no_users = Weights(*(array[:0].copy() for array in start.users))
         self.steps, self.tolerance = settings.steps, settings.tolerance
         self._anchors, self._context = start.anchors, start.context
         counts = matrix.column_counts
@@ -58,10 +70,14 @@ class LocalTrainer(Trainer):
             use_adam=settings.optimiser == "adam",
             averaging=settings.averaging,
         )
-        self._sampler = HeadSampler(settings, matrix, run, start) if settings.head_share else None
+        scores = normal_scores(sample)
+        self._sampler = None
+        if settings.head_share:
+            self._sampler = HeadSampler(settings, matrix, scores, run, start)
         self.shards = run.placement(run.threads)
-        self._bounds = _even_bounds(matrix, self.shards.count)
-        self._start_shards(start.users if len(start.users.encoder) else None)
+        self._ranges = matrix.ranges(self.shards.count)
+        mean_gain = float(inputs.gains(settings, sample.values).mean(dtype=np.float64))
+        self._start_shards(start, mean_gain, scores)
 
     def step(self, number: int) -> float | None:
         settings = self._settings
@@ -134,42 +150,37 @@ class LocalTrainer(Trainer):
             name: stored.take(f"users/{name}", np.float32, self._matrix.n_rows, width)
             for name, width in (widths | (USER_STATE if self._sampler else {})).items()
         }
-        ranges = pairwise(self._bounds)
-        parts = [{name: rows[first:last] for name, rows in users.items()} for first, last in ranges]
+        parts = [{name: rows[own.span] for name, rows in users.items()} for own in self._ranges]
         self.shards.call_each("restore", parts)
 
     def scorer(self) -> LocalScorer:
+        """It has the training users only if their ratings are in this process."""
         results = self._optimiser.results()
-        users = Weights(*map(_stack, zip(*self.shards.call("weights"), strict=True)))
         items = Weights(*(results[name] for name in Weights._fields))
         shared = Shared(*(results[name] for name in Shared._fields))
         head = self._sampler.head() if self._sampler else Head.absent()
-        network = Network(self._anchors, self._context, users, items, shared, head)
-        return LocalScorer.build(self._settings, network, self._matrix, self._run.threads)
+        network = Network(self._anchors, self._context, self._no_users, items, shared, head)
+        sums = self.shards.total("final_item_sums")
+        scorer = LocalScorer.of_items(self._settings, network, self._matrix, sums, self._moments)
+        if self._matrix.whole is None:
+            return scorer
+        users = Weights(*map(_stack, zip(*self.shards.call("weights"), strict=True)))
+        return scorer.with_users(users, self._matrix.whole, self._run.threads)
 
     def samples(self, number: int) -> StepSamples:
         settings, random = self._settings, self._run.random(Stream.STEPS, number)
         seen = new_sample(random, 1 - settings.dropout)
         return StepSamples(seen, new_sample(random, settings.reconstruction_share))
 
-    def _start_shards(self, weights: Weights | None) -> None:
-        matrix, settings = self._matrix, self._settings
-        mean = mean_rating(matrix)
-        mean_gain = float(inputs.gains(settings, matrix.values).mean(dtype=np.float64))
-        plans, scores = [], normal_scores(matrix)
-        for first, last in pairwise(self._bounds):
-            rows, start = matrix.slice_rows(first, last), int(matrix.indptr[first])
-            warm = weights and Weights(*(array[first:last] for array in weights))
-            common = self._anchors, self._context, mean, mean_gain, self._run.seed
-            plans.append(ShardPlan(settings, rows, first, start, *common, scores, warm))
+    def _start_shards(self, start: Network, mean_gain: float, scores: Floats) -> None:
+        common = self._anchors, self._context, self._matrix.mean, mean_gain, self._run.seed, scores
+        plans = []
+        for rows in self._ranges:
+            warm = None
+            if len(start.users.encoder):
+                warm = Weights(*(array[rows.span] for array in start.users))
+            plans.append(ShardPlan(self._settings, rows, *common, start.pretraining, warm))
         self.shards.start(plans)
-
-
-def _even_bounds(matrix: RatingMatrix, count: int) -> list[int]:
-    """Cut the users into ranges of about equal work. A user's weights cost as 20 ratings do."""
-    work = matrix.indptr + 20 * np.arange(len(matrix.indptr))
-    bounds: list[int] = np.searchsorted(work, np.linspace(0, work[-1], count + 1)).tolist()
-    return bounds
 
 
 def _stack(arrays: Sequence[Array]) -> Array:

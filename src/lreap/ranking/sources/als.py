@@ -19,6 +19,7 @@ from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
 from lreap.ranking.source import Scores, Source, Training
 from lreap.storage import StoredArrays
+from lreap.training.partitioned import PartitionedMatrix
 
 SWEEPS = 4
 # A large catalogue has more niches than the usual factors can hold, and each is faint.
@@ -47,12 +48,12 @@ class ALSSource(Source):
     def fit(cls, training: Training) -> "ALSSource":
         matrix, settings = training.matrix.plain(), training.settings
         modelled = modelled_items(matrix)
-        core = matrix.of_columns(modelled)
+        core = matrix if modelled.all() else matrix.map(RatingMatrix.of_columns, modelled)
         large = core.n_columns >= LARGE_CATALOGUE
         confidence, noise = als.confidence_and_noise(core)
         solver = ImplicitALS(core, confidence, training.run)
         start = solver.start(
-            settings.als_rank or (LARGE_RANK if large else als.default_rank(matrix))
+            settings.als_rank or (LARGE_RANK if large else als.default_rank(training.sampled_pairs))
         )
         penalty = noise * (
             settings.als_penalty or (LARGE_PENALTY if large else als.default_shrinkage(matrix))
@@ -96,9 +97,13 @@ class ALSSource(Source):
         )
 
 
-def _enough_to_scan(factors: ItemFactors, matrix: RatingMatrix, depth: int) -> int:
+def _enough_to_scan(factors: ItemFactors, matrix: PartitionedMatrix, depth: int) -> int:
     if matrix.n_columns <= FEWEST_SCANNED:
         return FEWEST_SCANNED
+    return matrix.parts.take([0]).total(_scanned_for, factors, depth)
+
+
+def _scanned_for(matrix: RatingMatrix, factors: ItemFactors, depth: int) -> int:
     users = np.flatnonzero(matrix.row_counts)
     sample = matrix.take_rows(users[:: max(len(users) // _SAMPLED_USERS, 1)])
     every_item = np.ones(matrix.n_columns, np.bool_)

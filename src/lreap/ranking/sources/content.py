@@ -47,9 +47,7 @@ class ContentSource(Source):
             penalties = earlier.penalties
         else:
             penalties = column_penalties(features, training.sources["als"].factors.items)
-        return cls.of(
-            features, penalties, np.bincount(matrix.indices, matrix.values, matrix.n_columns)
-        )
+        return cls.of(features, penalties, matrix.column_sums())
 
     @classmethod
     def of(cls, features: ItemFeatures, penalties: Doubles, totals: Array) -> Self:

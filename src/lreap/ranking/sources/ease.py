@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Floats
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import Counts, RatingMatrix
 from lreap.data.tails import modelled_items
 from lreap.kernels.candidates import head_scores, linked_scores
 from lreap.models.content.features import ItemFeatures
@@ -22,6 +22,7 @@ from lreap.ranking.features import feature, soft_log
 from lreap.ranking.people import People
 from lreap.ranking.source import Source, TableScores, Training
 from lreap.storage import StoredArrays, nested
+from lreap.training.partitioned import PartitionedMatrix
 from lreap.training.threads import Threads
 
 # EASE's table takes this squared in space and cubed in time.
@@ -53,17 +54,18 @@ class EASESource(Source):
     @classmethod
     def fit(cls, training: Training) -> "EASESource":
         matrix, settings = training.matrix.plain(), training.settings
-        size = head_size(matrix) if settings.ease_items is None else settings.ease_items
+        size = settings.ease_items
+        if size is None:
+            size = head_size(matrix, training.sampled_pairs)
         size = min(size, int(np.count_nonzero(matrix.column_counts)))
-        damped = _damped(matrix)
-        squares = np.bincount(matrix.indices, damped.values**2, matrix.n_columns)
+        damped = matrix.map(_damped, matrix.parts.total(_total_weight) / len(matrix))
+        squares = damped.column_sums(2)
         typical = squares.sum() / len(matrix)
         head = ItemWeights.none(matrix.n_columns)
         if size:
             penalty = 0.6 * default_penalty(matrix) * typical / _USUAL_SQUARE
             head = fit_ease(damped, size, (penalty + 0.3 * squares) / 25, training.run.threads)
-        users = np.count_nonzero(matrix.row_counts)
-        wide = not size and len(matrix) >= LONG_HISTORY * users
+        wide = not size and len(matrix) >= LONG_HISTORY * matrix.n_users
         neighbours = settings.ease_neighbours or (50 if size else 300 if wide else 100)
         in_tail = (head.slots == UNKNOWN) & ((matrix.column_counts > 1) | modelled_items(matrix))
         room = neighbours * np.minimum(matrix.column_counts / USERS_FOR_ALL, 1) * in_tail
@@ -90,27 +92,30 @@ class EASESource(Source):
         )
 
 
-def head_size(matrix: RatingMatrix) -> int:
+def head_size(matrix: Counts, n_pairs: float) -> int:
     """About 1,300 items for 100,000 pairs and 2,000 for a million, or none if they hold too few."""
-    size = min(64 * round(2 * float(len(matrix) ** 0.2)), LARGEST_HEAD)
+    size = min(64 * round(2 * float(n_pairs**0.2)), LARGEST_HEAD)
     held = np.sort(matrix.column_counts)[-size:].sum() / len(matrix)
     return size if held > LEAST_HEAD_SHARE else 0
 
 
-def _damped(matrix: RatingMatrix) -> RatingMatrix:
+def _total_weight(matrix: RatingMatrix) -> float:
+    return float((matrix.row_counts * np.maximum(matrix.row_counts, 1.0) ** -DAMPING).sum())
+
+
+def _damped(matrix: RatingMatrix, mean_weight: float) -> RatingMatrix:
     counts = matrix.row_counts
-    weights = np.maximum(counts, 1.0) ** -DAMPING
-    weights /= np.average(weights, weights=counts)
+    weights = np.maximum(counts, 1.0) ** -DAMPING / mean_weight
     return matrix.with_values(matrix.values * np.sqrt(weights, dtype=np.float32).repeat(counts))
 
 
 def _tail(
-    matrix: RatingMatrix, penalties: Array, room: Array, norming: float, threads: Threads
+    matrix: PartitionedMatrix, penalties: Array, room: Array, norming: float, threads: Threads
 ) -> Neighbours:
     """A weight is scaled by its source's count over its target's, to the power `norming`."""
     if not room.any():
         return Neighbours.none(matrix.n_columns)
-    table = sparse_ridge(matrix, matrix, penalties, room.astype(np.int64), threads)
+    table = sparse_ridge(matrix, penalties, room.astype(np.int64), threads)
     norms = ((matrix.column_counts + 1.0) ** norming).astype(np.float32)
     values = table.values * norms.repeat(table.row_counts) / (5 * norms)[table.indices]
     return Neighbours(replace(table, values=values))

@@ -65,17 +65,11 @@ class OwnItems(Source):
         if not training.repeats:
             return None
         matrix = training.matrix
-        habits = Habits(matrix, np.full(matrix.n_rows, matrix.newest), training.span)
-        again = habits.visits > 1
-        everyone = np.ones(len(matrix), np.bool_)
-        traits = [
-            _item_means(matrix, again, everyone),
-            _item_means(matrix, np.log(habits.visits), everyone),
-            _item_means(matrix, habits.in_a_row / habits.visits, everyone),
-            _item_means(matrix, np.log1p(habits.gaps), again),
-            _item_means(matrix, np.log(habits.by_size[0] / habits.visits), everyone),
-        ]
-        return cls(np.array(traits, np.float32), training.span)
+        totals, users = matrix.parts.total(_trait_sums, matrix.newest, training.span)
+        # Each of an item's users counts once, however often they came.
+        means = totals.sum(axis=1, keepdims=True) / np.maximum(users.sum(axis=1, keepdims=True), 1)
+        traits = (totals + PRIOR_USERS * means) / (users + PRIOR_USERS)
+        return cls(traits.astype(np.float32), training.span)
 
     def scores(self, people: People, others: dict[str, Any]) -> "OwnScores":
         return OwnScores(people, Habits(people.histories, people.now, self.span))
@@ -114,12 +108,24 @@ class OwnScores(Scores):
         return np.append(self.by_entry, np.float32(0))[entries]
 
 
-def _item_means(matrix: RatingMatrix, values: Array, counted: Mask) -> Doubles:
-    """Over each item's users, who count once however often they came."""
-    items, size = matrix.indices[counted], matrix.n_columns + 1
-    mean = values[counted].sum(dtype=np.float64) / max(len(items), 1)
-    totals = np.bincount(items, values[counted], size) + PRIOR_USERS * mean
-    return np.asarray(totals / (np.bincount(items, minlength=size) + PRIOR_USERS))
+def _trait_sums(matrix: RatingMatrix, now: float, span: float) -> Doubles:
+    """Each trait's sum over each item's users, and their number. Shaped (2, traits, items + 1)."""
+    habits = Habits(matrix, np.full(matrix.n_rows, now), span)
+    again = habits.visits > 1
+    everyone = slice(None)
+    traits: list[tuple[Array, Mask | slice]] = [
+        (again, everyone),
+        (np.log(habits.visits), everyone),
+        (habits.in_a_row / habits.visits, everyone),
+        (np.log1p(habits.gaps), again),
+        (np.log(habits.by_size[0] / habits.visits), everyone),
+    ]
+    sums = np.zeros((2, _ITEM_TRAITS, matrix.n_columns + 1))
+    for at, (values, counted) in enumerate(traits):
+        items = matrix.indices[counted]
+        sums[0, at] = np.bincount(items, values[counted], sums.shape[2])
+        sums[1, at] = np.bincount(items, minlength=sums.shape[2])
+    return sums
 
 
 def _habits(candidates: Candidates) -> Habits:

@@ -149,6 +149,4 @@ def _in_training(fitted: Fitted, users: list[str]) -> EventLog:
         return log
     used = np.unique(log.sessions[log.sessions >= 0])
     sessions = np.where(log.sessions < 0, -1, used.searchsorted(log.sessions)).astype(np.int32)
-    return replace(
-        log, session_names=Vocabulary(known.session_names.names[used]), sessions=sessions
-    )
+    return replace(log, session_names=Vocabulary(log.session_names.names[used]), sessions=sessions)

@@ -1,0 +1,1 @@
+"""Users' events in a folder of Parquet files, apart from the model."""
