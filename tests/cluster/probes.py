@@ -30,14 +30,23 @@ class Probe:
         raise ZeroDivisionError("a fault in the shard")
 
 
-def with_key(security):
+def key_variables(security):
     """Dask's configuration, as one sets it to reach a tls:// scheduler."""
     key = {
-        "ca-file": security.tls_ca_file,
-        "client.cert": security.tls_client_cert,
-        "client.key": security.tls_client_key,
+        "CA_FILE": security.tls_ca_file,
+        "CLIENT__CERT": security.tls_client_cert,
+        "CLIENT__KEY": security.tls_client_key,
     }
-    return dask.config.set({f"distributed.comm.tls.{name}": text for name, text in key.items()})
+    return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": text for name, text in key.items()}
+
+
+def with_key(security):
+    return dask.config.set(
+        {
+            name.removeprefix("DASK_").lower().replace("__", "."): text
+            for name, text in key_variables(security).items()
+        }
+    )
 
 
 def live_actors():
