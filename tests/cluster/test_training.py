@@ -99,7 +99,7 @@ def test_a_killed_worker_changes_nothing(client, ratings, patience, tmp_path, mo
 
 def test_lists_are_the_same_even_if_a_worker_is_killed(client, ratings, monkeypatch, caplog):
     monkeypatch.setattr("lreap.cluster.shards.REPLACEMENT_SECONDS", 0)
-    monkeypatch.setattr("lreap.recommender.recommender._FRAME_ROWS", 700)
+    monkeypatch.setattr("lreap.recommender.all_lists._FRAME_ROWS", 700)
     model = ALGORITHM.fit(ratings, threads=1)
     caplog.set_level(logging.INFO, "lreap")
     frames = model.recommend_all(diversity=0.3, client=client)

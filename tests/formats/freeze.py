@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lreap import read_ratings
+from lreap import load, read_ratings
 from lreap.ranking.query import HORIZONS
 from lreap.recommender.estimators import LREAP, MODELS
 from lreap.recommender.recommender import parts_of
@@ -89,7 +89,9 @@ def shop_predictions(model):
 
 def digest(model):
     """Of every field of every event that the model holds."""
-    text = parts_of(model).log.to_events().to_csv(index=False, lineterminator="\n")
+    fitted = parts_of(model)
+    log = fitted.stored_histories.whole() if fitted.apart else fitted.log
+    text = log.to_events().to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -112,7 +114,7 @@ def shop_events():
     return events
 
 
-def freeze_shop(folder):
+def freeze_shop(folder, apart=False):
     """A model of a log with every column, and of a catalogue with every kind of column."""
     random, items = np.random.default_rng(0), np.arange(40)
     catalogue = {
@@ -130,9 +132,12 @@ def freeze_shop(folder):
     log = read_ratings(shop_events(), implicit=True, columns=columns)
     users = pd.DataFrame({"user": [*log.users, "quiet"]})
     users["region"] = [f"r{at % 2}" for at in range(len(users))]
-    model = algorithm.fit(log, implicit=True, items=pd.DataFrame(catalogue), users=users)
     folder.mkdir()
-    model.save(folder / "shop.lreap")
+    histories = folder / "histories" if apart else None
+    algorithm.fit(
+        log, implicit=True, items=pd.DataFrame(catalogue), users=users, histories=histories
+    ).save(folder / "shop.lreap")
+    model = load(folder / "shop.lreap", histories)
     found = {name: values.round(5).tolist() for name, values in shop_answers(model).items()}
     found["events"] = digest(model)
     (folder / "answers.json").write_text(json.dumps(found) + "\n")
@@ -145,3 +150,4 @@ if __name__ == "__main__":
     expected = {name: freeze(algorithm, target) for name, algorithm in MODELS.items()}
     (target / "answers.json").write_text(json.dumps(expected) + "\n")
     freeze_shop(target / "shop")
+    freeze_shop(target / "shop-apart", apart=True)

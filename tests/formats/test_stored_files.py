@@ -47,9 +47,14 @@ def test_a_model_gives_the_answers_that_it_gave(sample):
     pd.testing.assert_frame_equal(parts_of(model).log.to_frame(), ratings.to_frame())
 
 
-@pytest.mark.parametrize("folder", sorted(HERE.glob("version-*/shop")), ids=lambda p: p.parent.name)
-def test_a_shop_gives_the_answers_that_it_gave(folder):
-    model = lreap.load(folder / "shop.lreap")
+@pytest.mark.parametrize(
+    "folder", sorted(HERE.glob("version-*/shop*")), ids=lambda path: str(path.relative_to(HERE))
+)
+def test_a_shop_gives_the_answers_that_it_gave(folder, tmp_path):
+    histories = None
+    if (folder / "histories").exists():
+        histories = shutil.copytree(folder / "histories", tmp_path / "histories")
+    model = lreap.load(folder / "shop.lreap", histories)
     wanted = json.loads((folder / "answers.json").read_text())
     found = shop_answers(model)
     for name in found if keeps_its_lists(folder) else shop_predictions(model):

@@ -35,6 +35,18 @@ def test_refined_rows_solve_the_normal_equations(seed, width, confidence):
         assert vector == pytest.approx(np.linalg.solve(system, weights @ rated), abs=1e-3)
 
 
+@given(SEEDS, st.sampled_from([16, 80]), st.floats(2, 10), st.sampled_from([0.0, 1.0]))
+def test_applied_rows(seed, width, confidence, pull):
+    random, stars, matrix = drawn(seed)
+    others = random.standard_normal((9, width), np.float32) / 3
+    vectors = random.standard_normal((6, width), np.float32)
+    images = np.empty_like(vectors)
+    implicit.apply_rows(0, 6, *arrays(matrix), confidence, others, pull, vectors, images)
+    weights = confidence * stars / 5
+    terms = ((weights - 1) * (vectors @ others.T) - pull * weights) * (stars > 0)
+    assert images == pytest.approx(terms @ others, abs=1e-3)
+
+
 @given(SEEDS)
 def test_upper_gram(seed):
     _, stars, matrix = drawn(seed)

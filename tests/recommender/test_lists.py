@@ -7,7 +7,6 @@ from pandas.testing import assert_frame_equal
 
 from lreap import LREAP, LreapError, UnknownIdError
 from lreap.ranking import pipeline
-from lreap.recommender import recommender
 from lreap.recommender.estimators import MODELS
 from lreap.recommender.recommender import parts_of
 
@@ -45,7 +44,7 @@ def test_a_list_is_the_same_alone_in_a_batch_and_folded_in(lreap_model, films, c
 
 def test_all_users_are_streamed_in_blocks(lreap_model, monkeypatch):
     whole = lreap_model.recommend(lreap_model.users)
-    monkeypatch.setattr(recommender, "_FRAME_ROWS", 400)
+    monkeypatch.setattr("lreap.recommender.all_lists._FRAME_ROWS", 400)
     monkeypatch.setattr(pipeline, "BLOCK_CELLS", 16 * len(lreap_model.items))
     frames = list(lreap_model.recommend_all())
     assert [len(frame) for frame in frames] == [400, 400, 400, 300]

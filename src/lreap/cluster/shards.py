@@ -31,6 +31,15 @@ _WATCH_SECONDS = 0.5
 _INLINE_BYTES = 100_000
 
 
+def replacement_wait(client: Client) -> Callable[[], object]:
+    """A function that waits a while until there are again as many workers as there are now.
+
+    Otherwise a worker that was lost before training would get no shard.
+    """
+    count = len(ready_workers(client))
+    return lambda: ready_workers(client, count, REPLACEMENT_SECONDS)
+
+
 class DaskShards:
     """A shard for each worker that there is now. The count never changes, so nor do the bits."""
 

@@ -12,6 +12,7 @@ from distributed import Client
 
 from lreap.arrays import UNKNOWN
 from lreap.cluster.partitions import DaskPartitions
+from lreap.cluster.shards import replacement_wait
 from lreap.cluster.training import train_partitions
 from lreap.data.log import EventLog, appended, merged, outline_of, select, taken
 from lreap.data.overlap import already_in
@@ -54,9 +55,11 @@ def read_into(
     from lreap.cluster.shuffling import shuffle_into  # slow to import
 
     report = progress or (lambda *_: None)
+    wait_for_replacements = replacement_wait(client)
     outline, manifest, origin = shuffle_into(
         client, without_secrets(source), files, options, folder, report
     )
+    wait_for_replacements()
     return replace(outline, users=StoredUsers(folder, manifest), origin=origin)
 
 
@@ -72,9 +75,11 @@ def fit_spread(
     assert isinstance(outline.users, StoredUsers)
     parts = outline.users.manifest.parts
     outline = with_fitted_weights(outline, sum((Counter(part.kinds) for part in parts), Counter()))
+    wait_for_replacements = replacement_wait(client)
 
     def loop(algorithm: Algorithm, training: TrainingSet, run: Run) -> Scorer:
         assert training.partitions is not None
+        wait_for_replacements()
         return train_partitions(client, algorithm, training.partitions, training.matrix, run)
 
     run.report("Loading partitions", 0, 1)

@@ -59,7 +59,3 @@ class Constant(Generic[Value]):
 
 def arguments_of(place: int, arguments: Sequence[Any]) -> list[Any]:
     return [each.values[place] if isinstance(each, Partitions) else each for each in arguments]
-
-
-def itself(value: Value) -> Value:
-    return value
