@@ -1,8 +1,7 @@
 """Fits with `--histories`, on one-thread Dask workers. It needs a quiet machine.
 
-python -m benchmarks.large_logs growth      # 2 and 20 million events
+python -m benchmarks.large_logs growth      # 2 and 20 million events, and one worker for two
 python -m benchmarks.large_logs huge        # 100 million, and everybody's lists
-python -m benchmarks.large_logs workers     # one worker and two
 python -m benchmarks.large_logs kills       # a worker is killed in each stage
 python -m benchmarks.large_logs accuracy    # real logs, beside a local fit
 python -m benchmarks.large_logs lookup      # one list, from the folder and from memory
@@ -81,12 +80,19 @@ def peak_of(pid):
 
 
 class Cost(NamedTuple):
+    """`work` is the workers' processor time. The last two are peaks of memory."""
+
     seconds: float
+    work: float
     coordinator: int
     worker: int
 
     def cells(self):
-        return f"{self.seconds:.0f} s", gigabytes(self.coordinator), gigabytes(self.worker)
+        times = (f"{each:.0f} s" for each in (self.seconds, self.work))
+        return *times, gigabytes(self.coordinator), gigabytes(self.worker)
+
+
+COSTS = "Time", "Workers' CPU time", "Coordinator", "A worker"
 
 
 def gigabytes(size):
@@ -98,6 +104,7 @@ def command(client, *words):
     workers = client.run(os.getpid)
     words = [*words, "--cluster", client.scheduler.address, "--threads", 1]
     start = time.perf_counter()
+    worked = sum(client.run(time.process_time).values())
     process = subprocess.Popen(
         [Path(sys.executable).with_name("lreap"), *map(str, words)],
         env=os.environ | key_variables(client.security),
@@ -112,7 +119,8 @@ def command(client, *words):
         time.sleep(0.1)
     assert process.wait() == 0
     assert client.run(os.getpid) == workers, "a worker outgrew its memory"
-    return Cost(time.perf_counter() - start, peak, max(map(peak_of, workers.values())))
+    work = sum(client.run(time.process_time).values()) - worked
+    return Cost(time.perf_counter() - start, work, peak, max(map(peak_of, workers.values())))
 
 
 def fit(client, log, place, stars):
@@ -129,11 +137,15 @@ def growth(scratch, stars):
             costs[events], model = fit(client, log, scratch / str(events), stars)
         sizes[events] = model.stat().st_size
     rows = [(f"{n:,}", *cost.cells(), f"{sizes[n] / 1e6:.1f} MB") for n, cost in costs.items()]
-    table(("Events", "Fit", "Coordinator", "A worker", "Model file"), rows)
+    table(("Events", *COSTS, "Model file"), rows)
     (small, large), (small_file, large_file) = costs.values(), sizes.values()
     check("Growth of the coordinator", large.coordinator / small.coordinator, most=1.3)
     check("Growth of the model file", large_file / small_file, most=1.3)
     check("Growth of the time", large.seconds / small.seconds, most=11)
+    with cluster(1) as client:
+        alone = fit(client, log, scratch / "alone", stars)[0]
+    print("On one worker:", *alone.cells())
+    check("Two workers against one", alone.seconds / large.seconds, least=1.6)
 
 
 def huge(scratch, stars):
@@ -148,21 +160,11 @@ def huge(scratch, stars):
             client, "recommend", model, "--all", "--histories", histories, "-o", lists
         )
     rows = [("Fit", *fitting.cells()), ("Lists", *listing.cells())]
-    table(("Job", "Time", "Coordinator", "A worker"), rows)
+    table(("Job", *COSTS), rows)
     folder = sum(file.stat().st_size for file in histories.iterdir())
     print(f"Model file: {model.stat().st_size / 1e6:.1f} MB. Histories: {gigabytes(folder)}.")
     print(f"Users with a list: {pd.read_parquet(lists, columns=['user']).user.nunique():,}")
-    check("The largest process, in GB", max(*fitting[1:], *listing[1:]) / 1e9, most=4)
-
-
-def workers(scratch, stars):
-    log = write_log(scratch / "log", 20_000_000, stars)
-    seconds = {}
-    for count in (1, 2):
-        with cluster(count) as client:
-            seconds[count] = fit(client, log, scratch / str(count), stars)[0].seconds
-        print(f"{count} worker(s): {seconds[count]:.0f} s", flush=True)
-    check("Two workers against one", seconds[1] / seconds[2], least=1.6)
+    check("The largest process, in GB", max(*fitting[2:], *listing[2:]) / 1e9, most=4)
 
 
 def kills(scratch, stars):
@@ -239,7 +241,7 @@ def lookup(scratch, stars):
 
 
 def main():
-    jobs = {job.__name__: job for job in (growth, huge, workers, kills, accuracy, lookup)}
+    jobs = {job.__name__: job for job in (growth, huge, kills, accuracy, lookup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--stars", action="store_true")

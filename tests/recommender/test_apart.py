@@ -86,9 +86,8 @@ def test_an_update_rewrites_only_the_parts_of_its_users(whole, tmp_path):
     assert 1 <= len(files(tmp_path / "h") - before) == len(before - files(tmp_path / "h")) <= 2
     assert not [path for path in (tmp_path / "h").iterdir() if b'secret-u13"' in path.read_bytes()]
     users = set(pd.read_parquet("h")["user"])
-    assert (
-        users == {*whole.users, "newcomer"} - {"secret-u13"} == {*lreap.load("m.lreap", "h").users}
-    )
+    assert users == {*whole.users, "newcomer"} - {"secret-u13"}
+    assert users == {*lreap.load("m.lreap", "h").users}
 
 
 def test_until_an_update_is_saved_the_old_state_stands(whole):
