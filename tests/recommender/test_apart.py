@@ -25,6 +25,7 @@ def shop(tmp_path_factory):
     log = secretive("shop")
     users = pd.DataFrame({"user": [*log["user"].unique(), "secret-quiet"]})
     users["region"] = [f"r{at % 4}" for at in range(len(users))]
+    users["name"] = [f"The secret{at // 4} family of {at}" for at in range(len(users))]
     fit(log, users=users, histories=place / "h").save(place / "m.lreap")
     return place, fit(log, users=users)
 
@@ -59,7 +60,10 @@ def test_with_its_folder_a_model_answers_as_one_file_does(whole):
 def test_the_file_alone_serves_only_new_users(whole, tmp_path):
     assert b"secret" not in (tmp_path / "m.lreap").read_bytes()
     model = lreap.load("m.lreap")
-    assert items(model.recommend_for(["a1", "a2"])) == items(whole.recommend_for(["a1", "a2"]))
+    for history, more in ((["a1", "a2"], {}), ([], {"attributes": "region=r2"})):
+        assert items(model.recommend_for(history, **more)) == items(
+            whole.recommend_for(history, **more)
+        )
     for ask in (
         lambda: model.recommend("secret-u1"),
         lambda: list(model.recommend_all()),

@@ -171,6 +171,8 @@ def command(
         options.refuse_within(histories, output.location)
     elif not isinstance(output, SqlOutput):
         options.refuse_overwriting(output, model_file, ratings, allow_file, block_file, cart_file)
+        if histories:
+            options.refuse_within(histories, output)
         if output:
             options.refuse_unwritable(output)
     elif ratings and output.is_table(ratings, reading["table"]):

@@ -55,7 +55,7 @@ def kept_in(folder: Folder, fitted: Fitted, old: Fitted | None = None) -> Fitted
 
 def without_folder(fitted: Fitted) -> Fitted:
     """What the model file holds."""
-    attributes = fitted.attributes and fitted.attributes.emptied()
+    attributes = fitted.attributes and fitted.attributes.emptied(fitted.model)
     return replace(fitted, log=outline_of(fitted.log, Vocabulary([])), attributes=attributes)
 
 

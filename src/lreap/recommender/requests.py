@@ -110,6 +110,8 @@ def strangers(fitted: Fitted, ratings: Any) -> People:
     """One person's {item: rating}, or anything that `read_ratings` takes."""
     if is_history(ratings):
         return _stranger(fitted, ratings)
+    if isinstance(ratings, list) and not ratings:
+        return _stranger(fitted, {})
     table = _histories(ratings, fitted.log)
     events = under_model(fitted, table)
     skipped = len(table) - table.duplicates - (len(events) - events.duplicates)

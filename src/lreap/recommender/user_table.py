@@ -43,14 +43,14 @@ class UserTable:
             if column.kind == "category" and len(column.values)
         }
 
-    def emptied(self) -> "UserTable":
-        """With no user, which is enough to encode a new one."""
+    def emptied(self, model: Model) -> "UserTable":
+        """Just enough to encode a new user. The words that lists do not use may be names."""
         columns = {
             name: each._replace(values=each.values[:0]) for name, each in self.table.columns.items()
         }
-        features = self.features and replace(
-            self.features, matrix=self.features.matrix.slice_rows(0, 0)
-        )
+        features = None
+        if self.features and model.lifts:
+            features = self.features.naming_only(model.lifts.chosen)
         return UserTable(Catalogue(Vocabulary([]), columns), features)
 
     def arrays(self) -> dict[str, Array]:

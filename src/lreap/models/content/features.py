@@ -10,7 +10,7 @@ from lreap.arrays import UNKNOWN, Array, Indices
 from lreap.data.catalogue import Catalogue
 from lreap.data.matrix import RatingMatrix, indptr_of
 from lreap.data.vocabulary import Vocabulary
-from lreap.models.content.encoders import Encoder, encoders_for, load_encoder
+from lreap.models.content.encoders import Encoder, Terms, encoders_for, load_encoder
 from lreap.models.implicit.sparse_ridge import load_sparse, sparse_arrays
 from lreap.storage import StoredArrays, as_json, nested
 
@@ -67,6 +67,17 @@ class ItemFeatures:
         places = np.arange(len(items))
         places[fresh] = self.matrix.n_rows + np.arange(len(fresh))
         return replace(self, matrix=both.take_rows(places))
+
+    def naming_only(self, kept: Indices) -> "ItemFeatures":
+        """With no item, and no term but those of the `kept` features, which keep their places."""
+        encoders = []
+        for at, (name, encoder) in enumerate(self.encoders):
+            if isinstance(encoder, Terms):
+                named = np.isin(np.flatnonzero(self.owners == at), kept)
+                terms = np.where(named, np.array(encoder.terms, object), "")
+                encoder = replace(encoder, terms=terms.tolist())
+            encoders.append((name, encoder))
+        return ItemFeatures(encoders, self.matrix.slice_rows(0, 0))
 
     def arrays(self) -> dict[str, Array]:
         arrays = sparse_arrays(self.matrix)
