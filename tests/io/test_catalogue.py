@@ -10,6 +10,7 @@ from lreap import LreapError, read_ratings
 from lreap.cli.main import main
 from lreap.data.vocabulary import Vocabulary
 from lreap.io.catalogue import catalogue_of_records, read_catalogue
+from lreap.io.users import read_users
 
 RATED = Vocabulary(["007", "b2"])
 SHOP = pd.DataFrame(
@@ -88,13 +89,18 @@ def test_every_kind_of_column_from_every_form(write, caplog, save):
         (["9,99 €", "1.299 €"], "number", 1299),
         (["9,99", "1,299"], "number", 1.299),
         (["1 299,50"], "number", 1299.5),
+        (["$1", "-$5.50"], "number", -5.5),
+        (["1", "(3.50)"], "number", -3.5),
+        (["1", "3.5-"], "number", -3.5),
+        (["1", "2", "3", "5+"], "number", 5),
+        (["7+", "18+"], "category", "18+"),
         (["NA", "-1e3"], "number", -1000),
         (["13/01/1970", "02/01/1970"], "date", 86_400),
         (["[1, 0, 0]", "[0, 0, 1]"], "vector", [0, 0, 1]),
         (["[ 0.5  1. ]"], "vector", [0.5, 1]),
         (["0.5|1.5"], "vector", [0.5, 1.5]),
     ],
-    ids=range(21),
+    ids=range(26),
 )
 def test_the_values_show_the_kind(cells, kind, last):
     found, values = column_of(cells)
@@ -141,6 +147,21 @@ def test_the_ids_are_the_column_that_matches(write, caplog, text, ids):
     assert not caplog.messages
 
 
+@pytest.mark.parametrize(("price", "stock"), [("9.5", "1,200"), ("9,5", "1.200")])
+def test_other_columns_show_the_decimal_mark(write, caplog, price, stock):
+    catalogue = read_catalogue(write(f"item;price;stock\na;{price};{stock}\n"))
+    assert content(catalogue)["stock"] == ("number", [1200])
+    assert ("was read as 1200" in caplog.text) == ("." in stock)
+
+
+def test_users_are_read_like_items_and_called_users(write, caplog):
+    text = "About,,Home\nuser_id,income,land\na,1.5,DE\nb,2,de\nc,ask,FR\n"
+    users = read_users(write(text), Vocabulary(["a"]))
+    assert list(users.columns) == ["income", "land"]
+    assert "'income' of user 'c'" in caplog.text
+    assert "'DE' and 'de' are two values" in caplog.text
+
+
 def test_two_columns_that_match_are_both_named(write, caplog):
     read_catalogue(write("id,item\n007,b2\nb2,007\n"), RATED)
     assert "took 'item' for the ids, but 'id'" in caplog.text
@@ -149,8 +170,8 @@ def test_two_columns_that_match_are_both_named(write, caplog):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("item,x\n007,a\nb2,b\n007,c\n", "'007' is repeated, in rows 1 and 3"),
-        ("item,x\n7,a\n", "matches the rated items.*'7'.*'007'"),
+        ("item,x\n007,a\nb2,b\n007,c\n", "'007' has 2 rows, first 1 and 3"),
+        ("item,x\n7,a\n", "matches the items of the events.*'7'.*'007'"),
         ("item,x\n007,a\n,b\n", "row 2 of the items has no id"),
         ("item,x\n", "holds no items"),
         ("item,x\n007,a\nb2,a,b\n", "line 3"),

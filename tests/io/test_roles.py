@@ -119,12 +119,24 @@ def test_a_column_called_value_can_hold_ratings(write):
         ("1.299,50 €", 1299.5),
         ("9,5", 9.5),
         ("12.99 USD", 12.99),
+        ("-$9.50", -9.5),
+        ("1\u00a0234,5", 1234.5),
+        ("$3,000", 3000),
+        ("3,000", -1),
         ("free", -1),
     ],
 )
 def test_money_as_people_write_it(write, cell, amount):
     log = read(write(f"user;item;revenue\na;x;{cell}\nb;x;1\n"))
     assert cells(log, "value") == [[amount], [1]]
+
+
+@pytest.mark.parametrize(("other", "cell"), [("9,5", "3.000"), ("9.5", "3,000")])
+def test_the_column_shows_the_decimal_mark_of_money(write, other, cell):
+    assert read(write(f"user;item;revenue\na;x;{other}\nb;x;{cell}\n")).amounts.tolist() == [
+        9.5,
+        3000,
+    ]
 
 
 @pytest.mark.parametrize("ids", ["item", "order"])

@@ -13,8 +13,6 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", 
 # What a spreadsheet shows where a formula has failed.
 SHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
 SHEET_ERROR = "is a spreadsheet's error"
-# A currency's sign or code beside an amount.
-CURRENCY = r"\s*([$€£¥₹]|\b[A-Z]{3}\b)\s*"
 # Whether an item that was shown was taken.
 LABELS = {"1": 1, "true": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "no": 0}
 

@@ -4,9 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lreap.io.cells import CURRENCY, LABELS, NO_VALUE, literal, number, number_sql
+from lreap.io.amounts import decimal_mark, read_amounts
+from lreap.io.cells import LABELS, NO_VALUE, literal, number, number_sql
 from lreap.io.columns.names import is_quantity
 from lreap.io.table import Table
 
@@ -29,10 +32,11 @@ def fetch(
     count = _count()
     if "count" in columns and is_quantity(table.label(columns["count"])):
         count = _quantity(table.sample(columns["count"], 10_000))
+    mark = decimal_mark(table.sample(columns["value"], 10_000)) if "value" in columns else ""
     special = {
         "rating": f"{_rating(missing)} AS rating",
         "count": f'{count} AS "count"',
-        "value": f'{_money()} AS "value"',
+        "value": _money(mark),
         "label": f'{_label()} AS "label"',
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
@@ -41,7 +45,10 @@ def fetch(
     found = database.sql(
         f"SELECT {', '.join(cells)}, ignored, ragged FROM ({query})"
     ).to_arrow_table()
-    return dict(zip(found.column_names, found.columns, strict=True))
+    fetched = dict(zip(found.column_names, found.columns, strict=True))
+    if "value" in columns:
+        fetched["value"] = _with_prices(fetched.pop("money"), fetched.pop("price"), mark)
+    return fetched
 
 
 def _number_or_gap(cell: str) -> str:
@@ -73,13 +80,22 @@ def _quantity(sample: Sequence[str]) -> str:
     return f"CASE WHEN {quantity} < 0 THEN floor({quantity}) ELSE ceil({quantity}) END"
 
 
-def _money() -> str:
-    bare = f"""regexp_replace("value", '{CURRENCY}', '', 'g')"""
-    # With both marks in a number, the first parts the thousands.
-    plain = f"""CASE WHEN regexp_matches({bare}, ',\\d{{3}}\\.') THEN replace({bare}, ',', '')
-        WHEN regexp_matches({bare}, '\\.\\d{{3}},') THEN replace({bare}, '.', '')
-        ELSE {bare} END"""
-    return f"""coalesce({number_sql('"value"')}, {_number_or_gap(f"({plain})")})"""
+def _money(mark: str) -> str:
+    """The plain numbers as `money`, and the text of the other cells as `price`."""
+    # Beside decimal commas, 3.000 is not three.
+    is_grouped = """ OR "value" LIKE '%.___'""" * (mark == ",")
+    return f"""{_number_or_gap('"value"')} AS money,
+        CASE WHEN isinf(money){is_grouped} THEN "value" END AS price"""
+
+
+def _with_prices(money: Any, prices: Any, mark: str) -> Any:
+    """Prices repeat, so each distinct one is read once."""
+    if prices.null_count == len(prices):
+        return money
+    distinct = prices.drop_null().unique()
+    amounts = np.array([*read_amounts(distinct.to_pylist(), mark).values()])
+    amounts[np.isnan(amounts)] = np.inf
+    return pc.coalesce(pc.take(amounts, pc.index_in(prices, distinct)), money)
 
 
 def _label() -> str:

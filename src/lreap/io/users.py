@@ -1,19 +1,17 @@
 """Users' attributes, from a table with a row for each. It is read like a catalogue."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from lreap.data.catalogue import Catalogue
-from lreap.data.origin import Origin, quoted
+from lreap.data.origin import Origin
 from lreap.data.vocabulary import Vocabulary
-from lreap.errors import LreapError
-from lreap.io.catalogue import _catalogue, count_matched
+from lreap.io.attributes import attributes, checked_attributes, read_rows, require_match
+from lreap.io.catalogue import count_matched
 from lreap.io.columns.names import likeliest, loosely_named
-from lreap.io.diagnostics import id_diagnostics
-from lreap.io.item_table import ItemTable, id_column, read_item_table, texts
+from lreap.io.item_table import ItemTable, id_column, texts
 from lreap.io.options import Options
 
 log = logging.getLogger(__name__)
@@ -39,33 +37,19 @@ def users_and_origin(
     source: object, active: Vocabulary | None, known: Catalogue | None, options: Options
 ) -> tuple[Catalogue, Origin]:
     """The origin's `columns` say how each column of the source was read."""
-    table = read_item_table(source, replace(options, item_ids=active or ()))
-    if not table.columns or not len(table.columns[0]):
-        raise LreapError(f"{table.source} holds no users. Check the step that wrote it.")
+    table = read_rows(source, "user", active, options)
     at, doubts = _id_column(table, active, known)
-    ids = table.columns[at]
-    if active is not None and known is None and not any(user in active for user in ids):
-        raise LreapError(
-            f"No column of {table.source} matches the users of the events. Ids are text: "
-            f"{quoted(table.label(at))} has {quoted(ids[0])}, and the events have "
-            f"{quoted(active.names[0])}. Spell them alike, or name another table."
-        )
-    if options.skip_bad_rows and (missing := (ids == "").sum()):
-        table = replace(table, columns=[column[ids != ""] for column in table.columns])
-        doubts.append(f"{table.source}: rows skipped for having no id: {missing:,}.")
-    _check_ids(table, at)
-    users, origin = _catalogue(table, at, known)
-    doubts += id_diagnostics(table.source, "user", users.items)
-    origin = replace(origin, warnings=(*table.warnings, *doubts, *origin.warnings))
-    for warning in origin.warnings:
-        log.warning("%s", warning)
-    return users, origin
+    if active is not None and known is None:
+        require_match(table, at, "user", active)
+    table = replace(table, warnings=(*table.warnings, *doubts))
+    return checked_attributes(table, at, "user", known, options.skip_bad_rows)
 
 
 def user_of_cells(cells: Mapping[str, object], known: Catalogue) -> Catalogue:
     """One new user, whose cells are read as those of the `known` columns were."""
     columns = [texts([cell]) for cell in ("new", *cells.values())]
-    return _catalogue(ItemTable("The attributes", "records", ["", *cells], columns), 0, known)[0]
+    table = ItemTable("The attributes", "records", ["", *cells], columns)
+    return attributes(table, 0, "user", known)[0]
 
 
 def _id_column(
@@ -84,17 +68,3 @@ def _id_column(
     if matched and (any(matched.values()) or known or active is None):
         return max(matched, key=matched.__getitem__), []
     return id_column(table, active, known.columns.keys() if known else None)
-
-
-def _check_ids(table: ItemTable, at: int) -> None:
-    counts = Counter(table.columns[at])
-    if "" in counts:
-        raise LreapError(
-            f"{table.source}: {counts['']:,} row(s) have no user in {quoted(table.label(at))}. "
-            "Give each one, or delete the rows."
-        )
-    for user, count in counts.most_common(1):
-        if count > 1:
-            raise LreapError(
-                f"{table.source}: the user {quoted(user)} has {count:,} rows. Give each user one."
-            )

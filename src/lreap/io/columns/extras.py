@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
 
-from lreap.io.cells import CURRENCY, LABELS, NO_VALUE, is_number, number
+from lreap.io.amounts import is_amount
+from lreap.io.cells import LABELS, NO_VALUE, number
 from lreap.io.columns.evidence import (
     are_alike,
     are_usual_events,
@@ -75,8 +76,7 @@ class _Sample:
 
     def holds_numbers(self, at: int) -> bool:
         filled = self.filled(at)[:200]
-        numbers = sum(is_number(re.sub(CURRENCY, "", cell)) for cell in filled)
-        return 2 * numbers >= len(filled)
+        return 2 * sum(map(is_amount, filled)) >= len(filled)
 
     def of(self, *roles: str) -> list[str]:
         """Each row's cells for those of these roles that have a column, as one text."""

@@ -1,12 +1,10 @@
 """What a catalogue's column holds: tags, categories, words, numbers, dates or vectors."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -16,25 +14,25 @@ from lreap.data.catalogue import Column, Kind
 from lreap.data.origin import quoted
 from lreap.data.vocabulary import as_text
 from lreap.errors import LreapError
+from lreap.io.amounts import decimal_mark, is_amount, needs_mark, read_amounts
 from lreap.io.cells import NO_VALUE, is_number, number
 from lreap.io.columns.names import plain
 from lreap.io.times import dates_to_seconds, is_date, to_seconds
 
 _NAMES_TAGS = re.compile(r".*(tags?|genres?|categories|keywords|labels)(ids?)?")
-_NAMES_CODES = re.compile(r".*(category|brand|type|code|group|department)|.*[a-z]id")
-_NAMES_WORDS = re.compile(r".*(description|summary|text|plot|overview|synopsis|abstract)")
-_NAMES_DATES = re.compile(r".*(date|timestamp)|(created|added|released|published|updated)(at|on)?")
+_NAMES_CODES = re.compile(
+    r".*(category|brand|type|code|group|department|zip)|.*[a-z]id|(gtin|ean|upc|isbn)\d*"
+)
+_NAMES_WORDS = re.compile(
+    r".*(description|summary|text|plot|overview|synopsis|abstract)|body(html)?"
+)
+_NAMES_DATES = re.compile(
+    r".*(date|timestamp)|(created|added|released|published|updated|joined|registered)(at|on)?"
+)
 # NA may be a region, and None a colour.
 _NO_TEXT = frozenset({"nan", "null", "n/a", "#n/a", "\\n"})
-_CODES = (
-    "USD EUR GBP JPY CNY INR CAD AUD NZD CHF SEK NOK DKK PLN CZK HUF RON BRL MXN ZAR KRW SGD HKD"
-)
-_SIGN = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|Rs\.?|kr\.?|zł|Kč|" + _CODES.replace(" ", "|") + ")"
-_AMOUNT = re.compile(rf"{_SIGN}? ?([+−-]?[\d.,][\d.,'’ \u00a0\u202f]*?|\S+?)\s?(?:{_SIGN}|%)?")
-# Beside these, a comma before three digits marks thousands.
-_POINT_CURRENCIES = re.compile(r"[$£¥₹₩]|Rs|USD|GBP|JPY|INR")
-_LAKHS = re.compile(r"\d\d?(,\d\d)+,\d{3}(\.\d+)?")
-_GROUPED = {mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ",."}
+# The open end of a scale, as in a household of `5+`.
+_OPEN_END = re.compile(r"(\d+) ?(?:\+|or more)")
 _LIST_PART = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\[\]{}\s][^,\[\]{}]*)""")
 # The share of a column's cells that decides its kind, and the share where they leave no doubt.
 _MOST, _MANY = 0.9, 0.6
@@ -47,9 +45,13 @@ class Cells(NamedTuple):
     name: str
     ids: Array
     values: Array
+    # What a row describes: "item" or "user".
+    noun: str
+    # The one that the table's numbers show, taken together.
+    decimal_mark: str
 
     def fault(self, row: int | np.intp, what: str) -> str:
-        cell = f"{quoted(self.name)} of item {quoted(self.ids[row])}"
+        cell = f"{quoted(self.name)} of {self.noun} {quoted(self.ids[row])}"
         return f"{self.source}: the {cell}, {quoted(self.values[row])}, {what}."
 
 
@@ -74,10 +76,11 @@ def kind_of_column(name: str, values: Array) -> Kind | None:
     if mostly(is_date, _MANY):
         return "date"
     # Whole numbers among words may be sizes or codes, but 9.99 is an amount.
-    has_fractions = any(_is_amount(cell) and not cell.isdecimal() for cell in some)
-    if mostly(_is_amount, _MANY if has_fractions else _MOST) and not any(
-        "|" in cell for cell in cells
-    ):
+    has_fractions = any(is_amount(cell) and not cell.isdecimal() for cell in some)
+    share = _MANY if has_fractions else _MOST
+    # Open ends alone, such as the age limits 7+ and 18+, are categories.
+    are_amounts = mostly(lambda cell: is_amount(_without_open_end(cell)), share)
+    if are_amounts and mostly(is_amount, 0.5) and not any("|" in cell for cell in cells):
         if _NAMES_DATES.fullmatch(name) and mostly(lambda cell: number(cell) > 9_999):
             return "date"
         is_code = _NAMES_CODES.fullmatch(name) or any(re.fullmatch(r"0\d+", c) for c in some)
@@ -104,14 +107,16 @@ def read_column(cells: Cells, kind: Kind, like: Column | None) -> tuple[Column, 
         is_mixed = kind == "category" and 0 < 3 * len(words) < np.count_nonzero(texts[:2_000] != "")
         doubt = "is not a number as most are, so the column holds categories"
         return Column(kind, texts), [cells.fault(words[0], doubt)] if is_mixed and not like else []
-    values = _numbers(cells) if kind == "number" else _dates(cells)
+    values, doubts = _numbers(cells) if kind == "number" else (_dates(cells), [])
     bad = [
         at for at in np.flatnonzero(np.isnan(values)) if cells.values[at].lower() not in NO_VALUE
     ]
     if bad and like:
-        raise LreapError(cells.fault(bad[0], f"is not a {kind}, as the model's are. Mend it"))
+        raise LreapError(
+            cells.fault(bad[0], f"is not a {kind}. The model has {kind}s in this column")
+        )
     left = f"is not a {kind}. Such cells, {len(bad):,} in all, count as empty"
-    return Column(kind, values), [cells.fault(at, left) for at in bad[:1]]
+    return Column(kind, values), doubts + [cells.fault(at, left) for at in bad[:1]]
 
 
 def _is_tally(name: str, cells: Sequence[str]) -> bool:
@@ -191,7 +196,7 @@ def _vector(cell: str) -> Doubles | None:
 def _are_vectors(cells: Sequence[str]) -> bool:
     """Lists of whole numbers are codes of tags, unless they are alike in length and repeat some."""
     vectors = [v for v in map(_vector, cells) if v is not None and len(v) > 1]
-    if len(vectors) < _MOST * len(cells) or any(map(_is_amount, cells)):
+    if len(vectors) < _MOST * len(cells) or any(map(is_amount, cells)):
         return False
     if any((vector % 1).any() for vector in vectors if np.isfinite(vector).all()):
         return True
@@ -214,52 +219,26 @@ def _vectors(cells: Cells, width: int | None) -> Array:
     return vectors
 
 
-def _bare(cell: str) -> str:
-    """An amount without its currency, and without spaces or apostrophes between thousands."""
-    found = _AMOUNT.fullmatch(normalize("NFKC", cell)) if len(cell) < 40 else None
-    if found and _LAKHS.fullmatch(found[1]):
-        return found[1].replace(",", "")
-    return re.sub(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(?!\d))", "", found[1]) if found else cell
-
-
-def _is_amount(cell: str) -> bool:
-    bare = _bare(cell)
-    return is_number(bare) or any(grouped.fullmatch(bare) for grouped in _GROUPED.values())
-
-
-def _numbers(cells: Cells) -> Doubles:
-    """The column as a whole shows whether a comma in it is a decimal point or marks thousands."""
-    bare = {cell: _bare(cell) for cell in {*cells.values}}
-
-    def shows(decimal: str, other: str) -> bool:
-        sure = re.compile(
-            rf".*\{decimal}(\d\d?|\d{{4,}})|.*\{other}\d{{3}}\{decimal}\d+|.*(\{other}\d{{3}}){{2}}"
-        )
-        return any(sure.fullmatch(text) for text in bare.values() if len(text) < 40)
-
-    point, comma = shows(".", ","), shows(",", ".")
-    point = point or (not comma and any(map(_POINT_CURRENCIES.search, bare)))
-    thousands = "." if comma and not point else ","
-
-    def read(text: str) -> float:
-        if point != comma and _GROUPED[thousands].fullmatch(text):
-            text = text.replace(thousands, "")
-        value = float(text.replace(",", ".")) if comma > point and _is_comma(text) else number(text)
-        return value if math.isfinite(value) else math.nan
-
-    read_as = {cell: read(text) for cell, text in bare.items()}
-    values = np.fromiter(map(read_as.get, cells.values), np.float64, len(cells.values))
+def _numbers(cells: Cells) -> tuple[Doubles, list[str]]:
+    """The column's numbers, and a warning if only other columns show how to read them."""
+    closed = {cell: _without_open_end(cell) for cell in {*cells.values}}
+    amounts = read_amounts(closed.values(), cells.decimal_mark)
+    values = np.array([amounts[closed[cell]] for cell in cells.values], np.float64)
     for at in np.flatnonzero(np.isnan(values)):
-        if _GROUPED[","].fullmatch(bare[cells.values[at]]):
-            doubt = (
-                "could have a decimal comma or a thousands mark. Write it with a point or neither"
-            )
+        if needs_mark(cells.values[at], ","):
+            doubt = "could have a decimal comma or a thousands mark. Write it as 1.299 or as 1299"
             raise LreapError(cells.fault(at, doubt))
-    return values
+    if cells.decimal_mark == "," and not decimal_mark(closed.values()):
+        for row, cell in enumerate(cells.values):
+            if needs_mark(cell, "."):
+                taken = f"was read as {values[row]:.0f}, since other columns have decimal commas"
+                return values, [cells.fault(row, taken)]
+    return values, []
 
 
-def _is_comma(text: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?\d+,\d+", text))
+def _without_open_end(cell: str) -> str:
+    found = _OPEN_END.fullmatch(cell)
+    return found[1] if found else cell
 
 
 def _dates(cells: Cells) -> Doubles:

@@ -8,7 +8,7 @@ from itertools import islice
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.cells import has_digit, is_number
-from lreap.io.columns.names import usual_columns
+from lreap.io.columns.names import is_usual, usual_columns
 from lreap.io.columns.roles import ITEMS
 from lreap.io.text.layout import SEPARATORS, Layout, Row, head_rows, is_title, resembles, titled
 
@@ -63,7 +63,8 @@ def _count(width_and_count: tuple[int, int]) -> int:
 
 def _is_named(row: Row) -> bool:
     """A category such as `Book` is a usual name too, but stands beside an id with digits."""
-    return bool(usual_columns(row.cells[:50], ITEMS.all)) and not has_digit(row.cells[0])
+    is_named = usual_columns(row.cells[:50], ITEMS.all) or is_usual(row.cells[0], "user")
+    return bool(is_named) and not has_digit(row.cells[0])
 
 
 def _is_top(rows: list[Row], at: int, ids: Container[str]) -> bool:
