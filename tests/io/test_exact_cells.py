@@ -1,9 +1,10 @@
 """Cells that a reader could lose or respell: far-off times, partitions and guarded ids."""
 
-import subprocess
-import sys
+import io
+import os
 import time
 import uuid
+from contextlib import redirect_stdout
 
 import duckdb
 import pandas as pd
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lreap import Bias, LreapError, read_ratings
+from lreap import LreapError, read_ratings
 from lreap.cli.output import write_table
 from lreap.formulas import guarded, unguarded
 from lreap.io.id_lists import read_item_ids
@@ -91,13 +92,12 @@ def test_an_apostrophe_in_anyone_elses_file_belongs_to_the_id(write):
 
 
 def test_a_pipe_gets_exact_ids_and_a_redirected_file_the_guard(tmp_path):
-    Bias().fit(RATINGS, interest=False).save(tmp_path / "m.lreap")
-    command = [sys.executable, "-c", "from lreap.cli.main import main; main()"]
-    command += ["recommend", tmp_path / "m.lreap", "--all"]
-    piped = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "\n-NxA1," in piped
-    with (tmp_path / "lists.csv").open("w") as file:
-        subprocess.run(command, stdout=file, check=True)
+    reader, writer = os.pipe()
+    for target in (writer, tmp_path / "lists.csv"):
+        with io.FileIO(target, "w") as file, redirect_stdout(io.TextIOWrapper(file)):
+            write_table([RATINGS], None, raw=False)
+    with os.fdopen(reader) as piped:
+        assert "\n-NxA1," in piped.read()
     assert "\n'-NxA1," in (tmp_path / "lists.csv").read_text()
 
 

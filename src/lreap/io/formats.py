@@ -85,15 +85,18 @@ def _open(file: File, copy: Path, roles: Roles, options: Options) -> Table:
     return DelimitedTable(str(file), blocks, copy, roles, options)
 
 
+def connect(scratch: str) -> duckdb.DuckDBPyConnection:
+    """A database that spills into this folder, and downloads nothing."""
+    return duckdb.connect(config={"temp_directory": scratch, "autoinstall_known_extensions": False})
+
+
 @contextmanager
 def _workspace(source: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A private database and a scratch folder, both gone afterwards."""
     try:
-        with TemporaryDirectory(prefix="lreap-") as scratch:
-            settings = {"temp_directory": scratch, "autoinstall_known_extensions": "false"}
-            with duckdb.connect(config={**settings}) as database:
-                database.execute(_SESSION)
-                yield database, Path(scratch)
+        with TemporaryDirectory(prefix="lreap-") as scratch, connect(scratch) as database:
+            database.execute(_SESSION)
+            yield database, Path(scratch)
     except OSError as error:
         raise LreapError(
             f"Cannot make a working copy of {source}: {error.strerror}. Set TMPDIR to a folder "
