@@ -231,7 +231,7 @@ def test_the_flags_of_u_item_are_genres(write):
 def test_inspect_shows_each_column_and_the_match(write):
     command = ["inspect", str(write("a,007,5\na,z,3\n")), "--items", str(write(CSV, "i.csv"))]
     shown = CliRunner().invoke(main, command).stdout
-    assert "3, of which 1 match rated items and 2 are new; 1 rated items have no row" in shown
+    assert "3, of which 1 match items with events and 2 are new; 1 items with events have" in shown
     assert "tags: tags, 2 distinct, 1 empty" in shown
     facts = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)["catalogue"]
     assert facts["columns"]["sku"] == {"kind": "id"}

@@ -91,7 +91,7 @@ def test_a_bad_event(write, row):
     assert frame_of(path, skip_bad_rows=True)["count"].tolist() == [1]
 
 
-@pytest.mark.parametrize("text", ["kunde,werk\n1,2\n", "kunde,werk,tag\nk1,w2,2024-01-31\n"])
+@pytest.mark.parametrize("text", ["nutzer,werk\n1,2\n", "nutzer,werk,tag\nk1,w2,2024-01-31\n"])
 def test_a_header_in_other_words(write, text):
     events = read_ratings(write(text), implicit=True)
     assert len(events) == 1

@@ -121,11 +121,107 @@ def test_a_sale_price_is_not_inherited(write):
         (["12.99 USD", "USD 5"], [12.99, 5]),
         (["₹399", "₹1,099", "₹1,20,000"], [399, 1099, 120_000]),
         (["R$ 1.299,90", "R$ 5,50"], [1299.9, 5.5]),
+        (["5,- €", "1.200,- €"], [5, 1200]),
     ],
 )
 def test_prices(cells, prices):
     frame = pd.DataFrame({"item": [*"abc"][: len(cells)], "price": cells})
     assert read_catalogue(frame).columns["price"].values.tolist() == prices
+
+
+def test_variants_take_the_fields_of_the_parent_that_they_name(write):
+    text = "SKU,Name,Categories,Parent\ns,Small,,hat\nhat,Hat,Clothes,\npot,Pot,Home,\n"
+    tags = read_catalogue(write(text)).columns["Categories"].values
+    assert tags.tolist() == [("Clothes",), ("Clothes",), ("Home",)]
+
+
+def orders(*header):
+    """Two lines of each of 12 orders. The header names the columns, and "" drops one."""
+    rows = [
+        [f"o{at // 2}", at % 2 + 1, f"c{at // 6}", f"sku{at % 5}", f"Mug {at % 5}", "2024-03-13"]
+        for at in range(24)
+    ]
+    return pd.DataFrame(rows, columns=header).drop(columns="", errors="ignore")
+
+
+@pytest.mark.parametrize(
+    ("header", "user", "item"),
+    [
+        (["Order", "Item #", "Email", "SKU", "Item Name", ""], "Email", "SKU"),
+        (["Bestellung", "", "Kundennummer", "Artikel-Nr.", "", ""], "Kundennummer", "Artikel-Nr."),
+        (["Pedido", "", "Cliente", "Producto", "", "Fecha"], "Cliente", "Producto"),
+        (["", "", "buyer-email", "spotify_track_uri", "", ""], "buyer-email", "spotify_track_uri"),
+        (
+            ["", "props.n", "props.distinct_id", "props.sku", "", ""],
+            "props.distinct_id",
+            "props.sku",
+        ),
+    ],
+    ids=range(5),
+)
+def test_exporters_names(header, user, item):
+    origin = read_ratings(orders(*header), implicit=True).origin
+    assert (origin.columns["user"], origin.columns["item"], origin.warnings) == (user, item, ())
+
+
+def test_an_empty_column_is_not_the_item():
+    frame = orders("", "", "Buyer", "Listing ID", "Item Name", "").assign(SKU="")
+    assert read_ratings(frame, implicit=True).origin.columns["item"] == "Listing ID"
+
+
+def test_unknown_names_are_not_taken_in_silence(write, caplog):
+    pairs(write(orders("Zamówienie", "", "Klient", "Towar", "", "").to_csv(index=False)))
+    assert "took 'Klient' for the item, by its place" in caplog.text
+    with pytest.raises(LreapError, match="not clear which holds the user or the item"):
+        pairs(orders("", "", "Klient", "", "", "Dzień").assign(Towar="mug"))
+
+
+def test_a_refusal_offers_a_flag_that_works():
+    frame = orders("", "Rating", "Username", "", "Name", "Date").assign(Year=1999)
+    with pytest.raises(LreapError, match=r"If it is 'Name', pass --columns 2,3,1,4\."):
+        read_ratings(frame)
+    assert len(read_ratings(frame, columns="2,3,1,4").items) == 5
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "warning"),
+    [
+        ("Order Status", "Cancelled", "'Order Status' is 'Cancelled' count like any other"),
+        ("ORDER_DATE", "01-MAR-24 08.05.00", "left out 'ORDER_DATE', since '01-MAR"),
+    ],
+)
+def test_an_unused_column_that_matters_gets_a_warning(caplog, column, cell, warning):
+    pairs(orders("", "", "user", "item", "", "").assign(**{column: cell}))
+    assert warning in caplog.text
+
+
+def test_neither_an_orders_id_nor_a_counter_is_the_events_id():
+    frame = orders("order", "event_id", "user", "item", "", "")
+    assert read_ratings(frame.assign(insert_id=range(24)), implicit=True).ids[0] == "0"
+    frame = orders("order", "line", "user", "item", "", "")
+    frame["Id"] = frame["order"].where(frame["line"] == 1)
+    assert "Id" in read_ratings(frame, implicit=True).origin.unused
+
+
+def test_a_session_of_minus_one_is_no_session():
+    frame = pd.DataFrame({"user": range(30), "item": "x", "session_id": [*range(6), *[-1] * 24]})
+    assert len(read_ratings(frame, implicit=True).session_names) == 6
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_reply_of_an_api(write, indent):
+    reply = {"next": None, "results": [{"user": "a", "item": "x"}, {"user": "b", "item": "y"}]}
+    assert pairs(write(json.dumps(reply, indent=indent), "a.json")) == [["a", "x"], ["b", "y"]]
+
+
+def test_an_id_that_is_shielded_from_excel(write):
+    text = 'user,isbn\na,"=""007X"""\nb,007X\n'
+    assert pairs(write(text)) == [["a", "007X"], ["b", "007X"]]
+
+
+def test_zeros_beside_high_ratings_may_mean_unrated(caplog):
+    read_ratings([(user, "x", stars) for user, stars in enumerate([0, 3, 4, 5, 5] * 5)])
+    assert "stands for unrated" in caplog.text
 
 
 def test_an_offset_decides_before_a_zones_name(write):

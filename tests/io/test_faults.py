@@ -56,10 +56,9 @@ def test_quotes_escaped_as_mysql_does(write):
 
 @pytest.mark.parametrize("encoding", [None, "latin-1"])
 @pytest.mark.parametrize("content", [gzip.compress(b"a"), b"\x89PNG\r\n\x1a\n\0\0"], ids=range(2))
-def test_a_binary_file_is_named_as_one(write, content, encoding):
-    with pytest.raises(LreapError, match="is a binary file") as refusal:
+def test_a_binary_file_needs_its_extension(write, content, encoding):
+    with pytest.raises(LreapError, match="compressed, give it that extension"):
         read_ratings(write(content, "shop.bin"), encoding=encoding)
-    assert "latin-1" not in str(refusal.value)
 
 
 UUIDS = [uuid.UUID(int=1), uuid.UUID(int=2)]

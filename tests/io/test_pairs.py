@@ -33,10 +33,10 @@ def test_a_first_pair_of_words_is_a_pair(write):
 
 
 def test_words_above_numbers_are_kept_with_a_warning_unless_named(write, caplog):
-    path = write("kunde,werk\n1,2\n")
-    assert pairs_of(path) == [("kunde", "werk"), ("1", "2")]
+    path = write("nutzer,werk\n1,2\n")
+    assert pairs_of(path) == [("nutzer", "werk"), ("1", "2")]
     assert "If it is a header" in caplog.text
-    assert pairs_of(path, columns="kunde,werk") == [("1", "2")]
+    assert pairs_of(path, columns="nutzer,werk") == [("1", "2")]
 
 
 def test_parquet_and_no_pairs(write, tmp_path):

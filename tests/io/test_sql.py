@@ -210,7 +210,7 @@ def test_the_table_flag_goes_to_the_only_database(database, engine, write):
         (ratings, "--items", database, "--table", "products"),
         (database, "--items", items, "--table", "ratings"),
     ):
-        assert "2 match rated items" in lreap("inspect", *words).stdout
+        assert "2 match items with events" in lreap("inspect", *words).stdout
     assert "no input is one" in lreap("inspect", ratings, "--table", "ratings").stderr
 
 

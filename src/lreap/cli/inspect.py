@@ -73,7 +73,7 @@ def command(
 
 
 def _described_catalogue(
-    facts: dict[str, Any], label: str = "catalogue", known: str = "rated items"
+    facts: dict[str, Any], label: str = "catalogue", known: str = "items with events"
 ) -> list[tuple[str, str]]:
     lines = [(label, facts["source"]), ("form", facts["form"])]
     count = f"{facts['items']:,}"

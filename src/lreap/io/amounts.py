@@ -58,7 +58,7 @@ def _bare(cell: str) -> str:
     """Without the currency, and without spaces or apostrophes between thousands."""
     if len(cell) >= _LONGEST:
         return cell
-    text = normalize("NFKC", cell).strip()
+    text = normalize("NFKC", cell).strip().replace(",-", ",00")  # as in the German 5,- €
     if text.startswith("(") and text.endswith(")"):  # how accountants write a loss
         text = "-" + text[1:-1]
     found = _AMOUNT.fullmatch(text)

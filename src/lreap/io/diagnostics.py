@@ -116,7 +116,9 @@ def _unrated_mark(values: Doubles, low: float, high: float) -> tuple[float, floa
         # -1 beside 1 is a thumb down, and some zeros are ratings like any other.
         is_apart = low < 0 <= rest.low and high >= 3 and (-low <= 1 or -low > high)
         is_common = low == 0 and share > (0.4 if high > 1 else 0.8) and len(values) > 3
-        if (is_apart or is_common) and high <= _MOST_POINTS:
+        # As a rating, the lowest of all would not outnumber the rest of the lower half.
+        is_peak = low == 0 and high >= 3 and share > max(0.1, 2 * np.mean(above < high / 2))
+        if (is_apart or is_common or (is_peak and len(values) >= 20)) and high <= _MOST_POINTS:
             return low, share, rest
     is_nines = high <= _MOST_POINTS or not f"{high:.0f}".strip("9")
     if len(below) > 1 and np.max(below) <= _MOST_STARS and is_nines:

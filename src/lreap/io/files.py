@@ -33,12 +33,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-# Control characters, but for the zeros of UTF-16 and UTF-32.
-_BINARY = re.compile(rb"(?!\xff\xfe|(\0\0)?\xfe\xff|.\0.\0|\0.\0.).*[\0-\x08]", re.DOTALL)
-_IS_BINARY = (
-    "is a binary file, not text. If it is Parquet, a spreadsheet or packed, give it that "
-    "extension; otherwise export its table as CSV."
-)
+_IF_BINARY = "If it is Parquet, a spreadsheet or compressed, give it that extension."
 _URL = re.compile(r"(?!https?:)\w[\w+]+:/")
 # A folder that names a column and its value, as Spark writes them.
 PARTITION = re.compile(r"([^=]+)=(.*)")
@@ -210,11 +205,9 @@ def text_blocks(file: File, encoding: str | None) -> Iterator[str]:
                 f"--encoding {encoding!r} is not known. Try utf-8, latin-1, cp1252 or utf-16."
             ) from error
         except UnicodeError as error:
-            if _BINARY.match(getattr(error, "object", b"")):
-                raise LreapError(f"{file} {_IS_BINARY}") from error
             raise LreapError(
                 f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding "
-                "with --encoding, such as latin-1, cp1252 or utf-16."
+                f"with --encoding, such as latin-1, cp1252 or utf-16. {_IF_BINARY}"
             ) from error
 
 
@@ -222,8 +215,8 @@ def _check_block(file: File, block: str, lines_before: int) -> None:
     if "\0" in block:
         line = lines_before + block.count("\n", 0, block.index("\0")) + 1
         raise LreapError(
-            f"{file}, line {line} holds a NUL character, so it {_IS_BINARY} If it is UTF-16, pass "
-            "--encoding utf-16-le."
+            f"{file}, line {line} holds a NUL character, so it is not text. {_IF_BINARY} If it is "
+            "UTF-16, pass --encoding utf-16-le."
         )
     last_line = block[block.rfind("\n", 0, -1) + 1 : -1]
     if len(last_line.encode()) > limits.MAX_LINE_BYTES:

@@ -37,7 +37,7 @@ def with_users(
     texts = dict(texts)
     for role in texts.keys() & {"session", "visitor", "id"}:
         names, codes = texts[role]
-        blank = _among(texts[role], _NOTHING if role == "id" else _NOBODY)
+        blank = _among(texts[role], _NOTHING if role == "id" else _NOBODY) | _too_busy(texts[role])
         texts[role] = TextColumn(np.where(blank, "", names), codes)
     left_out: dict[str, Mask] = {}
     notes: dict[str, int] = {}

@@ -156,6 +156,8 @@ def _encode(table: Table, role: str, column: Any) -> TextColumn:
 
 def cell_values(table: Table, column: Any) -> list[Any]:
     """An Arrow column's cells, without the guards that CSV has against formulas."""
+    if table.form.startswith("text"):  # `="007"` is how exporters keep Excel from dropping zeros
+        column = pc.replace_substring_regex(column, r'^="(\d*X?)"$', r"\1")
     cells: list[Any] = column.to_pylist()
     if table.guards_formulas and pc.any(pc.starts_with(column, "'")).as_py():
         return [cell and unguarded(cell) for cell in cells]

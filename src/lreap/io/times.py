@@ -21,14 +21,15 @@ from lreap.errors import LreapError
 _LATEST_SECONDS = 1e11
 # How spreadsheets number the first days of 1970 and 2100.
 _SHEET_DAYS = (25_569, 73_051)
-_DIGITS = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 10**6}
+_DIGITS = {"%Y%m%d": 1, "%Y%m%d%H": 100, "%Y%m%d%H%M": 10**4, "%Y%m%d%H%M%S": 10**6}
 _DAY = 86_400
 _DECADE = 3_653 * _DAY
 
 _PARTS = (
     r"(?is)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?P<day>.{0,30}?)"
     r"(?:(?:,? +(?:at +)?|T)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"\s*(?P<half>[ap]m\b)?\s*(?:(?P<offset>[+-]\d\d:?\d\d) +(?:[a-z]{2,5}|[+-]\d+)"
+    "[ \u00a0\u202f]*"  # not raw, since Arrow's patterns have no \u
+    r"(?:(?P<half>[ap])(?:m\b|\.m\.))?\s*(?:(?P<offset>[+-]\d\d:?\d\d) +(?:[a-z]{2,5}|[+-]\d+)"
     r"|(?P<zone>[a-z+-][^\s(]{0,40}))?(?P<year> \d{4})?(?: \(.*\))?)?\s*$"
 )
 _MONTHS = "january february march april may june july august september october november december"
@@ -160,7 +161,7 @@ def _clocks(hour: Any, minute: Any, second: Any, half: Any) -> Doubles:
         _numbers(pc.utf8_lpad(pc.replace_substring(part, ",", "."), 1, "0"))
         for part in (hour, minute, second)
     )
-    is_am, is_pm = (np.asarray(pc.equal(pc.utf8_lower(half), word)) for word in ("am", "pm"))
+    is_am, is_pm = (np.asarray(pc.equal(pc.utf8_lower(half), word)) for word in "ap")
     clock = np.where(is_am | is_pm, hours % 12 + 12 * is_pm, hours) * 3600 + minutes * 60 + seconds
     sound = (hours <= np.where(is_am, 12, 24)) & (minutes < 60) & (seconds < 61) & (clock <= _DAY)
     return np.where(sound, clock, math.nan)

@@ -1,4 +1,4 @@
-"""Catalogues with a row for each variant, where a product's own fields stand in its first row."""
+"""Catalogues with a row for each variant, where a product's own fields stand in one row."""
 
 from dataclasses import replace
 
@@ -9,7 +9,8 @@ from lreap.data.origin import quoted
 from lreap.io.columns.names import plain
 from lreap.io.item_table import ItemTable
 
-_PRODUCTS = ("handle", "urlhandle", "itemgroupid", "parentid", "parentsku", "productid", "groupid")
+_PARENTS = ("parent", "parentid", "parentsku")
+_PRODUCTS = ("handle", "urlhandle", "itemgroupid", "productid", "groupid", *_PARENTS)
 
 
 def with_variants_filled(table: ItemTable, ids: int) -> tuple[ItemTable, list[str]]:
@@ -18,22 +19,30 @@ def with_variants_filled(table: ItemTable, ids: int) -> tuple[ItemTable, list[st
     if products is None:
         return table, []
     keys = table.columns[products]
-    follows = np.append(False, (keys[1:] == keys[:-1]) & (keys[1:] != ""))
-    shared = [at for at, cells in enumerate(table.columns) if _is_shared(cells, follows)]
+    rows = np.arange(len(keys))
+    names_parents = plain(table.label(products)) in _PARENTS
+    sources = _parents(table, ids, keys) if names_parents else rows
+    has_parents = (sources != rows).any()
+    if not has_parents:
+        sources = _firsts(keys)
+    is_variant = sources != rows
+    shared = [at for at, cells in enumerate(table.columns) if _is_shared(cells, is_variant)]
     # A column that is blank by chance, such as a sale price, does not come with a blank title.
-    if not any(plain(table.label(at)) in ("title", "name") for at in shared):
+    lacks_title = any(plain(table.label(at)) in ("title", "name") for at in shared)
+    if not (shared and (has_parents or lacks_title)):
         return table, []
-    firsts = np.maximum.accumulate(np.where(follows, 0, np.arange(len(keys))))
-    keep = ~follows | (table.columns[ids] != "")
+    keep = ~is_variant | (table.columns[ids] != "")
     columns = [
-        (cells[firsts] if at in shared and at != ids else cells)[keep]
+        (cells[sources] if at in shared and at != ids else cells)[keep]
         for at, cells in enumerate(table.columns)
     ]
     names = ", ".join(quoted(table.label(at)) for at in shared if at != ids)
     note = (
         f"{table.source}: rows with one {quoted(table.label(products))} are variants, and take "
-        f"{names} from the first. Further rows with no id, left out: {int((~keep).sum()):,}."
+        f"{names} from their product."
     )
+    if not keep.all():
+        note += f" Further rows with no id, left out: {int((~keep).sum()):,}."
     return replace(table, columns=columns), [note]
 
 
@@ -42,7 +51,19 @@ def _products(table: ItemTable, ids: int) -> int | None:
     return next((at for at in named if at != ids and table.columns[at].ndim == 1), None)
 
 
-def _is_shared(cells: Array, follows: Mask) -> bool:
-    if cells.ndim > 1 or not follows.any():
+def _parents(table: ItemTable, ids: int, keys: Array) -> Array:
+    """For each row, the row whose id its key is, or else itself."""
+    row_of = {item: row for row, item in enumerate(table.columns[ids]) if item}
+    return np.array([row_of.get(key, row) for row, key in enumerate(keys)])
+
+
+def _firsts(keys: Array) -> Array:
+    """For each row, the first of the run of rows with its key."""
+    follows = np.append(False, (keys[1:] == keys[:-1]) & (keys[1:] != ""))
+    return np.maximum.accumulate(np.where(follows, 0, np.arange(len(keys))))
+
+
+def _is_shared(cells: Array, is_variant: Mask) -> bool:
+    if cells.ndim > 1 or not is_variant.any():
         return False
-    return bool((cells[follows] == "").all() and (cells != "").any())
+    return bool((cells[is_variant] == "").all() and (cells != "").any())

@@ -1,12 +1,14 @@
 """Gives each role a column."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.columns.asked import asked_columns, unwanted_roles
+from lreap.io.columns.doubts import cancelled_rows, guesses, left_out, never_repeat
 from lreap.io.columns.evidence import (
     are_alike,
+    are_dates,
     are_usual_events,
     are_years,
     repeats,
@@ -18,20 +20,17 @@ from lreap.io.columns.names import (
     is_row_counter,
     is_usual,
     likeliest,
-    loosely_named,
-    named_as_times,
     other_ids,
     plain,
 )
 from lreap.io.columns.rivals import named_columns
-from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
+from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, Roles
 from lreap.io.options import Options
 from lreap.io.table import Table
 
 # The rows in which an id that never repeats is no chance.
 _ENOUGH = 5
 _RESHAPE = "To reshape it, pass --query 'SELECT ... AS user, ... AS item FROM data'."
-_IF_ONE_PERSON = "If it is one person's, give it to `recommend --ratings`, or add a user column."
 
 
 def choose_columns(
@@ -40,7 +39,8 @@ def choose_columns(
     """The position of each role's column, and warnings. One person's table has no user."""
     if options.columns is None:
         chosen, warnings = _found(table, roles, options)
-        return with_extras(table, chosen, ()) if roles is EVENTS else chosen, warnings
+        chosen = with_extras(table, chosen, ()) if roles is EVENTS else chosen
+        return chosen, [*warnings, *left_out(table, roles, chosen)]
     asked = asked_columns(table, roles, options.columns, options.one_person)
     if roles is not EVENTS:
         return asked, []
@@ -54,7 +54,8 @@ def choose_columns(
     unwanted = unwanted_roles(options.columns) | {"user", "rating"}
     others = {role: at for role, at in named.items() if role not in unwanted}
     warnings = [w for w in warnings if not any(f"for the {role}," in w for role in unwanted)]
-    return with_extras(table, asked | others, unwanted), warnings
+    chosen = with_extras(table, asked | others, unwanted)
+    return chosen, [*warnings, *cancelled_rows(table, chosen)]
 
 
 def _found(table: Table, roles: Roles, options: Options) -> tuple[dict[str, int], list[str]]:
@@ -85,8 +86,8 @@ def _found(table: Table, roles: Roles, options: Options) -> tuple[dict[str, int]
         other = quoted(table.label(chosen["user"]))
         doubt = f"took it for one person's. If {other} is the user, say so with {roles.remedy}"
         return personal, [*warnings, f"{table.source}: {doubt}."]
-    if table.header and not table.warnings:
-        warnings += _guesses(table, roles, chosen, named)
+    if table.header:
+        warnings += guesses(table, roles, chosen, named)
     return chosen, warnings
 
 
@@ -117,10 +118,13 @@ def _completed(
         raise LreapError(_why_not(table, roles, named))
     if header and "user" not in named and "item" in named and not _could_be_user(table, chosen):
         raise LreapError(
-            f"{table.shape}, and no user column. {_IF_ONE_PERSON} Otherwise name it with "
+            f"{table.shape}, and no user column. {IF_ONE_PERSON} Otherwise name it with "
             f"{roles.remedy}."
         )
     if roles is EVENTS:
+        for role in roles.needed:
+            if role not in named and are_dates(table.sample(chosen[role])):
+                raise LreapError(_why_not(table, roles, named))
         return _with_others(table, chosen, [at for at in usable if at not in chosen.values()])
     if roles is RATINGS and "rating" not in named and not options.scale:
         role = role_of_values(table.sample(chosen["rating"]))
@@ -169,22 +173,38 @@ def _why_not(table: Table, roles: Roles, named: dict[str, int]) -> str:
     if "user" in missing and (named.keys() & {"item", "rating"}):
         return " ".join(
             [
-                f"{table.shape}, and no user column that lreap knows by name. {_IF_ONE_PERSON}",
+                f"{table.shape}, and no user column that lreap knows by name. {IF_ONE_PERSON}",
                 f"Otherwise name it with {roles.remedy}.",
                 *hints,
                 *["A pandas index is ignored: reset_index() makes it a column."] * _is_frame(table),
             ]
         )
     if table.width >= len(roles.needed):
+        unclear = f"so it is not clear which holds the {' or the '.join(missing)}"
+        if missing == ["rating"]:
+            return f"{table.shape}, {unclear}. {IF_EVENTS} Otherwise say so with {roles.remedy}."
+        hints += _example(table, roles, named) if missing == ["item"] else []
         hints += ["If it is a users-by-items grid, pass --wide."] * (not roles.ignores_rest)
         hints.append(_RESHAPE)
-        unclear = f"so it is not clear which holds the {' or the '.join(missing)}"
         return " ".join([f"{table.shape}, {unclear}. Say so with {roles.remedy}.", *hints])
     if table.form.startswith("text"):
         hints.append("If cells have run together, name the separator with --sep.")
     elif _is_frame(table):
         hints.append("A pandas index is ignored: reset_index() makes it a column.")
     return " ".join([f"{table.shape}, and needs {', '.join(roles.needed)}.", *hints])
+
+
+def _example(table: Table, roles: Roles, named: dict[str, int]) -> list[str]:
+    """The flag for the likeliest item: the first free column whose words repeat."""
+    for at in range(table.width):
+        cells = table.sample(at)
+        are_words = role_of_values(cells) == "event"
+        if at not in named.values() and are_words and 1 < len({*cells}) < len(cells):
+            places = [str((named | {"item": at})[role] + 1) for role in roles.needed]
+            if roles is RATINGS and "time" in named:
+                places.append(str(named["time"] + 1))
+            return [f"If it is {quoted(table.label(at))}, pass --columns {','.join(places)}."]
+    return []
 
 
 def _is_frame(table: Table) -> bool:
@@ -201,11 +221,7 @@ def _could_be_user(table: Table, chosen: dict[str, int]) -> bool:
     if any(is_usual(name, role) for role in ("item", "rating", "time")) or are_years(name, cells):
         return False
     enough = is_usual(name, "id") or len(cells) >= _ENOUGH
-    return not (enough and is_label(table.label(chosen["item"])) and _never_repeat(table, chosen))
-
-
-def _never_repeat(table: Table, chosen: dict[str, int]) -> bool:
-    return not any(repeats(table.sample(chosen[role], 10_000)) for role in ("user", "item"))
+    return not (enough and is_label(table.label(chosen["item"])) and never_repeat(table, chosen))
 
 
 def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dict[str, int]:
@@ -266,40 +282,3 @@ def _is_a_remark(table: Table, chosen: dict[str, int]) -> bool:
     if "session" in chosen:
         return False
     return chosen["user"] > chosen["item"] and not other_ids([table.label(chosen["user"])])
-
-
-def _is_passed_over(table: Table, chosen: dict[str, int]) -> bool:
-    """Whether a rating in its usual place has lost to no more than a name such as `spam_score`."""
-    if (chosen["user"], chosen["item"]) != (0, 1) or 2 in chosen.values():
-        return False
-    third = [table.label(2)]
-    is_unknown = not (
-        likeliest(third, "rating") or loosely_named(third, "rating") or other_ids(third)
-    )
-    is_loose = not is_usual(table.label(chosen["rating"]), "rating")
-    return is_loose and is_unknown and _holds(table, 2, "rating")
-
-
-def _guesses(
-    table: Table, roles: Roles, chosen: dict[str, int], named: dict[str, int]
-) -> Iterator[str]:
-    """Warnings of a column with no usual name, unless it is an id in the usual order."""
-    if "user" not in named and len(table.sample(0)) >= _ENOUGH and _never_repeat(table, chosen):
-        taken = f"took {quoted(table.label(chosen['user']))} for the user"
-        yield f"{table.source}: {taken}, but neither it nor an item repeats. {_IF_ONE_PERSON}"
-    if roles is RATINGS and _is_passed_over(table, chosen):
-        taken = f"took {quoted(table.label(chosen['rating']))} for the rating"
-        other = f"{quoted(table.label(2))} could be it too"
-        yield f"{table.source}: {taken}, but {other}. Choose with {roles.remedy}."
-    if roles is RATINGS and "time" not in chosen:
-        unused = [at for at in named_as_times(table.header or []) if at not in chosen.values()]
-        if times := [at for at in unused if _holds(table, at, "time")]:
-            left_out = f"left out {quoted(table.label(times[0]))}"
-            remedy = f"If it is the ratings' time, say so with {roles.remedy}"
-            yield f"{table.source}: {left_out}. {remedy}."
-    places = [chosen[role] for role in roles.needed]
-    for role in roles.needed[2:] if places == sorted(places) else roles.needed:
-        if role not in named:
-            taken = f"took {quoted(table.label(chosen[role]))} for the {role}, by its place"
-            hint = f" {IF_EVENTS}" * (role == "rating")
-            yield f"{table.source}: {taken}. Choose the columns with {roles.remedy}.{hint}"

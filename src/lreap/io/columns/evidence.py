@@ -46,7 +46,11 @@ def are_alike(cells: Sequence[str], others: Sequence[str]) -> bool:
 
 def are_years(name: str, cells: Sequence[str]) -> bool:
     """Or dates. Numbers alone could as well be ids."""
-    return "year" in name.lower() or 2 * sum(map(is_date, cells[:200])) > len(cells[:200])
+    return "year" in name.lower() or are_dates(cells)
+
+
+def are_dates(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_date, cells[:200])) > len(cells[:200])
 
 
 def are_usual_events(cells: Sequence[str]) -> bool:

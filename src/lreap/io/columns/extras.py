@@ -13,7 +13,7 @@ from lreap.io.columns.evidence import (
     repeats,
     varies_within,
 )
-from lreap.io.columns.names import is_quantity, is_visit, likeliest, plain
+from lreap.io.columns.names import is_quantity, is_visit, likeliest, likeliest_fields, plain
 from lreap.io.table import Table
 
 _ROWS = 10_000
@@ -59,8 +59,7 @@ class _Sample:
 
     def named(self, role: str) -> list[int]:
         """The free columns with this role's names, which may end a dotted one."""
-        ends = [name.rpartition(".")[2] for name in self.header]
-        found = dict.fromkeys([*likeliest(self.header, role), *likeliest(ends, role)])
+        found = dict.fromkeys([*likeliest(self.header, role), *likeliest_fields(self.header, role)])
         return [at for at in found if self.is_free(at)]
 
     def is_free(self, at: int) -> bool:
@@ -131,20 +130,33 @@ def _labels(sample: _Sample) -> Iterator[int]:
 
 
 def _ids(sample: _Sample) -> Iterator[int]:
-    for at in sample.named("event_id"):
+    def is_shared(at: int) -> bool:
+        """As a number is that counts each device's events."""
+        return varies_within(sample.of("user"), sample.cells(at))
+
+    for at in sorted(sample.named("event_id"), key=is_shared):
         if not (sample.is_constant(at) and sample.filled(at)) and _could_name_events(sample, at):
             yield at
+
+
+def _names_sessions(sample: _Sample, cells: list[str]) -> bool:
+    """As an order's id does, be it on each of its lines or on the first alone."""
+    sessions = sample.of("session")
+    return repeats(sessions) >= _ENOUGH and are_alike(cells, sessions)
 
 
 def _could_name_events(sample: _Sample, at: int) -> bool:
     """The id of an item, a user or a kind would make one event of a pair's many."""
     cells = sample.cells(at)
+    is_bare = plain(sample.header[at]) == "id"
+    if is_bare and "session" in sample.chosen and _names_sessions(sample, cells):
+        return False
     if not repeats(cells):
         return True
     others = [sample.of(role) for role in ("item", "user", "event") if role in sample.chosen]
     if len(cells) >= _ENOUGH and any(are_alike(cells, other) for other in others):
         return False
-    if plain(sample.header[at]) != "id" or not sample.chosen.keys() & {"time", "event"}:
+    if not is_bare or not sample.chosen.keys() & {"time", "event"}:
         return True
     keys = [
         cell and cell + pair for cell, pair in zip(cells, sample.of("user", "item"), strict=True)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 
-def _with_ids(nouns: str) -> list[str]:
-    endings = ("id", "idx", "key", "no", "", "name")
+def _with_ids(
+    nouns: str, endings: Sequence[str] = ("id", "idx", "key", "no", "", "name")
+) -> list[str]:
     return [noun + ending for ending in endings for noun in nouns.split()] + [
         "id" + noun for noun in nouns.split()
     ]
@@ -14,29 +15,37 @@ def _with_ids(nouns: str) -> list[str]:
 
 _USERS = "user customer cust reviewer rater member person reader viewer profile account client"
 _ITEMS = "item movie film book product anime song track game business recipe joke beer wine show"
+# A spreadsheet's header in German, French, Spanish, Italian, Portuguese or Dutch.
+_ENDINGS = ("id", "nummer", "nr", "")
+_FOREIGN_USERS = _with_ids("kunde kunden cliente klant klanten", _ENDINGS)
+_FOREIGN_ITEMS = _with_ids(
+    "artikel produkt produit producto artículo prodotto articolo produto", _ENDINGS
+)
 _VISITS = [*_with_ids("session visit"), "usersession", "gasessionid", "domainsessionid"]
 _ORDERS = [
     noun + ending
     for ending in ("id", "no", "number", "key", "")
     for noun in ("basket", "order", "invoice", "receipt", "cart", "transaction")
     if noun + ending not in ("cart", "transaction")
-]
+] + ["bestellnummer", "bestellung", "commande", "pedido", "ordine"]
 # Ids of a browser or a device, which a person has before they log in.
 _VISITORS = [
     *("visitorid", "visitor", "userpseudoid", "anonymousid", "fullvisitorid", "cookieid"),
-    *("domainuserid", "distinctid"),
+    *("domainuserid", "distinctid", "idvisitor"),
 ]
 _QUANTITY = re.compile(
     r"(.*(item|product|order|purchase|sales?|line)s?|properties)?(quantity|qty)"
-    r"(ordered|sold|purchased)?|units(sold)?"
+    r"(ordered|sold|purchased)?|units(sold)?|menge|quantité|cantidad|quantità|quantidade|aantal"
 )
 # These come after all others.
 _LAST = {
     "user": [
         *_with_ids("visitor shopper buyer listener player household"),
-        *("customeremail", "useremail", "email", *_VISITORS[2:], *_with_ids("session")),
+        *_FOREIGN_USERS,
+        *("customeremail", "useremail", "buyeremail", "billingemail", "email"),
+        *(*_VISITORS[2:], *_with_ids("session")),
     ],
-    "item": _with_ids("article video") + _with_ids("artist"),
+    "item": _with_ids("article video") + _FOREIGN_ITEMS + _with_ids("artist"),
 }
 # A user has sessions, and a track has an artist.
 _STAND_IN = re.compile(r"(id)?(session|artist).*|player|article|video")
@@ -44,11 +53,13 @@ _STAND_IN = re.compile(r"(id)?(session|artist).*|player|article|video")
 _LOOSE = {
     "user": re.compile(rf".*({'|'.join(_USERS.split())})(uu)?id"),
     "item": re.compile(
-        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})s?(id|code))|t?const|stockcode"
+        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})s?(id|code|uri))|t?const|stockcode"
     ),
     "rating": re.compile(r"(?!.*(av(g|erage)|mean|num|total)|n[rs]).*(rating|stars|score)[xy]?"),
 }
-_TIME = re.compile(r"(?!.*(release|publi|birth|join|regist|signup)).*(time|stamp|date|edat|edon)")
+_TIME = re.compile(
+    r"(?!.*(release|publi|birth|join|regist|signup))(.*(time|stamp|date|datum|edat|edon)|date.*)"
+)
 _OTHER_ID = re.compile(r"(?!review|rating|order|row|event|session|transaction|interaction).*id")
 
 # For each role, the likeliest name comes first: `movieId` wins over `title`, `rating` over `score`.
@@ -76,8 +87,9 @@ _USUAL = {
     "session": _VISITS + _ORDERS,
     "visitor": [*_VISITORS, "clientid", "deviceid"],
     "value": [
-        *("salesvalue", "itemrevenue", "linetotal", "lineamount", "amountpaid", "paidamount"),
-        *("pricepaid", "revenue", "salesamount", "netsales", "sales", "spend", "eventvalue"),
+        *("salesvalue", "itemrevenue", "linetotal", "rowtotal", "itemtotal", "lineamount"),
+        *("amountpaid", "paidamount", "pricepaid"),
+        *("revenue", "salesamount", "netsales", "sales", "spend", "eventvalue"),
         *("value", "amount"),
     ],
     "event_id": ["eventid", "eventuuid", "messageid", "insertid", "interactionid", "id"],
@@ -110,6 +122,11 @@ def likeliest(names: Sequence[str], role: str) -> list[int]:
     rank = _RANK[role]
     found = [(rank[name], at) for at, name in enumerate(map(plain, names)) if name in rank]
     return [at for _, at in sorted(found)]
+
+
+def likeliest_fields(names: Sequence[str], role: str) -> list[int]:
+    """The positions of dotted names that end as the role's do, such as `properties.time`."""
+    return likeliest([name.partition(".")[2].rpartition(".")[2] for name in names], role)
 
 
 def usual_columns(names: Sequence[str], roles: Sequence[str]) -> dict[str, int]:

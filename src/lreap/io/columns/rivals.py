@@ -9,6 +9,7 @@ from lreap.io.columns.names import (
     is_label,
     is_usual,
     likeliest,
+    likeliest_fields,
     loosely_named,
     other_ids,
     stands_in_for_user,
@@ -35,7 +36,10 @@ def named_columns(
         if role in chosen:
             continue
         offered = [*likeliest(header, role), *loosely_named(header, role)]
+        offered = offered or likeliest_fields(header, role)
         offered = [at for at in dict.fromkeys(offered) if at not in chosen.values()]
+        if role == "item":
+            offered = _without_false_ids(header, offered, cells)
         if role == "user" and roles is EVENTS:
             offered = _people_first(header, offered)
         labels = [at for at in offered if is_label(header[at])]
@@ -73,6 +77,18 @@ def _narrowed(offered: list[int], cells: _Cells, *tests: Callable[[list[str]], b
     for test in tests:
         offered = [at for at in offered if test(cells(at))] or offered
     return offered
+
+
+def _without_false_ids(header: list[str], offered: list[int], cells: _Cells) -> list[int]:
+    """Without an empty column, or one such as `Item #` that numbers the lines of an order."""
+    offered = _narrowed(offered, cells, any)
+    titles = [cells(at) for at in offered if is_label(header[at])]
+    ids = [at for at in offered if not is_label(header[at])]
+    if not titles or repeats(titles[0]) < _ENOUGH:
+        return offered
+    # An item is seldom renamed, so there are hardly more titles than ids.
+    sound = _narrowed(ids, cells, lambda values: 2 * len({*values}) > len({*titles[0]}))
+    return [at for at in offered if at in sound or at not in ids]
 
 
 def _could_be_stars(name: str) -> bool:

@@ -39,4 +39,5 @@ ITEMS = Roles(("id",), "a header that calls them id and title", ("title",), igno
 # The user of a table that has no column for one.
 ONE_PERSON = "new"
 NUMERIC_ROLES = ("rating", "time", "count", "value", "label")
+IF_ONE_PERSON = "If it is one person's, give it to `recommend --ratings`, or add a user column."
 IF_EVENTS = "If these are events without stars, such as clicks or purchases, pass --implicit."

@@ -39,8 +39,13 @@ class JsonLinesTable(Table):
         self.source, self._copy = source, copy
         first = next(blocks)
         blocks = chain([first], blocks)
-        if first.lstrip().startswith("[") and isinstance(listed := _whole(source, blocks), list):
-            self.form, blocks = "JSON", (json.dumps(record) + "\n" for record in listed)
+        if _is_one_document(first):
+            text = _whole(source, blocks)
+            listed = _listed(_parsed(text))
+            blocks = iter([text])
+            if listed is not None:
+                self.form = "JSON"
+                blocks = (json.dumps(record) + "\n" for record in listed)
         self._count = 0
         with copy.open("w", encoding="utf-8", newline="") as file:
             for block in blocks:
@@ -136,12 +141,31 @@ class JsonLinesTable(Table):
         return "this is not one whole JSON object"
 
 
-def _whole(source: str, blocks: Iterator[str]) -> object:
+def _is_one_document(block: str) -> bool:
+    """Unlike JSON Lines, it opens a list, or an object that fills every line."""
+    first, _, rest = block.strip().partition("\n")
+    return first.startswith("[") or first.strip() == "{" or (first.startswith("{") and not rest)
+
+
+def _listed(document: object) -> list[Any] | None:
+    """The records of a list, or of an API's reply such as `{"orders": [...], "next": null}`."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        return None
+    lists = [value for value in document.values() if value and isinstance(value, list)]
+    is_a_row = any(likeliest([*document], role) for role in ("user", "id", "visitor"))
+    if is_a_row or len(lists) != 1 or not isinstance(lists[0][0], dict):
+        return None
+    return lists[0]
+
+
+def _whole(source: str, blocks: Iterator[str]) -> str:
     text = io.StringIO()
     for block in blocks:
         text.write(block)
         require_room(source, 0, 5 * text.tell())
-    return _parsed(text.getvalue())
+    return text.getvalue()
 
 
 def _parsed(text: str) -> object:
