@@ -150,7 +150,7 @@ def orders(*header):
         (["Order", "Item #", "Email", "SKU", "Item Name", ""], "Email", "SKU"),
         (["Bestellung", "", "Kundennummer", "Artikel-Nr.", "", ""], "Kundennummer", "Artikel-Nr."),
         (["Pedido", "", "Cliente", "Producto", "", "Fecha"], "Cliente", "Producto"),
-        (["", "", "buyer-email", "spotify_track_uri", "", ""], "buyer-email", "spotify_track_uri"),
+        (["", "", "buyer-email", "sku", "", ""], "buyer-email", "sku"),
         (
             ["", "props.n", "props.distinct_id", "props.sku", "", ""],
             "props.distinct_id",
@@ -162,6 +162,15 @@ def orders(*header):
 def test_exporters_names(header, user, item):
     origin = read_ratings(orders(*header), implicit=True).origin
     assert (origin.columns["user"], origin.columns["item"], origin.warnings) == (user, item, ())
+
+
+def test_only_the_events_own_date_is_its_time():
+    for name, time in [("properties.time", "properties.time"), ("Release.Date", None)]:
+        frame = orders("", "", "user", "item", "", name).assign(**{name: ["", "2024-03-13"] * 12})
+        assert (
+            read_ratings(frame, implicit=True, skip_bad_rows=True).origin.columns.get("time")
+            == time
+        )
 
 
 def test_an_empty_column_is_not_the_item():

@@ -122,10 +122,13 @@ def _completed(
             f"{roles.remedy}."
         )
     if roles is EVENTS:
-        for role in roles.needed:
-            if role not in named and are_dates(table.sample(chosen[role])):
-                raise LreapError(_why_not(table, roles, named))
-        return _with_others(table, chosen, [at for at in usable if at not in chosen.values()])
+        others = [at for at in usable if at not in chosen.values()]
+        guessed = [chosen[role] for role in roles.needed if role not in named]
+        # The only column of dates is likelier the time than an id.
+        is_dated = any(are_dates(table.sample(at)) for at in guessed) and "time" not in named
+        if is_dated and others and not any(_holds(table, at, "time") for at in others):
+            raise LreapError(_why_not(table, roles, named))
+        return _with_others(table, chosen, others)
     if roles is RATINGS and "rating" not in named and not options.scale:
         role = role_of_values(table.sample(chosen["rating"]))
         if role == "time" and not header and _holds(table, chosen.get("time"), "rating"):

@@ -13,7 +13,7 @@ from lreap.io.columns.evidence import (
     repeats,
     varies_within,
 )
-from lreap.io.columns.names import is_quantity, is_visit, likeliest, likeliest_fields, plain
+from lreap.io.columns.names import is_quantity, is_visit, likeliest, plain
 from lreap.io.table import Table
 
 _ROWS = 10_000
@@ -59,7 +59,8 @@ class _Sample:
 
     def named(self, role: str) -> list[int]:
         """The free columns with this role's names, which may end a dotted one."""
-        found = dict.fromkeys([*likeliest(self.header, role), *likeliest_fields(self.header, role)])
+        ends = [name.rpartition(".")[2] for name in self.header]
+        found = dict.fromkeys([*likeliest(self.header, role), *likeliest(ends, role)])
         return [at for at in found if self.is_free(at)]
 
     def is_free(self, at: int) -> bool:

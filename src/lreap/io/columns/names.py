@@ -53,13 +53,15 @@ _STAND_IN = re.compile(r"(id)?(session|artist).*|player|article|video")
 _LOOSE = {
     "user": re.compile(rf".*({'|'.join(_USERS.split())})(uu)?id"),
     "item": re.compile(
-        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})s?(id|code|uri))|t?const|stockcode"
+        rf".*(asin|sku|isbn\d*|({'|'.join(_ITEMS.split())})s?(id|code))|t?const|stockcode"
     ),
     "rating": re.compile(r"(?!.*(av(g|erage)|mean|num|total)|n[rs]).*(rating|stars|score)[xy]?"),
 }
 _TIME = re.compile(
     r"(?!.*(release|publi|birth|join|regist|signup))(.*(time|stamp|date|datum|edat|edon)|date.*)"
 )
+# An object that holds the event's own fields.
+_OWN_FIELDS = re.compile(r"^\w*(properties|props|params|data|context|payload)\.", re.IGNORECASE)
 _OTHER_ID = re.compile(r"(?!review|rating|order|row|event|session|transaction|interaction).*id")
 
 # For each role, the likeliest name comes first: `movieId` wins over `title`, `rating` over `score`.
@@ -125,8 +127,8 @@ def likeliest(names: Sequence[str], role: str) -> list[int]:
 
 
 def likeliest_fields(names: Sequence[str], role: str) -> list[int]:
-    """The positions of dotted names that end as the role's do, such as `properties.time`."""
-    return likeliest([name.partition(".")[2].rpartition(".")[2] for name in names], role)
+    """The positions of names such as `properties.time`, but not of `customer.created_at`."""
+    return likeliest([_OWN_FIELDS.sub("", name) for name in names], role)
 
 
 def usual_columns(names: Sequence[str], roles: Sequence[str]) -> dict[str, int]:
