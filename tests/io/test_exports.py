@@ -110,6 +110,17 @@ def test_variants_take_their_products_fields(write, rated):
     assert rules.passing("in_stock=yes").tolist() == [True, False, True]
 
 
+def test_codes_that_pandas_made_floats_are_still_codes(write):
+    column = read_catalogue(write("item,brand_id\na,12.0\nb,\nc,7.0\n")).columns["brand_id"]
+    assert (column.kind, column.values.tolist()) == ("category", ["12", "", "7"])
+
+
+def test_a_broken_line_among_nested_ones(write):
+    line = lines({"user": "a", "product": {"id": "x"}})
+    with pytest.raises(LreapError, match="line 2: this is not one whole JSON object"):
+        pairs(write(line + line.replace("}}", "},}"), "a.jsonl"))
+
+
 def test_a_sale_price_is_not_inherited(write):
     text = "id,title,item_group_id,sale_price\na,Red,g,5.5\nb,Blue,g,\n"
     assert pd.isna(read_catalogue(write(text)).columns["sale_price"].values[1])

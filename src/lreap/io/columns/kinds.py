@@ -21,7 +21,7 @@ from lreap.io.times import dates_to_seconds, is_date, to_seconds
 
 _NAMES_TAGS = re.compile(r".*(tags?|genres?|categories|keywords|labels)(ids?)?")
 _NAMES_CODES = re.compile(
-    r".*(category|brand|type|code|group|department|zip)|.*[a-z]id|(gtin|ean|upc|isbn)\d*"
+    r".*(category|brand|type|code|group|department|zip)|.*[a-z](?<!pa)id|(gtin|ean|upc|isbn)\d*"
 )
 _NAMES_WORDS = re.compile(
     r".*(description|summary|text|plot|overview|synopsis|abstract)|body(html)?"
@@ -31,8 +31,12 @@ _NAMES_DATES = re.compile(
 )
 # NA may be a region, and None a colour.
 _NO_TEXT = frozenset({"nan", "null", "n/a", "#n/a", "\\n"})
+# A code, even after pandas has made it a float or a spreadsheet has grouped its digits.
+_WHOLE = re.compile(r"\d+(\.0)?|[1-9]\d{0,2}([.,\s]\d{3})+")
 # The open end of a scale, as in a household of `5+`.
 _OPEN_END = re.compile(r"(\d+) ?(?:\+|or more)")
+# How pandas saves a column of whole numbers that has gaps.
+_FLOAT_OR_GAP = re.compile(r"(\d+\.0)?")
 _LIST_PART = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\[\]{}\s][^,\[\]{}]*)""")
 # The share of a column's cells that decides its kind, and the share where they leave no doubt.
 _MOST, _MANY = 0.9, 0.6
@@ -84,7 +88,7 @@ def kind_of_column(name: str, values: Array) -> Kind | None:
         if _NAMES_DATES.fullmatch(name) and mostly(lambda cell: number(cell) > 9_999):
             return "date"
         is_code = _NAMES_CODES.fullmatch(name) or any(re.fullmatch(r"0\d+", c) for c in some)
-        return "category" if is_code and mostly(str.isdecimal) else "number"
+        return "category" if is_code and mostly(_WHOLE.fullmatch) else "number"
     if _NAMES_WORDS.fullmatch(name):
         return "words"
     if _are_tags(cells):
@@ -129,7 +133,10 @@ def _texts(cells: Cells) -> Array:
         return cells.values
     # Frames, spreadsheets and databases each spell a flag in their own way.
     spelled = {"true": "true", "false": "false"} | dict.fromkeys(_NO_TEXT, "")
-    return np.array([spelled.get(cell.lower(), cell) for cell in cells.values], object)
+    texts = [spelled.get(cell.lower(), cell) for cell in cells.values]
+    if _NAMES_CODES.fullmatch(plain(cells.name)) and all(map(_FLOAT_OR_GAP.fullmatch, texts)):
+        texts = [text.removesuffix(".0") for text in texts]
+    return np.array(texts, object)
 
 
 def _is_list(cell: str) -> bool:

@@ -81,7 +81,7 @@ class JsonLinesTable(Table):
         return not (asked or (names_items(plain) and likeliest(plain, "user")))
 
     def _flatten(self) -> dict[str, None]:
-        """Rewrite the copy with flat rows, and return their keys. A broken line stays as it is."""
+        """Rewrite the copy with flat rows, and return their keys. A broken line stays broken."""
         keys: dict[str, None] = {}
         self._places = array("q")
         flat = self._copy.with_suffix(".flat")
@@ -89,7 +89,7 @@ class JsonLinesTable(Table):
             for at, line in self._lines():
                 record = _record(line)
                 for row in flat_rows(record):
-                    file.write(json.dumps(row) + "\n" if record else line)
+                    file.write(json.dumps(row) + "\n" if record else "broken\n")
                     self._places.append(at)
                     if len(keys) < limits.MAX_COLUMNS:
                         keys |= dict.fromkeys(row)
