@@ -218,7 +218,10 @@ def _amount(ratings: EventLog) -> str:
         rated = f"{_counted(len(stars), 'rating')} from {stars.min():g} to {stars.max():g}"
     if not ratings.implicit:
         return rated
-    kinds = f" ({', '.join(ratings.kinds.named)})" if ratings.kinds.named else ""
+    kinds = ""
+    if ratings.kinds.named:
+        some = "" if ratings.column("codes").all() else "some of them "
+        kinds = f" ({some}{', '.join(ratings.kinds.named)})"
     events = int(ratings.column("counts").sum())
     rows = f" in {_counted(len(ratings), 'row')}" * (events != len(ratings))
     sessions = f" in {_counted(len(ratings.session_names), 'session')}" * (
