@@ -1,6 +1,7 @@
 import pytest
 
 from lreap.io import formats
+from tests.postgres import connected
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +20,22 @@ def _one_duckdb(shared_duckdb, monkeypatch):
         return cursor
 
     monkeypatch.setattr(formats, "connect", connect)
+
+
+@pytest.fixture(scope="session")
+def shared_postgres(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """An empty database. PostgreSQL is slow to make and delete one, so these tests share it."""
+    if request.param == "sqlite":
+        return str(tmp_path / "test.db")
+    url = request.getfixturevalue("shared_postgres")
+    with connected(url) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return url
 
 
 @pytest.fixture
