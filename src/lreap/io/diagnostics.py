@@ -109,7 +109,7 @@ def value_diagnostics(source: str, column: str, ratings: EventLog) -> Iterator[s
 
 def _unrated_mark(values: Doubles, low: float, high: float) -> tuple[float, float, Scale] | None:
     """An end of the range that stands apart from the other ratings, its share, and their range."""
-    above = values[values > low] if low <= 0 else ()
+    above = values[values > low] if low <= 0 else values[:0]
     below = values[values < high] if high > 4 * _MOST_STARS else ()
     if len(above):
         share, rest = 1 - len(above) / len(values), Scale(np.min(above), high)
