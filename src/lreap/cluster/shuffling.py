@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.delayed import delayed
-from distributed import Client
+from distributed import Client, as_completed
 
 from lreap.cluster.partitions import DaskPartitions
 from lreap.cluster.serialization import Frames, unpack
@@ -37,7 +37,7 @@ def shuffle_into(
 ) -> tuple[EventLog, Manifest, Origin]:
     """The log's outline, its files in the folder, and how it was read."""
     pieces = DaskPartitions.loaded(client, [partial(read_piece, file, options) for file in files])
-    _follow(pieces.values, "Reading files", progress)
+    _follow(client, pieces.values, "Reading files", progress)
     survey = pieces.total(_survey_of, add=Survey.joined)
     outline, origin = survey.finished(source, options)
     schema = schema_of(survey.columns)
@@ -54,7 +54,7 @@ def shuffle_into(
     )
     writes = [delayed(_write, pure=False)(own, schema, folder) for own in shuffled.to_delayed()]
     futures = client.compute(writes)
-    _follow(futures, "Sorting events by user", progress)
+    _follow(client, futures, "Sorting events by user", progress)
     parts: dict[int, Part] = {}
     for future in futures:
         parts |= future.result()
@@ -64,10 +64,14 @@ def shuffle_into(
     return outline, manifest, survey.with_repeats(origin, manifest)
 
 
-def _follow(futures: Sequence[Any], stage: str, progress: Progress) -> None:
-    """In order, so that of several bad files the first is reported, as in a local read."""
-    for done, future in enumerate(futures):
+def _follow(client: Client, futures: Sequence[Any], stage: str, progress: Progress) -> None:
+    progress(stage, 0, len(futures))
+    for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+        if future.status != "finished":
+            break
         progress(stage, done, len(futures))
+    # In order, so that of several bad files the first is reported, as in a local read.
+    for future in futures:
         if error := future.exception():
             raise error
 

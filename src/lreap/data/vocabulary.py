@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any
 from unicodedata import normalize
 
@@ -23,10 +23,6 @@ def as_text(name: object) -> str:
     return normalize("NFC", str(name).strip())
 
 
-def _natural_order(name: str) -> tuple[int, int, str]:
-    return (0, len(name), name) if name.isdigit() else (1, 0, name)
-
-
 class Vocabulary:
     """Distinct ids, each at a fixed position. New ones are only ever appended."""
 
@@ -36,7 +32,10 @@ class Vocabulary:
     @classmethod
     def sorted(cls, names: Iterable[str]) -> "Vocabulary":
         """The distinct names, numbers first and by size, in an order that ignores the input's."""
-        return cls(sorted(set(names), key=_natural_order))
+        # Two plain sorts are several times as quick as one whose keys are tuples.
+        distinct = sorted(set(names))
+        numbers = sorted(filter(str.isdigit, distinct), key=len)
+        return cls([*numbers, *filterfalse(str.isdigit, distinct)])
 
     def extended(self, names: Iterable[str]) -> "Vocabulary":
         """These ids where they are, and then those of `names` that are new, in sorted order."""
