@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lreap import limits
 from lreap.arrays import Array, Doubles, Indices, Mask
@@ -59,10 +61,26 @@ class Entries:
 
 
 def merge_ids(parts: Sequence[TextColumn]) -> tuple[Vocabulary, Indices]:
-    """The ids in use in any part, and the position among them of every row of every part."""
-    used = [part.used() for part in parts]
-    ids = Vocabulary.sorted(np.concatenate(used))
-    return ids, joined([ids.positions(part.names).take(part.codes) for part in parts])
+    """The ids in use in any part, and the position among them of every row of every part.
+
+    They are in the order of `Vocabulary.sorted`. Arrow sorts many ids several times as quickly.
+    """
+    used = [pd.unique(part.codes) for part in parts]
+    names = joined([part.names[own] for part, own in zip(parts, used, strict=True)])
+    coded = pa.array(names, pa.large_string()).dictionary_encode()
+    distinct = coded.dictionary.to_numpy(zero_copy_only=False)
+    is_number = np.fromiter(map(str.isdigit, distinct), np.bool_, len(distinct))
+    sizes = np.where(is_number, pc.utf8_length(coded.dictionary).to_numpy(), np.iinfo(np.int64).max)
+    keys = pa.table({"size": sizes, "name": coded.dictionary})
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
+    places = np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
+    rows = []
+    ends = np.cumsum([len(own) for own in used])
+    for part, own, found in zip(parts, used, np.split(places, ends[:-1]), strict=True):
+        by_code = np.zeros(len(part.names), np.int32)
+        by_code[own] = found
+        rows.append(by_code.take(part.codes))
+    return Vocabulary(distinct[order]), joined(rows)
 
 
 def joined(parts: Sequence[Array]) -> Array:
