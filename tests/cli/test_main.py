@@ -82,7 +82,7 @@ def test_a_log_gets_a_line_only_now_and_then(monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
     assert not run_in_place_of_a_command(monkeypatch, report_two_stages).stderr
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
-    assert "3 of at most 7" in run_in_place_of_a_command(monkeypatch, report_two_stages).stderr
+    assert "(3/7)" in run_in_place_of_a_command(monkeypatch, report_two_stages).stderr
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy():

@@ -75,7 +75,7 @@ def test_evaluate_compares_model_files(run, ratings, tmp_path):
     assert pd.read_csv(io.StringIO(result.stdout)).model.tolist() == ["old.lreap", "new.lreap"]
     assert "100 of the 300 test rows were in the training data of new.lreap" in result.stderr
     assert "data of old.lreap" not in result.stderr
-    assert "Test ratings: 200," in result.stderr
+    assert "Test rows: 200," in result.stderr
 
 
 def test_tune_aims_at_lists_by_time(run):

@@ -82,7 +82,7 @@ def test_any_small_log_that_shows_interest_gives_lists(events):
 
 @pytest.mark.parametrize("kind", ["dislike", "impression"])
 def test_a_log_with_no_interest_is_refused(kind):
-    with pytest.raises(LreapError, match="None of these events shows interest"):
+    with pytest.raises(LreapError, match="None of these events counts for an item"):
         fit(table("aabb", "xyyz", event=kind))
 
 

@@ -19,8 +19,8 @@ from lreap.cli.output import output_options, write_table
     type=click.Choice(["auto", "never", "only"], case_sensitive=False),
     default="auto",
     show_default=True,
-    help="Users who have had the item: list one when they are likely to take it again, list none, "
-    "or list nobody else.",
+    help="What to do with users who have had the item. auto lists those who are likely to take it "
+    "again, never lists none, and only lists nobody else.",
 )
 @output_options
 def command(
@@ -32,7 +32,7 @@ def command(
     output: Path | None,
     raw: bool,
 ) -> None:
-    """List the users who are most likely to take an item soon.
+    """List the users most likely to take an item soon.
 
     The result has the columns item, rank, user and score. It is streamed, an item at a time.
     """

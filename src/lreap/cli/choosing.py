@@ -24,8 +24,8 @@ event_weights_option = click.option(
     multiple=True,
     metavar="KIND=WEIGHT",
     callback=lambda ctx, param, pairs: _assignments(ctx, param, pairs, "view=0.2"),
-    help="What a kind of event is worth, where 1 is a top rating. May be repeated. The weights of "
-    "other kinds are learnt.",
+    help="How much a kind of event counts, as in view=0.2. A purchase counts 1, and a weight below "
+    "0 marks a dislike. May be repeated. Other kinds are weighted by how rare they are.",
 )
 
 

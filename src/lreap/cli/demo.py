@@ -52,7 +52,7 @@ _RULES = ("genre!=horror", "price<=8", "in_stock=yes")
 @options.port_option
 @options.threads_option
 def command(folder: Path | None, shop: bool, serve: bool, port: int, threads: int | None) -> None:
-    """Fit a model to built-in data, and show its lists. Needs no network."""
+    """Fit a model to built-in data, and show its lists. It needs no network."""
     name = "grocer.lreap" if shop else "films.lreap"
     if folder:
         _prepare(folder, name)
@@ -75,6 +75,7 @@ def command(folder: Path | None, shop: bool, serve: bool, port: int, threads: in
         click.echo("Next, try it in a browser: lreap demo --serve")
         click.echo("See a grocer's lists:      lreap demo --shop")
         click.echo("Or fit your own ratings:   lreap fit ratings.csv -o films.lreap")
+        click.echo("Or clicks and purchases:   lreap fit events.csv --implicit -o shop.lreap")
     if serve:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(folder or scratch, name)

@@ -73,8 +73,8 @@ def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> li
     type=click.IntRange(1, MAX_REPEATS),
     default=1,
     metavar="F",
-    help="Test on F windows in turn, each with all that came before it as training: the last F "
-    "shares of --by-time, or equal parts of --from.",
+    help="Test on F periods in turn, and train on all that came before each. They are the last F "
+    "shares of --by-time, or equal parts of the time after --from.",
 )
 @click.option("--leave-last", is_flag=True, help="Test lists on each user's last item.")
 @click.option(
@@ -86,7 +86,7 @@ def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> li
 @click.option("--test", metavar="FILE", help="Test on this file, read with the same flags.")
 @table_options("test")
 @items_option("The catalogue, as for `lreap fit`. Lists can then hold items that have no rating.")
-@users_option("Users' attributes, as for `lreap fit`. They move lists alone.")
+@users_option("Users' attributes, as for `lreap fit`. They change only lists.")
 @event_weights_option
 @click.option(
     "--fitted",
@@ -128,7 +128,7 @@ def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> li
     show_default=True,
     callback=_cut_offs,
     metavar="K,K",
-    help="The cut-off for NDCG, and the length of lists. There may be several.",
+    help="How many places of each list to score. There may be several.",
 )
 @click.option("--lists", is_flag=True, help="Also score top-K lists from the whole catalogue.")
 @click.option(
@@ -179,12 +179,16 @@ def command(
     reading: dict[str, Any],
     **protocol: Any,
 ) -> None:
-    """Compare models on held-out ratings.
+    """Compare models on data that they have not seen.
 
-    RATINGS is a file, or the name of a data set such as ml-100k. Split it in one way: --given,
+    RATINGS is a file, or the name of a data set such as ml-100k. For clicks, plays or purchases,
+    add --implicit.
+
+    Each model learns from one part, and is tested on the rest. Split it in one way: --given,
     --holdout, --by-time, --from, --leave-last, --next-basket or --test. To see how lists will do
-    tomorrow, use --by-time 0.1 --folds 3 --lists. Model files need no RATINGS, only --fitted and
-    --test.
+    tomorrow, use --by-time 0.1 --folds 3 --lists.
+
+    Model files need no RATINGS, only --fitted and --test.
     """
     if fitted and not test:
         raise click.UsageError("--fitted needs --test FILE, with the ratings to score it on.")
@@ -197,8 +201,8 @@ def command(
     if sum(map(bool, [test, *map(protocol.get, _WAYS)])) != 1:
         raise click.UsageError(
             "Choose exactly one of --given, --holdout, --by-time, --from, --leave-last, "
-            "--next-basket and --test. --holdout 0.2 is a usual choice, or --by-time 0.1 for "
-            "lists."
+            "--next-basket and --test. --holdout 0.2 is a usual choice for ratings, --by-time 0.1 "
+            "for lists, and --next-basket for a shop's orders."
         )
     written = [path for path in (report, per_user, output) if path]
     for at, path in enumerate(written):

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 @histories_option()
 @click.option("--user", required=True, metavar="ID", help="The user whose score to explain.")
 @click.option("--item", required=True, metavar="ID", help="The item that was scored.")
-@options.count_option(5, "How many ratings to list.")
+@options.count_option(5, "How many of the user's items to list.")
 @options.love_option
 @options.horizon_option
 @output_options
@@ -32,11 +32,14 @@ def command(
     raw: bool,
     **asked: Any,
 ) -> None:
-    """Show which of a user's ratings move an item up or down.
+    """Show what in a user's history moves an item's score.
 
-    The result has the columns item, rating and effect: how far the score would fall without that
-    rating, which is empty for events without stars. It reveals the user's ratings.
-    For LREAP on ratings the score is that of predict, unless --love or --horizon names a list.
+    The result has the columns item, rating and effect. The effect is how far the score would fall
+    without that item. The rating is empty for an event that has none. This reveals the user's
+    history.
+
+    For LREAP on ratings, the score is that of predict. With --love or --horizon, it is that of a
+    list.
     """
     from lreap import load
 

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
     "own are used without it.",
 )
 @items_option(
-    "The catalogue: a table of item ids, rated or not, and any columns that describe them."
+    "The catalogue: a table with a row for each item, and columns such as title and price."
 )
 @click.option(
     "--store",
@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--no-interest",
     is_flag=True,
-    help="Leave out the model of what people are likely to try. Lists then follow taste alone.",
+    help="Leave out the ranker, which learns what users take. Lists then follow predicted ratings.",
 )
 @click.option(
     "--checkpoint",
@@ -82,9 +82,10 @@ def command(
     cluster: Cluster,
     reading: dict[str, Any],
 ) -> None:
-    """Train a model on ratings, and write it to one file.
+    """Train a model on ratings or events, and save it.
 
-    RATINGS is a file, or the name of a data set such as ml-100k.
+    RATINGS is a file, or the name of a data set such as ml-100k. For clicks, plays or purchases,
+    add --implicit.
     """
     options.refuse_overwriting(
         output, source, settings, titles_file, items_file, users_file, checkpoint, store

@@ -12,7 +12,7 @@ from lreap.cli.reading import item_flags, items_option, reading_options, sql_fla
 from lreap.cli.users import user_flags, users_option
 
 _MEANINGS = {
-    "taken": "the user showed interest",
+    "taken": "the user took the item",
     "negative": "the user dislikes the item",
     "taken back": "an earlier event is taken back",
     "shown": "the item was only shown",
@@ -32,10 +32,10 @@ def command(
     users_file: str | None,
     reading: dict[str, Any],
 ) -> None:
-    """Show how a ratings file is read, and what it holds.
+    """Show how a file is read, and what it holds.
 
     RATINGS is a file, a folder, a quoted pattern such as 'parts/*.csv', a data set's name, or a
-    database's URL.
+    database's URL. For clicks, plays or purchases, add --implicit.
     """
     if source is None and items_file is None and users_file is None:
         raise click.UsageError("Missing argument 'RATINGS'. Name ratings, or --items, or both.")

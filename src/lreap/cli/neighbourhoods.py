@@ -27,8 +27,10 @@ def command(
 ) -> None:
     """Show each local model's typical and favourite items.
 
-    Typical items are those most at home in a neighbourhood; favourites are those that its users
-    like most. The result has the columns neighbourhood, kind, rank and item. LREAP only.
+    LREAP has a local model for each neighbourhood of similar users and items. Typical items lie
+    nearest its centre. Favourites are those that its users like most.
+
+    The result has the columns neighbourhood, kind, rank and item. LREAP only.
     """
     from lreap import load
 

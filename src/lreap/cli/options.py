@@ -44,15 +44,16 @@ where_option = click.option(
     "--where",
     multiple=True,
     metavar="RULE",
-    help="List only items whose catalogue row passes COLUMN=VALUE, COLUMN!=VALUE, COLUMN<=X or "
-    "COLUMN>=X. A VALUE of A|B means either. May be repeated.",
+    help="List only items that pass a rule on the catalogue: COLUMN=VALUE, COLUMN!=VALUE, "
+    "COLUMN<=X or COLUMN>=X. A VALUE of A|B means either. May be repeated.",
 )
 SHARE = click.FloatRange(0, 1)
 love_option = click.option(
     "--love",
     type=SHARE,
     metavar="SHARE",
-    help="From 0, what a user is likely to try, to 1, what they would love. By default, a blend.",
+    help="From 0, what a user is likely to take, to 1, what they would rate highest. By default, "
+    "it is chosen from the data.",
 )
 horizon_option = click.option(
     "--horizon",

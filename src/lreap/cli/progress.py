@@ -51,6 +51,6 @@ def _occasional_lines() -> Progress:
         nonlocal last
         if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            log.info("%s: %s of at most %s", stage, f"{done:,}", f"{total:,}")
+            log.info("%s (%s/%s)", stage, f"{done:,}", f"{total:,}")
 
     return show

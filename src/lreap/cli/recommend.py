@@ -45,11 +45,11 @@ _NOT_FOR_CANDIDATES = (
 @options.model_argument
 @histories_option()
 @options.ids_option("--user", "users", help="Make lists for these users.")
-@click.option("--all", "everyone", is_flag=True, help="Make lists for every user, streamed.")
+@click.option("--all", "everyone", is_flag=True, help="Make a list for every user.")
 @click.option(
-    "--ratings", metavar="FILE", help="Make lists for the new users who gave these ratings."
+    "--ratings", metavar="FILE", help="Make lists for new users, from their ratings or events."
 )
-@options.ids_option("--cart", help="List what goes with these items, for the users or for nobody.")
+@options.ids_option("--cart", help="List what goes with these items. It needs no --user.")
 @click.option(
     "--cart-file",
     type=options.FILE,
@@ -75,19 +75,23 @@ _NOT_FOR_CANDIDATES = (
     type=click.Choice(["auto", "never", "only"], case_sensitive=False),
     default="auto",
     show_default=True,
-    help="Items that the user has had: list one when they are likely to take it again, list none, "
-    "or list nothing else.",
+    help="What to do with items that the user has had. auto lists those that they are likely to "
+    "take again, never lists none, and only lists nothing else.",
 )
-@click.option("--include-seen", is_flag=True, help="Also list items that the user has rated.")
+@click.option("--include-seen", is_flag=True, help="Also list any item that the user has had.")
 @click.option(
     "--min-ratings",
     type=click.IntRange(min=0),
     default=0,
     metavar="COUNT",
-    help="List only items with this many ratings.",
+    help="List only items that at least this many users have taken or rated.",
 )
 @click.option(
-    "--diversity", type=options.SHARE, default=0.0, metavar="SHARE", help="Trade score for variety."
+    "--diversity",
+    type=options.SHARE,
+    default=0.0,
+    metavar="SHARE",
+    help="From 0 to 1: how much to prefer items that are unlike those above them.",
 )
 @options.where_option
 @click.option(
@@ -113,15 +117,15 @@ _NOT_FOR_CANDIDATES = (
     type=options.SHARE,
     default=0.0,
     metavar="SHARE",
-    help="Give this share of each list to items that nobody has rated, marked as explored.",
+    help="Give this share of each list to items with no events yet, marked as explored.",
 )
-@options.ids_option("--candidates", help="Rank all of these items, rated or not, and no others.")
+@options.ids_option("--candidates", help="Put exactly these items in order.")
 @click.option(
     "--unknown",
     type=click.Choice(["error", "fallback"]),
     default="error",
     show_default=True,
-    help="With fallback, an unknown user gets the default list, marked in a fallback column.",
+    help="With fallback, an unknown user gets what is popular, marked in a fallback column.",
 )
 @sql_output_options
 @cluster_options
@@ -146,14 +150,17 @@ def command(
     reading: dict[str, Any],
     **controls: Any,
 ) -> None:
-    """List the best items for some users, for all, or for new ones.
+    """List the best items for users or for a cart.
 
     The result has the columns user, rank, item and score. New users need no training.
     """
     has_cart = bool(cart or cart_file)
     ways = bool(users) + everyone + (ratings is not None)
     if ways > 1 or not (ways or has_cart or attributes):
-        raise click.UsageError("Say whose lists to make, with one of --user, --all and --ratings.")
+        raise click.UsageError(
+            "Say whose lists to make, with one of --user, --all and --ratings. With no user, give "
+            "--cart or --attribute. For what is popular, give --user new --unknown fallback."
+        )
     if bool(cart) + bool(cart_file) + everyone > 1:
         raise click.UsageError("Give only one of --cart, --cart-file and --all.")
     if attributes and everyone:
@@ -185,7 +192,7 @@ def command(
     model = load(model_file, histories)
     if controls["horizon"] in ("next", "soon") and not parts_of(model).model.timed:
         log.warning(
-            "--horizon changes nothing for this model. It needs ratings with times, and the ranker."
+            "--horizon changes nothing for this model. It needs a log with times, and the ranker."
         )
     if controls["explore"] and not parts_of(model).model.is_new.any():
         log.warning("--explore finds no new items. They come from a catalogue, given with --items.")

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
     "--model", "name", default="lreap", show_default=True, metavar="NAME", help="The model to tune."
 )
 @items_option("The catalogue, as for `lreap fit`.")
-@users_option("Users' attributes, as for `lreap fit`. They move lists alone.")
+@users_option("Users' attributes, as for `lreap fit`. They change only lists.")
 @event_weights_option
 @set_option("Hold one setting at this value. May be repeated.")
 @click.option(
@@ -43,9 +43,9 @@ log = logging.getLogger(__name__)
     default=20,
     show_default=True,
     metavar="N",
-    help="The budget: how many choices to fit. The first is the defaults.",
+    help="How many sets of settings to try. The first is the defaults.",
 )
-@click.option("--lists", is_flag=True, help="Aim at the best lists, and not the best ranking.")
+@click.option("--lists", is_flag=True, help="Aim at lists, not at the order of rated items.")
 @click.option(
     "--by-time",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -75,10 +75,14 @@ def command(
     reading: dict[str, Any],
     **aim: Any,
 ) -> None:
-    """Find the settings that best rank a held-out fifth of the ratings.
+    """Search for a model's best settings.
+
+    Each trial fits the model with other settings, and scores it on a hidden fifth of the ratings.
+    The defaults stay unless another trial is clearly better.
 
     Models such as als, and events without stars, are always tuned on their lists. The ranker's
-    settings are searched only for lists. The defaults stay unless another trial is clearly better.
+    settings are searched only for lists.
+
     Trials are kept in the folder SETTINGS.toml.trials, so the same command goes on after an
     interruption, or with more --trials. The folder can be deleted. A seed gives the same trials
     only with the same version of Optuna.

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
     "--new-store", is_flag=True, help="Make the store if need be, in place of the model's own."
 )
 @keep_impressions_option
-@options.ids_option("--forget", help="Remove these users and their ratings.")
+@options.ids_option("--forget", help="Remove these users and their events.")
 @items_option("Rows to add to the catalogue, or to change in it. Given alone, it needs no refit.")
 @users_option("Rows to add to the users' attributes, or to change in them. They need no refit.")
 @options.seed_option
@@ -57,11 +57,13 @@ def command(
     cluster: Cluster,
     reading: dict[str, Any],
 ) -> None:
-    """Take in new ratings or items, or forget users, without a full fit.
+    """Add events or items to a model, or forget users.
 
-    NEW_RATINGS may hold new users and items, and of two ratings of a pair the later
-    counts. The output may be MODEL itself, which a running server then switches to. With
-    --store, the model also takes in those changes of a server's live store that it lacks.
+    NEW_RATINGS holds ratings or events, and may have new users and items. If a user rated an item
+    twice, the later rating counts. With --store, the model also learns what is new in a server's
+    live store.
+
+    The output may be MODEL itself. A running server then switches to it.
     """
     if output is None and store is None:
         raise click.UsageError("Missing option '-o' / '--output'.")

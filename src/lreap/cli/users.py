@@ -15,10 +15,7 @@ if TYPE_CHECKING:
     from lreap.data.vocabulary import Vocabulary
     from lreap.recommender.recommender import Recommender
 
-USERS_HELP = (
-    "Users' attributes: a table of user ids, with events or not, and any columns that describe "
-    "them."
-)
+USERS_HELP = "Users' attributes: a table with a row for each user, and columns such as region."
 
 
 def users_option(help: str = USERS_HELP) -> Callable[[Function], Function]:

@@ -12,7 +12,7 @@ HOW_TO_READ = (
     "and is higher when the right items come first. A gap is significant when chance alone would "
     "give it less than one time in twenty."
 )
-UNKNOWN_IDS = "Test users and items with no training rating are kept, and scored as having none."
+UNKNOWN_IDS = "Test users and items that are not in the training data are kept, and scored as new."
 GROUPS = {
     "history": "Users with a history",
     "no_history": "Users with no history",
@@ -72,8 +72,9 @@ def metric_definitions(
         "order, a tie counting half. Users with nothing to order are left out.",
         "rmse": "Over all test ratings, with predictions clipped to the scale. Only for models "
         "that predict ratings.",
-        "list_ndcg": f"Binary NDCG of the top {k} {listed} of the whole catalogue, against the "
-        f"{wanted} of each user who has some, and a history.",
+        "list_ndcg": f"Each user with a history gets the top {k} {listed} of the whole catalogue. "
+        f"The {wanted} are to be found. A hit counts more the higher it stands, and a perfect "
+        "list scores 1.",
         "recall": "The share of those items that the list holds.",
         "unaided_ndcg": "The same NDCG, for lists that are sorted by the scores of predict alone. "
         "It sets your own model beside a built-in one on equal terms.",
@@ -101,7 +102,7 @@ def describe_counts(counts: list[dict[str, float]], ranked: bool) -> str:
         "{users_with_no_liked_item} with no liked item"
     )
     return (
-        "Training ratings: {training_ratings}. Test ratings: {test_ratings}, of which "
+        "Training rows: {training_ratings}. Test rows: {test_ratings}, of which "
         "{ratings_by_unknown_users} by unknown users and {ratings_of_unknown_items} of unknown "
         "items. Test users: {users}" + (unranked if ranked else "") + "."
     ).format(**mean)

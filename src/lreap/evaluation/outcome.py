@@ -17,14 +17,17 @@ _TEST = ("run", "split", "horizon", "repeats", "scored")
 class Evaluation(Aggregates):
     """Models' figures on the same splits.
 
-    `results` has a row for each model; `ndcg_ci` and its like are half-widths of 95% intervals.
-    `comparisons` has a row for each metric and pair of models, the better first, with Holm's
-    adjusted `p`. `groups` has each model's figures for users with a `history`, those with
-    `no_history`, and `new_items`; on a log with repeats, also for `repeats` and items that are
-    `new_to_user`. `per_user` has a row for each model, split and test user.
-    `examples` has the start of a few users' lists, with each `hit` marked.
-    `counts` has a row for each split. `settings` gives each model's on each split.
-    `definitions` says what was measured, and `k` is the first cut-off.
+    - `results`: a row for each model. A column such as `ndcg_ci` is half of a 95% interval.
+    - `comparisons`: a row for each metric and pair of models, the better first. `p` is adjusted
+      for the number of pairs, by Holm's method.
+    - `groups`: each model's figures on parts of the test: `history`, `no_history` and `new_items`.
+      A log with repeats adds `repeats` and `new_to_user`.
+    - `per_user`: a row for each model, split and test user.
+    - `examples`: the start of a few users' lists, with each `hit` marked.
+    - `counts`: a row for each split.
+    - `settings`: each model's settings on each split.
+    - `definitions`: what was measured, in words.
+    - `k`: how many places of a list were scored.
     """
 
     def __repr__(self) -> str:
@@ -55,14 +58,15 @@ def _page(found: Evaluation) -> list[Block]:
     ]
     return [
         *summary.conclusions(found),
+        *summary.in_plain_terms(found),
         *(found.definitions[name] for name in WARNINGS if name in found.definitions),
         HOW_TO_READ,
+        *([summary.examples_table(found)] if len(found.examples) else []),
         Heading("The test"),
         *(found.definitions[name] for name in _TEST if name in found.definitions),
         Heading("Results"),
         *summary.tables(found),
         summary.groups_table(found),
-        *([summary.examples_table(found)] if len(found.examples) else []),
         *_figures(found),
         Heading("What was measured"),
         *(text for text in summary.explanations(found) if text not in opening),

@@ -12,6 +12,12 @@ from lreap.evaluation.notes import WARNINGS
 MARKS = "* marks an NDCG or AP that is significantly below the best."
 _RANKING = ("ndcg", "ap", "pairwise", "rmse")
 _LISTS = ("list_ndcg", "recall", "unaided_ndcg", "disliked", "coverage")
+# How many models the opening of a report speaks of.
+_LEADERS = 2
+_PLAIN = {
+    "recall": "Of the items that a user took or liked in the test, a list of {k} held on average",
+    "pairwise": "Of two items that a user rated differently, the better one came first",
+}
 
 
 def tables(found: Aggregates) -> list[Table]:
@@ -31,6 +37,18 @@ def conclusions(found: Aggregates) -> list[str]:
     """Which model to use for ranking, and for lists if they were scored."""
     scored = found.results.filter(["ndcg", "list_ndcg", "unaided_ndcg"])
     return [_conclusion(found, str(name)) for name in scored if scored[name].count() > 1]
+
+
+def in_plain_terms(found: Aggregates) -> list[str]:
+    """The leading models' results, as shares that need no definition."""
+    leaders = _leaders(found)
+    lines = []
+    for metric, meaning in _PLAIN.items():
+        scored = leaders.dropna(subset=metric) if metric in leaders else leaders[:0]
+        if len(scored):
+            shares = (f"{row['model']} {row[metric]:.1%}" for row in scored.to_dict("records"))
+            lines.append(f"{meaning.format(k=found.k)}: {', '.join(shares)}.")
+    return lines
 
 
 def explanations(found: Aggregates, warnings: bool = True) -> list[str]:
@@ -69,12 +87,18 @@ def groups_table(found: Aggregates) -> Table:
 
 
 def examples_table(found: Aggregates) -> Table:
+    shown = found.examples[found.examples["model"].isin(_leaders(found)["model"])]
     rows = [
         [f"User {user}, by {model}", ", ".join(part["item"].mask(part["hit"], "✓ " + part["item"]))]
-        for (user, model), part in found.examples.groupby(["user", "model"], sort=False)
+        for (user, model), part in shown.groupby(["user", "model"], sort=False)
     ]
-    caption = "The start of a few users' lists. ✓ marks an item that was to be found."
-    return Table(["User", "List"], rows, caption, 2, folded=len(rows) > 12)
+    caption = "The start of a few users' lists. ✓ marks an item that the user took in the test."
+    return Table(["User", "List"], rows, caption, 2)
+
+
+def _leaders(found: Aggregates) -> pd.DataFrame:
+    """The results of the best models, the best first."""
+    return found.results.sort_values(found.headline, ascending=False, kind="stable")[:_LEADERS]
 
 
 def _groups(found: Aggregates) -> list[tuple[str, pd.DataFrame]]:

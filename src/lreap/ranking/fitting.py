@@ -132,7 +132,7 @@ def _checked(events: PartitionedLog | EventLog) -> Fitting:
     data = Fitting.of(events)
     if not (data.sample.values > 0).any():
         raise LreapError(
-            "None of these events shows interest in an item: each was only shown, is a dislike, or "
+            "None of these events counts for an item: each was only shown, is a dislike, or "
             "was taken back. Add what people took, or give a kind a weight with --event-weight."
         )
     return data

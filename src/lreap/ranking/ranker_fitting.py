@@ -156,17 +156,17 @@ class _Folds:
         if ContentSource.name in ranker.sources:
             stages.append(self._new_items)
         for done, stage in enumerate(stages if self._count else ()):
-            run.report("Making lists to learn from", done, len(stages))
+            run.report("Making training examples", done, len(stages))
             stage()
-        run.report("Making lists to learn from", len(stages), len(stages))
+        run.report("Making training examples", len(stages), len(stages))
         networks = {}
         tasks = list(self._examples)
         for done, task in enumerate(tasks):
-            run.report("Learning the ranker", done, len(tasks))
+            run.report("Training the ranker", done, len(tasks))
             network = self._learn(task, Examples.joined(self._examples.pop(task)))
             if network:
                 networks[task] = network
-        run.report("Learning the ranker", len(tasks), len(tasks))
+        run.report("Training the ranker", len(tasks), len(tasks))
         learnt_at = len(self._whole)
         return replace(ranker, networks=networks, learnt_at=learnt_at, new_share=self._new_share)
 

@@ -55,16 +55,19 @@ class Estimator(Algorithm):
     ) -> Recommender:
         """Train on `ratings`, which may be anything that `read_ratings` takes.
 
-        With `implicit`, they may be events without stars. `event_weights` sets what some kinds of
-        event are worth, where 1 is a top rating; those of the other kinds are learnt.
-        The same `seed` gives the same bits at any number of `threads`, which defaults to the
-        cores allowed. `interest=False` leaves out the ranker, so lists follow the scores.
-        `titles` maps item ids to names, or is a file of them. `items` is the catalogue: a table of
-        ids, rated or not, and any columns that describe them. With a `checkpoint` file, a killed
-        fit goes on where it stopped. `progress(stage, done, total)` is called after each step.
-        A `distributed.Client` as `client` spreads the training over a Dask cluster.
-        `users` is a table of users' attributes, which place those who have few events or none.
-        With `histories`, users' events are kept in that folder, and the model file holds none.
+        - `implicit`: read events such as clicks and purchases, which need no rating.
+        - `items`: the catalogue, a table with a row for each item.
+        - `users`: a table with a row for each user. It helps those with few events or none.
+        - `titles`: an {item: title}, or a file of them.
+        - `event_weights`: how much some kinds of event count, where 1 is a purchase or a top
+          rating. Other kinds are weighted by how rare they are.
+        - `interest`: `False` leaves out the ranker, so that lists follow `predict`.
+        - `seed`: the same seed gives the same model, at any number of `threads`.
+        - `threads`: by default, one for each core allowed.
+        - `checkpoint`: a file from which a killed fit goes on where it stopped.
+        - `progress`: called as `progress(stage, done, total)` after each step.
+        - `client`: a `distributed.Client`, to train on a Dask cluster.
+        - `histories`: a folder that keeps users' events, so that the model file holds none.
         """
         from lreap.recommender.fitting import fit  # a loaded model does without the readers
 

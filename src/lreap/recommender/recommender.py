@@ -70,7 +70,7 @@ class Recommender:
 
     @property
     def event_weights(self) -> Mapping[str, float]:
-        """What each kind of event is worth, where 1 is a top rating. Empty with no kinds."""
+        """How much each kind of event counts, where 1 is a purchase or a top rating."""
         kinds = self._fitted.log.kinds
         return {kind: kinds.weight(kind) for kind in (*kinds.named, *kinds.weights) if kind}
 
@@ -99,29 +99,31 @@ class Recommender:
     ) -> pd.DataFrame:
         """Up to `n` items for one user or many, as columns `user`, `rank`, `item` and `score`.
 
-        `cart` lists what goes with some items, for the users or for nobody. It may also be a
-        frame with the columns `user` and `item`, or a {user: items}. Unknown items are skipped, and
-        counted in the frame's `attrs["skipped"]`. `unknown="fallback"` gives unknown users the
-        default list, and adds a `fallback` column that marks them.
+        With item ids as `cart`, the list holds what goes with them. It then needs no `users`.
+        `cart` may also be a frame with the columns `user` and `item`, or a {user: items}. Unknown
+        items are skipped, and counted in the frame's `attrs["skipped"]`.
 
-        `attributes` place someone with few ratings or none, for a model that was fitted with
+        `unknown="fallback"` gives unknown users the default list, of what is popular or trending.
+        A `fallback` column marks them.
+
+        `attributes` describe someone with few events or none, for a model that was fitted with
         `users`. They are a {column: value}, or one or more of `"COLUMN=VALUE"`.
 
         The `controls` are these keywords. Each is off, or the model's own choice, unless given.
 
-        - `love`: from 0, what a user is likely to try, to 1, taste alone.
+        - `love`: from 0, what a user is likely to take, to 1, what they would rate highest.
         - `horizon`: what the list predicts: the `"next"` item, what they will take `"soon"`, or
           anything `"ever"`. If the model has times it is `"soon"`, or with a cart `"next"`.
         - `repeats`: for items that the user has had. `"auto"` lists one when they are likely to
           take it again, `"never"` lists none, and `"only"` nothing else.
         - `include_seen`: also list any item that the user has had.
         - `allow`, `block`: ids. List only those, or never those.
-        - `min_ratings`: list only items with this many ratings.
+        - `min_ratings`: list only items that at least this many users have taken or rated.
         - `where`: one or more rules on the catalogue's columns, such as `"price<=20"`, which must
           all hold.
         - `boost`: one or more of `"RULE:FACTOR"`. It multiplies the chance of the items that pass.
-        - `diversity`: from 0 to 1. It trades score for variety.
-        - `explore`: the share of each list that goes to items that nobody has rated, which an
+        - `diversity`: from 0 to 1. It prefers items that are unlike those above them.
+        - `explore`: the share of each list that goes to items with no events yet, which an
           `explored` column marks.
         - `pin`: one or more of `"ID"` or `"ID@RANK"`. It fixes an item's place.
         - `cap`: one or more of `"COLUMN=N"`. At most N items of a list have the same value there.
@@ -173,7 +175,7 @@ class Recommender:
         people = with_carts(fitted, people, carts)
         unrated = int(gets_default(people.query).sum())
         if unrated and people.skipped:
-            log.warning("%d user(s) rated no known item, and get the default list.", unrated)
+            log.warning("%d user(s) have no known item, and get the default list.", unrated)
         table = list_table(fitted, people, checked, wants_fallback(unknown) or unrated > 0)
         table.attrs["skipped"] = people.skipped
         return table
@@ -210,7 +212,7 @@ class Recommender:
     def rank(
         self, user: Any, items: Any, *, love: float | None = None, horizon: Horizon | None = None
     ) -> pd.DataFrame:
-        """The given items but hidden ones, in list order for a user id or an {item: rating}."""
+        """Put `items` in order, for a user id or an {item: rating}. Hidden items are left out."""
         fitted = self._fitted
         controls = checked_controls(fitted, love=love, horizon=horizon)
         return predictions.rank(fitted, one_person(fitted, user), id_list(items), controls)
@@ -291,11 +293,14 @@ class Recommender:
     ) -> "Recommender":
         """A new model that has also learnt `ratings`, and lacks the users in `forget`.
 
-        LREAP starts from this model, and so takes a fraction of a fit's time; others are fitted
-        again. Of two ratings of a pair, the later counts. `items` is a table of rows to add to
-        the catalogue or to change in it; given alone, it needs no refit. `users` is the same for
-        users' attributes. A model with a folder of histories may be updated on a cluster, through
-        a `client`. Its folder keeps the old events too, until the new model is saved.
+        `ratings` may be events too. If a user rated an item twice, the later rating counts. LREAP
+        starts from this model, which is quicker than a fit. Other models are fitted again.
+
+        `items` is a table of rows to add to the catalogue or to change in it. Given alone, it
+        needs no refit. `users` is the same for users' attributes.
+
+        A model with a folder of histories may be updated on a cluster, through a `client`. Its
+        folder keeps the old events too, until the new model is saved.
         """
         return Recommender(
             updating.update(

@@ -47,7 +47,7 @@ class LREAP(Settings):
                     trial.steps, _PRETRAINED_TRIAL_STEPS if self.pretraining else _TRIAL_STEPS
                 )
                 report = run.progress
-                progress = report and (lambda _, *count: report("choosing settings", *count))
+                progress = report and (lambda _, *count: report("Choosing settings", *count))
                 brief = replace(trial, hidden=hidden, steps=steps, head_share=0)
                 return train(brief, ratings, run, progress)
 

@@ -17,12 +17,12 @@ class Settings(Algorithm):
     boldness: float = setting(
         float,
         None,
-        "From 0, nearly one order for everyone, to 2, strong personal tastes. "
+        "The model's capacity: from 0, nearly one order for everyone, to 2, strongly personal. "
         "It sets every other value that comes from the data.",
         bounds=(0, 2),
     )
     validation: bool = setting(
-        bool, True, "On dense data, choose boldness by three quick fits, and not by density alone."
+        bool, True, "On dense data, choose `boldness` by three quick fits, not by density alone."
     )
 
     anchors: int = setting(
@@ -115,9 +115,11 @@ class Settings(Algorithm):
     scale: float = setting(float, None, "Factor on the codes' product.", bounds=(0.01, 100))
     offsets: bool = setting(bool, True, "Give each item an offset of its own.")
     offset_penalty: float = setting(
-        float, None, "Weight of the L2 penalty on the offsets and on fame.", bounds=(0, 1e6)
+        float, None, "Weight of the L2 penalty on the offsets and on `fame`.", bounds=(0, 1e6)
     )
-    fame: bool = setting(bool, True, "Let an item's score rise or fall with its number of ratings.")
+    fame: bool = setting(
+        bool, True, "A popularity bias: let an item's score follow its number of ratings."
+    )
     user_weight: float = setting(
         float,
         1.0,
@@ -127,7 +129,7 @@ class Settings(Algorithm):
     gain: float = setting(
         float,
         0.6,
-        "A rating's worth, from 0, its stars, to 1, NDCG's exponential gain.",
+        "A rating's relevance in the loss: from 0, its stars, to 1, NDCG's exponential gain.",
         bounds=(0, 1),
     )
     level: float = setting(
