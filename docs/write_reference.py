@@ -11,6 +11,10 @@ from lreap.cli.main import main
 from lreap.recommender.estimators import MODELS
 
 PAGE = Path(__file__).with_name("reference.md")
+INTRODUCTION = (
+    "Every [command](#commands), [setting](#settings) and [Python name](#python). "
+    "[The tutorial](tutorial.md) explains the words. `make reference` writes this page."
+)
 
 
 def table(header, rows):
@@ -31,6 +35,8 @@ def commands():
     found = {name: main.get_command(context, name) for name in main.list_commands(context)}
     reading = [row for row in options_of(found["inspect"]) if row in options_of(found["fit"])]
     yield "## Commands"
+    summaries = ((name, each.get_short_help_str(100)) for name, each in found.items())
+    yield table(("Command", "Does"), [(f"[`{a}`](#lreap-{a})", b) for a, b in summaries])
     for name, command in found.items():
         usage = " ".join(command.collect_usage_pieces(click.Context(command)))
         rows = options_of(command)
@@ -56,7 +62,8 @@ def settings():
     yield "## Settings"
     yield (
         "Give them as `--set KEY=VALUE`, in a `--settings` file, or as arguments of the class. "
-        "`lreap tune` searches the last column."
+        "[`lreap tune`](tuning.md) searches the range in the last column. "
+        "[Models](models.md) and [The LREAP model](method.md) explain the terms."
     )
     for name, algorithm in MODELS.items():
         kind = type(algorithm)
@@ -126,7 +133,7 @@ def python_api():
 
 
 def page():
-    head = "# Reference", "`make reference` writes this page from the code."
+    head = "# Reference", INTRODUCTION
     return "\n\n".join([*head, *commands(), *settings(), *python_api()]) + "\n"
 
 

@@ -11,6 +11,7 @@ import shlex
 import shutil
 import threading
 from contextlib import ExitStack, chdir, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -40,7 +41,7 @@ def samples(page):
 
 
 def lacks_a_file(words):
-    read = [word for before, word in zip(words, words[1:], strict=False) if before != "-o"]
+    read = [word for before, word in pairwise(words) if before != "-o"]
     return any(FILE.fullmatch(word) and not Path(word).exists() for word in read)
 
 
@@ -125,7 +126,7 @@ class Reader:
         urls = [word for word in words if word.startswith(ADDRESS)]
         if not (urls and self.url):
             return
-        given = dict(zip(words, words[1:], strict=False))
+        given = dict(pairwise(words))
         headers = dict([given["-H"].split(": ", 1)] if "-H" in given else [])
         method = given.get("-X", "POST" if "-d" in given else "GET")
         url = self.addressed(urls[0])

@@ -52,7 +52,7 @@ def test_attributes():
     shown = run("inspect views.csv --implicit --users people.csv").stdout
     assert "304, of which 300 match users with events and 4 are new" in shown
     notes = run("fit views.csv --implicit --users people.csv -o m.lreap --threads 1").stderr
-    assert "tell what users take: region." in notes
+    assert "predict what users take: region." in notes
     expected = region_model().recommend(attributes="region=east")
     assert_same(table("recommend m.lreap --attribute region=east"), expected)
     Path("more.csv").write_text("user,region\nnew,east\n")

@@ -32,7 +32,7 @@ def test_a_changed_helper_or_a_damaged_cache_only_costs_a_compilation(tmp_path):
         command = [sys.executable, "-c", PROGRAM]
         done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return int(done.stdout), "Compiling kernels" in done.stderr
+        return int(done.stdout), "Compiling code" in done.stderr
 
     (tmp_path / "outer.py").write_text(OUTER)
     (tmp_path / "helper.py").write_text(HELPER.format(1))

@@ -102,7 +102,7 @@ def test_a_fit_says_the_share_of_repeats_and_the_features_that_matter(caplog):
     with caplog.at_level(logging.INFO, "lreap"):
         fit(log)
     share = log.duplicated(["user", "item"]).mean()
-    assert f"{share:.0%} of the events are repeats, so lists hold items again" in caplog.text
+    assert f"{share:.0%} of the events are repeats, so lists may hold items" in caplog.text
     named = re.findall(r"(\w+) \d+%", caplog.text.partition("matter most")[2])
     assert named
     assert set(named) <= set(FEATURES)

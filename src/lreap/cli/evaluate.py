@@ -99,7 +99,7 @@ def _repeats(ctx: click.Context, param: click.Parameter, texts: list[str]) -> li
     "--models",
     metavar="A,B",
     help="The models to compare, or all.  [default: lreap,bpmf,rsvd,bias,popularity; "
-    "lists add trending,ease,als; without stars, lreap,trending,ease,als,item-knn,popularity; "
+    "lists add trending,ease,als; without ratings, lreap,trending,ease,als,item-knn,popularity; "
     "repeats add personal-popularity, and sessions covisit]",
 )
 @click.option(

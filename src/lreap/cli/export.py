@@ -13,10 +13,10 @@ from lreap.cli.serve import store_option
 @store_option
 @output_options
 def command(store: str | None, output: Path | None, raw: bool) -> None:
-    """Write a live store's events as a table, which `fit --implicit` reads.
+    """Write a live store's events as a table.
 
-    Erased events are not in it. An event that answered a list has that list's variant and model,
-    and its place there.
+    `fit --implicit` reads it. Erased events are not in it. An event that answered a list has that
+    list's variant and model, and its place there.
     """
     if store is None:
         raise click.UsageError("Missing option '--store'.")

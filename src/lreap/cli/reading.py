@@ -223,11 +223,11 @@ def _amount(ratings: EventLog) -> str:
         some = "" if ratings.column("codes").all() else "some of them "
         kinds = f" ({some}{', '.join(ratings.kinds.named)})"
     events = int(ratings.column("counts").sum())
-    rows = f" in {_counted(len(ratings), 'row')}" * (events != len(ratings))
-    sessions = f" in {_counted(len(ratings.session_names), 'session')}" * (
-        ratings.sessions is not None
-    )
-    return f"{_counted(events, 'event')}{kinds}{rows}{sessions} with {rated}"
+    holders = [_counted(len(ratings), "row")] if events != len(ratings) else []
+    if ratings.sessions is not None:
+        holders.append(_counted(len(ratings.session_names), "session"))
+    within = f" in {' and '.join(holders)}" if holders else ""
+    return f"{_counted(events, 'event')}{kinds}{within}, with {rated}"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -53,7 +53,7 @@ def command(
     since: float | None,
     until: float | None,
 ) -> None:
-    """Show what a server's lists led to, and which variant of an A/B test wins.
+    """Count clicks and purchases, and judge an A/B test.
 
     It counts the store's events that brought back a list's request token. You may look as often
     as you like: the intervals allow for that.

@@ -80,7 +80,7 @@ def command(
     Each trial fits the model with other settings, and scores it on a hidden fifth of the ratings.
     The defaults stay unless another trial is clearly better.
 
-    Models such as als, and events without stars, are always tuned on their lists. The ranker's
+    Models such as als, and events without ratings, are always tuned on lists. The ranker's
     settings are searched only for lists.
 
     Trials are kept in the folder SETTINGS.toml.trials, so the same command goes on after an

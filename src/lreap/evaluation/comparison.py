@@ -63,25 +63,35 @@ def evaluate(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Evaluation:
-    """Fit each model on a part of `ratings`, and measure how well it ranks the rest.
+    """Fit each model on one part of `ratings`, and test it on the rest.
 
     `models` is one model, a list, or a dict by the names to show. A model is a name, an algorithm
-    such as `LREAP(anchors=4)`, or your own object: one whose `fit(frame)` returns, or leaves it as,
-    something with `predict(users, items)`. `fitted` gives models or model files in the same ways,
-    to be scored on `test` as they are, and needs no `ratings`.
+    such as `LREAP(anchors=4)`, or your own object. Yours needs `fit(frame)`. It, or what `fit`
+    returns, also needs `predict(users, items)`.
 
-    Choose one split: `given` training ratings a user, a random `holdout` share, the latest
-    `by_time` share, everything `from_date` on, each user's last item (`leave_last`), each known
-    user's `next_basket` after nine tenths of the events, or your own `test` ratings. `folds` makes
-    that many windows of time. A number as `repeats` averages over that many seeds, from `seed` on.
-    "auto", "never" or "only" is the list control of that name, and a pair gives both.
-    NDCG is cut off at `k`, which may be a list. `lists` also scores top-`k` lists
-    from the whole catalogue, as is always done for events without stars, which need `implicit`.
-    They are made for the `horizon` that fits the split, unless one is given. `items`, `users` and
-    `event_weights` are as for `fit`.
+    Choose one way to split the data:
 
-    With `trials`, each built-in model is first tuned on the training part. Fits run on a
-    `concurrent.futures` `executor` if there is one, with the same results.
+    - `by_time`: test on this latest share.
+    - `from_date`: test on everything from this date on.
+    - `next_basket`: test on each known user's first basket after nine tenths of the events.
+    - `leave_last`: test on each user's last item.
+    - `holdout`: test on this random share.
+    - `given`: train on this many random ratings of each user, and test on the rest.
+    - `test`: test on these ratings.
+
+    The others are optional:
+
+    - `implicit`, `items`, `users`, `event_weights`: as for `fit`.
+    - `lists`: also score lists from the whole catalogue. Events without ratings always are.
+    - `k`: how many places of a list to score. It may be a list of lengths.
+    - `horizon`: make lists for this horizon, and not for the one that suits the split.
+    - `folds`: test on this many periods of time in turn.
+    - `repeats`: a number averages over that many seeds, from `seed` on. "auto", "never" or "only"
+      is the list control of that name. A pair gives both.
+    - `fitted`: models or model files, given like `models`. They are scored on `test` as they are,
+      and need no `ratings`.
+    - `trials`: first tune each built-in model on the training part, in this many trials.
+    - `executor`: a `concurrent.futures` executor to run the fits on. The results are the same.
     """
     ready = saved.named_saved(fitted)
     data = None if ratings is None else with_items(read_ratings(ratings, implicit=implicit), items)

@@ -115,19 +115,26 @@ def tune(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Algorithm:
-    """The model with the settings that best rank a held-out fifth of `ratings`, ready to `fit`.
+    """Search for a model's best settings, and return the model with them, ready to `fit`.
 
-    With `lists`, they are the settings that make the best lists for that fifth; with `by_time`,
-    for the latest such share; with `leave_last`, for each user's last item; with `next_basket`,
-    for their next basket. Models such as `als` are always tuned on lists, and so are events without
-    stars, which need `implicit`. The ranker's settings are searched only for lists.
-    `items`, `users` and `event_weights` are as for `fit`.
+    Each of the `trials` fits one choice of settings. The first is the model as given, and it wins
+    unless another is clearly better. Settings that differ from their defaults stay fixed.
 
-    The first of the `trials` is the model as given, and it wins unless another is clearly better.
-    Settings that differ from their defaults stay fixed. Trials are kept in `folder`, if there is
-    one, so that a search that was stopped, or is given more trials, goes on. They run on a
-    `concurrent.futures` `executor` if there is one. The result depends on the `seed` and on
-    Optuna's version, and not on `threads` or the executor.
+    By default, a trial is scored on how well it orders a held-back fifth of `ratings`. These score
+    its lists instead:
+
+    - `lists`: for that fifth.
+    - `by_time`: for this latest share of the events.
+    - `leave_last`: for each user's last item.
+    - `next_basket`: for each user's next basket.
+
+    Models such as `als` are always tuned on lists, and so are events without ratings. The ranker's
+    settings are searched only for lists. `implicit`, `items`, `users` and `event_weights` are as
+    for `fit`.
+
+    A `folder` keeps the finished trials, so that a search can go on after a stop, or with more
+    trials. A `concurrent.futures` `executor` runs them side by side. The result depends on the
+    `seed` and on Optuna's version, but not on `threads` or the executor.
     """
     algorithm = algorithm_named(model) if isinstance(model, str) else model
     if not isinstance(algorithm, Algorithm):

@@ -47,26 +47,27 @@ def read_ratings(
     table: str | None = None,
     query: str | None = None,
 ) -> EventLog:
-    """Read ratings from a file, a glob, a data set's name, a frame or a SciPy sparse matrix.
+    """Read ratings or events from a file, a glob, a database, a frame or a SciPy sparse matrix.
 
-    From a database's URL or a SQLite file, it reads the `table` or the result of the `query`.
-    On a file or a frame, the `query` is DuckDB's SQL over the table `data`.
+    `source` may also be a data set's name. The separator, the header and the columns are found,
+    unless you give them. Ids are text. If a user rated an item twice, the later rating counts.
 
-    The separator, the header and the columns are found unless `sep` and `columns` give them.
-    `columns` are those of user, item, rating and perhaps time, by name or by position from 1.
-    Text is UTF-8 unless `encoding` says otherwise. A rating outside `scale`, a pair (low, high),
-    is a bad row; a bad row is an error unless `skip_bad_rows` is set.
+    - `implicit`: read events such as clicks and purchases, which need no rating.
+    - `columns`: those of the user, the item, the rating and perhaps the time, by name or by
+      position from 1. With `implicit` they can name roles, as in ["uid", "sku", "time=sent"].
+      "time=" leaves a role out.
+    - `table`: the table to read, from a database's URL or a SQLite file.
+    - `query`: a SELECT statement to read. On a file or a frame, it is DuckDB's SQL over the table
+      `data`.
+    - `sep`, `encoding`: the separator, and the encoding if it is not UTF-8.
+    - `scale`: a pair (low, high). A rating outside it is a bad row.
+    - `skip_bad_rows`: leave bad rows out. Otherwise the first is an error.
+    - `wide`: read a grid, with a row for each user and a column for each item.
+    - `labelled`: the grid's first row and column are ids, even though they are numbers.
+    - `missing`: the value that stands for no rating, besides an empty cell.
 
-    `wide` reads a users-by-items grid, in which an empty cell or `missing` means unrated. A grid
-    of nothing but numbers has no labels, unless it is `labelled`.
-
-    `implicit` reads events such as clicks and purchases: the rating column may be absent and a
-    rating cell empty, repeats of a pair are counted, and the columns `event` and `count` give a
-    row's kind and number. `session`, `value` and `id` are its visit or order, the money paid and
-    its own id. A rating of `missing` counts as empty. `columns` can give roles, as in
-    ["uid", "sku", "time=sent"], and "time=" leaves a role out.
-
-    Ids are text. Of a repeated pair the latest rating counts, or without times the last.
+    Events have more roles. `event` is a row's kind, and `count` is how many events it stands for.
+    `session` is its visit or order, `value` is the money paid, and `id` is its own id.
     """
     options = Options.checked(
         sep=sep,

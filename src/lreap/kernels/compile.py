@@ -95,8 +95,8 @@ class _CompileNotes(event.Listener):  # type: ignore[misc]
         module = started.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("lreap.") and not self.has_told:
             log.info(
-                "Compiling kernels for this machine, which can take a minute. This happens once; "
-                "later runs use the cache."
+                "Compiling code for this machine, which can take a minute. This happens once for "
+                "each part of lreap, and later runs use the cache."
             )
             self.has_told = True
 

@@ -187,8 +187,12 @@ def _taken(matrix: RatingMatrix) -> RatingMatrix:
 
 def _describe(model: Model, events: EventLog) -> None:
     if events.implicit:
-        again = "hold items again" if model.repeats else "hold no item that the user has had"
-        log.info("%.0f%% of the events are repeats, so lists %s.", 100 * model.repeat_share, again)
+        again = "may hold items" if model.repeats else "hold no item"
+        log.info(
+            "%.0f%% of the events are repeats, so lists %s that the user has had.",
+            100 * model.repeat_share,
+            again,
+        )
     network = model.ranker and model.ranker.networks.get(model.default_horizon)
     if network:
         order = np.argsort(-network.importance, kind="stable")[:_REPORTED_FEATURES]

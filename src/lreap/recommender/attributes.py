@@ -38,9 +38,9 @@ def with_users(fitted: Fitted, table: Catalogue | None, run: Run) -> Fitted:
         lifts = AttributeLifts.fit(features, taken, run.random(_LIFTS_STREAM))
     if features and lifts:
         used = dict.fromkeys(features.encoders[at][0] for at in features.owners[lifts.chosen])
-        log.info("The attributes that tell what users take: %s.", ", ".join(used))
+        log.info("The attributes that help to predict what users take: %s.", ", ".join(used))
     elif fitted.model.ranker:
-        log.info("No attribute tells what users take, so lists do without them.")
+        log.info("No attribute helps to predict what users take, so lists do without them.")
     users = UserTable(table, features if lifts else None)
     return replace(fitted, model=replace(fitted.model, lifts=lifts), attributes=users)
 

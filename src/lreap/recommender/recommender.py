@@ -161,10 +161,11 @@ class Recommender:
     ) -> pd.DataFrame:
         """Like `recommend`, for people whom the model has never seen. There is no training.
 
-        `ratings` is one person's {item: rating}, or a table of ratings by any number of people.
-        In a model of events, a rating may be `None`. Unknown items are skipped,
-        and counted in the frame's `attrs["skipped"]`. Anyone left with
-        no ratings gets the default list, and a `fallback` column then marks them.
+        `ratings` is one person's {item: rating}, or a table of many people's ratings or events.
+        In a model of events, a rating may be `None`.
+
+        Unknown items are skipped, and counted in the frame's `attrs["skipped"]`. Anyone who is left
+        with no items gets the default list, and a `fallback` column marks them.
         """
         fitted = self._fitted
         carts = checked_carts(cart)

@@ -71,6 +71,18 @@ def test_the_docs_need_nothing_from_outside(tab, server):
     expect(tab.locator(".request-url pre")).to_have_text(f"{server.url}/health/live")
 
 
+def test_the_docs_example_of_a_list_works_once_the_key_is_given(tab, server):
+    tab.goto(f"{server.url}/docs")
+    tab.get_by_role("button", name="Authorize").first.click()
+    tab.locator(".modal-ux input").first.fill(KEY)
+    tab.keyboard.press("Enter")
+    tab.locator(".close-modal").click()
+    tab.locator(".opblock-post").get_by_text("/recommend", exact=True).click()
+    expect(tab.locator(".opblock-post textarea")).to_contain_text("an-item")
+    tab.get_by_role("button", name="Execute").click()
+    expect(tab.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
+
+
 def test_the_demo_serves_a_page_with_no_store_which_notices_its_end(tab, tmp_path):
     with running_server(tmp_path / "log", "demo", "--serve", "--threads", "1") as server:
         tab.goto(server.url)

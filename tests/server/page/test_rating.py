@@ -97,6 +97,12 @@ def test_few_tabs_cross_the_page_however_long_its_lists(page):
     assert {"found", "list", "history", "user-form"} <= set(stops)
 
 
+def test_a_title_that_is_a_number_is_found_before_the_item_with_that_id(swap, page):
+    swap(linked(dict(films().titles) | {"8": "300", "300": "Heat"}))
+    page.locator("#search").fill("300")
+    expect(page.locator("#found .title")).to_have_text(["300", "Heat"])
+
+
 def test_markup_in_a_reason_is_text(swap, page):
     swap(linked())
     rate(page, 1, 5)
