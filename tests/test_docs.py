@@ -33,7 +33,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 ADDRESS = "http://127.0.0.1:8000"
 # These need other machines, a download or a folder of their own.
 OUT_OF_REACH = re.compile(r"--cluster|postgresql://|^lreap reproduce|^lreap serve.*--histories")
-FILE = re.compile(r"\S+\.(csv|gz|jsonl|lreap|parquet|toml)")
+FILE = re.compile(r"\S+\.(csv|db|gz|jsonl|lreap|parquet|toml)")
 
 
 def samples(page):
@@ -41,7 +41,8 @@ def samples(page):
 
 
 def lacks_a_file(words):
-    read = [word for before, word in pairwise(words) if before != "-o"]
+    makers = {"-o", "--store"} if "serve" in words or "--new-store" in words else {"-o"}
+    read = [word for before, word in pairwise(words) if before not in makers]
     return any(FILE.fullmatch(word) and not Path(word).exists() for word in read)
 
 

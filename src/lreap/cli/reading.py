@@ -218,16 +218,13 @@ def _amount(ratings: EventLog) -> str:
         rated = f"{_counted(len(stars), 'rating')} from {stars.min():g} to {stars.max():g}"
     if not ratings.implicit:
         return rated
-    kinds = ""
+    amount = f"{_counted(len(ratings), 'row')} of events"
     if ratings.kinds.named:
         some = "" if ratings.column("codes").all() else "some of them "
-        kinds = f" ({some}{', '.join(ratings.kinds.named)})"
-    events = int(ratings.column("counts").sum())
-    holders = [_counted(len(ratings), "row")] if events != len(ratings) else []
+        amount += f" ({some}{', '.join(ratings.kinds.named)})"
     if ratings.sessions is not None:
-        holders.append(_counted(len(ratings.session_names), "session"))
-    within = f" in {' and '.join(holders)}" if holders else ""
-    return f"{_counted(events, 'event')}{kinds}{within}, with {rated}"
+        amount += f" in {_counted(len(ratings.session_names), 'session')}"
+    return f"{amount}, with {rated}"
 
 
 def _counted(count: int, noun: str) -> str:

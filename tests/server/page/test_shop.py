@@ -43,6 +43,7 @@ def test_a_newcomer_buys_saves_twice_and_sees_what_is_sold_out(page, server):
     expect(page.locator("#again-shelf")).to_be_hidden()
     page.locator("#search").fill(PRODUCTS["title"][PRODUCTS["in_stock"] == "no"].iloc[0])
     expect(page.locator("#found li").first).to_contain_text("Out of stock")
+    expect(page.locator("#found li").first).to_contain_text("users")
     choose(page, "Bought", "Meadow coffee")
     expect(page.locator("#again .title")).to_have_text(["Meadow coffee"])
     page.get_by_text("Save to the server").click()

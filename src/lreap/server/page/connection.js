@@ -4,7 +4,7 @@ import { rowsOf } from "./catalogue.js";
 import { byId, counted, day, onSubmit, write } from "./dom.js";
 import { ask, connection } from "./server.js";
 import { change, state } from "./state.js";
-import { heldItems, isAside, noun } from "./visitor.js";
+import { heldItems, isAside } from "./visitor.js";
 
 const CHECK_EVERY_MS = 2000;
 const keyForm = byId("key-form");
@@ -12,7 +12,9 @@ let interrupted = false;
 let timer;
 
 function showFacts(model) {
-  const counts = `${counted(model.ratings, noun())} by ${counted(model.users, "user")} of ${counted(model.items, "item")}`;
+  const [users, items] = [counted(model.users, "user"), counted(model.items, "item")];
+  // The server counts pairs of a user and an item, and a pair may have many events.
+  const counts = model.implicit ? `${users} and ${items}` : `${counted(model.ratings, "rating")} by ${users} of ${items}`;
   write(byId("facts"), model.newest_event ? `${counts}, up to ${day(model.newest_event)}` : counts);
 }
 

@@ -5,7 +5,6 @@ import { byId, counted, write } from "./dom.js";
 import { cartControls, controlFor, fill, focusRow, row } from "./rows.js";
 import { ask, task } from "./server.js";
 import { change, state, watch } from "./state.js";
-import { noun } from "./visitor.js";
 
 const field = byId("search");
 let found = [];
@@ -18,7 +17,7 @@ let heldKeys = null;
 function show() {
   byId("search-heading").textContent = state.action === null ? "Give some stars" : "Pick some items";
   byId("star-keys").hidden = state.action !== null;
-  fill(byId("found"), found.map((entry) => row(entry, [counted(entry.ratings, noun())], controlFor(entry), ...cartControls(entry))));
+  fill(byId("found"), found.map((entry) => row(entry, [counted(entry.ratings, state.model.implicit ? "user" : "rating")], controlFor(entry), ...cartControls(entry))));
 }
 
 function showActions() {

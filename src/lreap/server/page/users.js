@@ -3,13 +3,12 @@
 import { byId, counted, onSubmit } from "./dom.js";
 import { ask, task } from "./server.js";
 import { change, state, watch } from "./state.js";
-import { noun } from "./visitor.js";
 
 const field = byId("user");
 
 async function suggest(signal) {
   const { users } = await ask("users", { query: { search: field.value }, signal });
-  byId("users").replaceChildren(...users.map((one) => new Option(counted(one.ratings, noun()), one.user)));
+  byId("users").replaceChildren(...users.map((one) => new Option(counted(one.ratings, state.model.implicit ? "item" : "rating"), one.user)));
   if (!field.value && users.length) field.placeholder = `Such as ${users[0].user}`;
 }
 
