@@ -59,7 +59,8 @@ def test_names_that_end_alike_have_two_labels_and_lists_have_examples(phone, rat
     found.save_report(tmp_path / "page.html")
     phone.goto((tmp_path / "page.html").as_uri())
     assert all("monday" in svg and "friday" in svg for svg, _ in shown_plots(phone))
-    assert "a list of 10 held on average: monday" in phone.locator("p").nth(1).inner_text()
+    opening = phone.locator("body").inner_text().partition("The start of a few")[0]
+    assert "a list of 10 held on average: monday" in opening
     assert phone.locator("table").first.get_by_text(", by monday").count() == 3
     assert (
         found.examples.hit.sum() == phone.locator("table.words").first.inner_text().count("✓") > 0

@@ -70,7 +70,7 @@ keep_impressions_option = click.option(
     "--update-every",
     callback=_seconds,
     metavar="TIME",
-    help="Fold the store into MODEL this often, in the background: 30s, 10m, 1h, 1d.",
+    help="Update MODEL from the store this often, in the background: 30s, 10m, 1h, 1d.",
 )
 @keep_impressions_option
 @click.option(
