@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.report import check
 from benchmarks.speed import SIZE, peak_gigabytes, step_seconds
 from lreap import LREAP
-from lreap.data.log import to_matrix
 from lreap.data.matrix import RatingMatrix
+from lreap.data.views import to_matrix
 from tests.long_tailed import long_tailed
 
 

@@ -15,7 +15,7 @@ from benchmarks.peers import run_peer
 from benchmarks.protocol import as_frame, split
 from benchmarks.report import check, pair
 from lreap import LREAP, read_ratings
-from lreap.data.log import to_matrix
+from lreap.data.views import to_matrix
 from lreap.recommender.estimators import MODELS
 from lreap.training.threads import Threads, thread_pool
 from lreap.training.trainer import Run
