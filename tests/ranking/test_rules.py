@@ -47,7 +47,7 @@ def plain_list(items, n, pins, caps, values, is_new=(), share=0):
 
 
 @given(st.data())
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=200)
 def test_places_are_filled_as_the_plain_twin_fills_them(data):
     n = data.draw(st.integers(1, 8))
     item = st.integers(0, 11)
@@ -101,7 +101,7 @@ def everything(model, user, asked, **more):
 
 @pytest.mark.parametrize("name", ["ease", "stars"])
 @given(asked=rules(), user=st.sampled_from(USERS))
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 def test_a_models_own_list_is_that_of_walking_down_all_items(name, asked, user):
     model = shop_model(name)
     allowed = set(everything(model, user, asked, include_seen=True).item)
@@ -116,7 +116,7 @@ def test_a_models_own_list_is_that_of_walking_down_all_items(name, asked, user):
     explore=st.sampled_from([0, 0.3]),
     cart=st.sampled_from([None, ["i0", "i12"]]),
 )
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 def test_rules_hold_together_and_in_any_batch(name, asked, diversity, explore, cart):
     model, more = shop_model(name), {"diversity": diversity, "explore": explore, "cart": cart}
     table = model.recommend(USERS, **asked, **more)

@@ -113,7 +113,7 @@ def test_it_survives_saving_updating_and_more_threads(tmp_path):
     assert found["user"][0] not in set(updated.audience(ITEM, EVERYONE)["user"])
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(*[st.integers(0, 5)] * 3), min_size=2, max_size=30), st.booleans())
 def test_any_small_log_gives_each_user_at_most_once(rows, timed):
     frame = pd.DataFrame(rows, columns=["user", "item", "time"])
