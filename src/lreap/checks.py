@@ -1,6 +1,8 @@
 """Refusals of arguments that are out of range."""
 
+import math
 from numbers import Integral, Real
+from typing import Any
 
 from lreap.errors import LreapError
 
@@ -23,6 +25,17 @@ def share(name: str, value: object, *, strict: bool = False) -> float:
         return float(value)
     bounds = "share between 0 and 1, such as 0.2" if strict else "number from 0 to 1"
     raise LreapError(f"{name} must be a {bounds}, not {value!r}.")
+
+
+def finite_number(name: str, value: Any) -> float:
+    """The value as a float, if it is a finite number or the text of one."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise LreapError(f"{name} must be a number, not {value!r}.")
+    return number
 
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:

@@ -45,9 +45,13 @@ def visit_counts(matrix: RatingMatrix) -> Offsets:
 def _visit_numbers(matrix: RatingMatrix) -> Offsets:
     events = matrix.pair_events()
     users = matrix.rows()[events.entries()]
-    sessions = np.full(len(users), -1) if events.sessions is None else events.sessions
-    times = 0 if events.times is None else events.times
-    return numbered(users, sessions, np.where(sessions < 0, times, 0))
+    return visits_of(users, 0 if events.times is None else events.times, events.sessions)
+
+
+def visits_of(users: Array, moments: Array | float, sessions: Array | None) -> Offsets:
+    """A number for each event's visit: its user's session, or else its user's moment."""
+    sessions = np.full(len(users), -1) if sessions is None else sessions
+    return numbered(users, sessions, np.where(sessions < 0, moments, 0))
 
 
 def numbered(*keys: Array) -> Offsets:

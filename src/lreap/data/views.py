@@ -8,6 +8,7 @@ from lreap.arrays import Array, Doubles, Floats, Mask, Offsets
 from lreap.data.kinds import PLAIN, Meaning
 from lreap.data.log import EventLog, latest_of_pairs, opens_pair, taken
 from lreap.data.matrix import PairEvents, RatingMatrix, indptr_of
+from lreap.data.sessions import visits_of
 
 # The value of a pair whose last word is a dislike without stars.
 DISLIKED = -1.0
@@ -167,16 +168,9 @@ def basket_numbers(rows: Array, times: Doubles | None, sessions: Array | None) -
     """The basket of each event: its session, or else its user and time. None, if it has neither."""
     if times is None and sessions is None:
         return None
-    sessions = np.full(len(rows), -1) if sessions is None else sessions
+    # With no times, an event outside a session is a basket of its own.
     moments = np.arange(len(rows)) if times is None else times
-    keys = np.where(sessions < 0, moments, 0), sessions, rows
-    order = np.lexsort(keys)
-    opens = np.zeros(len(rows), np.bool_)
-    for key in keys:
-        opens[1:] |= np.diff(key[order]) != 0
-    numbers = np.empty(len(rows), np.int64)
-    numbers[order] = np.cumsum(opens)
-    return numbers
+    return visits_of(rows, moments, sessions)
 
 
 def basket_matrix(matrix: RatingMatrix) -> RatingMatrix | None:

@@ -5,13 +5,13 @@ narrows. It weighs 1, and the other kinds less the commoner they are.
 """
 
 import logging
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from lreap.checks import finite_number
 from lreap.data.kinds import PLAIN, Kinds, Meaning, is_purchase
 from lreap.data.log import EventLog
 from lreap.errors import LreapError
@@ -65,7 +65,10 @@ def _checked(given: Mapping[Any, Any], data: EventLog) -> dict[str, float]:
         )
     if len(given) > MAX_EVENT_KINDS:
         raise LreapError(f"There are {len(given):,} weights, and the limit is {MAX_EVENT_KINDS}.")
-    weights = {str(kind).strip().casefold(): _weight(kind, value) for kind, value in given.items()}
+    weights = {
+        str(kind).strip().casefold(): finite_number(f"The weight of {str(kind)[:60]!r}", value)
+        for kind, value in given.items()
+    }
     if absent := sorted(weights.keys() - data.kinds.names):
         log.warning(
             "No event is of the kind %s yet, so its weight waits. The kinds are: %s.",
@@ -74,16 +77,6 @@ def _checked(given: Mapping[Any, Any], data: EventLog) -> dict[str, float]:
         )
     largest = max([1, *weights.values()])
     return {name: max(weight / largest, -1) for name, weight in weights.items()}
-
-
-def _weight(kind: object, value: Any) -> float:
-    try:
-        weight = float(value)
-    except (TypeError, ValueError, OverflowError):
-        weight = math.nan
-    if not math.isfinite(weight):
-        raise LreapError(f"The weight of {str(kind)[:60]!r} must be a number, not {value!r}.")
-    return weight
 
 
 def _guessed(counts: Mapping[str, int], given: Mapping[str, float]) -> dict[str, float]:

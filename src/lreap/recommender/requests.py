@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
-from lreap.checks import one_of
+from lreap.checks import finite_number, one_of
 from lreap.data.log import EventLog, in_order, taken
 from lreap.data.matrix import RatingMatrix
 from lreap.data.scale import Scale
@@ -242,13 +242,7 @@ def _ratings(given: Any, with_events: bool) -> Doubles:
 
 
 def _rating(item: object, value: Any) -> float:
-    try:
-        rating = float(value)
-    except (TypeError, ValueError, OverflowError):
-        rating = math.nan
-    if not math.isfinite(rating):
-        raise LreapError(f"The rating of {_quoted([as_text(item)])} must be a number.")
-    return rating
+    return finite_number(f"The rating of {_quoted([as_text(item)])}", value)
 
 
 def _quoted(names: Iterable[str]) -> str:
