@@ -27,6 +27,8 @@ _NO_PAGES: dict[str, list[str]] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+# Dask would give up for good on a worker that is not back 15 s after it died.
+_SLOW_RESTARTS = {"distributed.deploy.lost-worker-timeout": "1h"}
 
 
 @contextmanager
@@ -79,6 +81,7 @@ def local_cluster(
     """
     with (
         dask.config.set(_NO_PAGES),
+        dask.config.set(_SLOW_RESTARTS),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
