@@ -2,11 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.postgres import programs, running_postgres
 
 # No deadline: a kernel's first call compiles it.
+# Shrinking a failure can take minutes, so CI reports it as it was found.
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -14,6 +15,13 @@ settings.register_profile(
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
+    phases=[Phase.explicit, Phase.generate, *([] if os.environ.get("CI") else [Phase.shrink])],
+    report_multiple_bugs=False,
+    print_blob=True,
+)
+# Even derandomized examples change with the constants in the source. This finds them before CI.
+settings.register_profile(
+    "deep", settings.get_profile("quick"), derandomize=False, max_examples=400
 )
 settings.load_profile("quick")
 
