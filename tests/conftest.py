@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+from lreap.io import formats
 from tests.postgres import programs, running_postgres
 
 # No deadline: a kernel's first call compiles it.
@@ -24,6 +26,26 @@ settings.register_profile(
     "deep", settings.get_profile("quick"), derandomize=False, max_examples=400
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    # The collector would search all that the tests import, again and again.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_duckdb_for_all(tmp_path_factory):
+    """Starting DuckDB takes most of a small table's time. Only a subprocess starts its own."""
+    spill = str(tmp_path_factory.mktemp("spill"))
+    with formats.connect(spill) as database, pytest.MonkeyPatch.context() as patch:
+
+        def connect(_):
+            cursor = database.cursor()
+            cursor.execute("DROP VIEW IF EXISTS data")
+            return cursor
+
+        patch.setattr(formats, "connect", connect)
+        yield
 
 
 @pytest.fixture(scope="session")
