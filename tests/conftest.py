@@ -28,6 +28,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    # Each worker starts on its own stretch of this order. The readers need few kernels, so one
+    # worker tests them while another compiles, and both do not compile the same.
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/io/"))
+
+
 def pytest_collection_finish():
     # The collector would search all that the tests import, again and again.
     gc.freeze()

@@ -56,7 +56,7 @@ def run(line, *more):
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("r.csv").write_bytes(RATINGS.read_bytes())
-    Path("bias.lreap").write_bytes((STORED / "version-2/bias.lreap").read_bytes())
+    Path("bias.lreap").write_bytes((STORED / "version-3/bias.lreap").read_bytes())
 
 
 def samples():

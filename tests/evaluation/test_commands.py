@@ -10,6 +10,9 @@ from lreap.cli.main import main
 from lreap.evaluation.assessment import Assessment
 from lreap.evaluation.comparison import DEFAULT_MODELS, LIST_MODELS
 
+# Learning the ranker takes most of a small fit's time.
+NO_LEARNING = "--set ranker_lists=0"
+
 
 @pytest.fixture
 def run(ratings_file, monkeypatch):
@@ -47,7 +50,9 @@ def test_evaluate_prints_strict_json(run, ratings):
 
 
 def test_evaluate_gives_a_pipe_csv_for_the_default_models(run, tmp_path):
-    result = run("evaluate ratings.csv --by-time 0.2 --lists -k 5 --report page.html")
+    result = run(
+        f"evaluate ratings.csv --by-time 0.2 --lists -k 5 --report page.html {NO_LEARNING}"
+    )
     table = pd.read_csv(io.StringIO(result.stdout))
     assert tuple(table.model) == DEFAULT_MODELS + LIST_MODELS
     assert ",".join(DEFAULT_MODELS) in run("evaluate --help").stdout
@@ -58,7 +63,7 @@ def test_evaluate_gives_a_pipe_csv_for_the_default_models(run, tmp_path):
 
 def test_evaluate_takes_folds_and_cut_offs_and_writes_each_user(run, tmp_path):
     line = "evaluate ratings.csv --from 2004-01-01 --folds 2 --lists -k 5,20 --models bias"
-    result = run(f"{line} --per-user users.csv")
+    result = run(f"{line} --per-user users.csv {NO_LEARNING}")
     table, users = pd.read_csv(io.StringIO(result.stdout)), pd.read_csv(tmp_path / "users.csv")
     for metric in ("ndcg", "list_ndcg", "recall@20"):
         assert users.groupby("split")[metric].mean().mean() == pytest.approx(table[metric][0])
@@ -80,7 +85,7 @@ def test_evaluate_compares_model_files(run, ratings, tmp_path):
 
 def test_tune_aims_at_lists_by_time(run):
     line = "tune ratings.csv -o best.toml --model bias --trials 2"
-    assert "list NDCG@10" in run(f"{line} --by-time 0.2").stderr
+    assert "list NDCG@10" in run(f"{line} --by-time 0.2 {NO_LEARNING}").stderr
     assert "list NDCG@10" not in run(line).stderr
 
 

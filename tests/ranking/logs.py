@@ -8,6 +8,7 @@ import pandas as pd
 import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.data.synthetic_grocer import demo_grocer
+from lreap.data.synthetic_shop import demo_shop
 
 HORIZONS = ("next", "soon", "ever")
 START, DAY = 1.7e9, 86_400
@@ -73,6 +74,13 @@ LOGS = {
 @cache
 def model_of(name):
     return fit(LOGS[name]())
+
+
+@cache
+def demo_shop_model():
+    log, catalogue = demo_shop()
+    model = lreap.LREAP(anchors=4, hidden=4, steps=60, validation=False)
+    return fit(log, model, implicit=True, items=catalogue)
 
 
 def events(*rows):

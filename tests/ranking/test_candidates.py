@@ -1,16 +1,28 @@
 """When a list holds items that its user has had."""
 
+from functools import cache
+
 import pandas as pd
 import pytest
 
-from lreap import LreapError
+from lreap import Bias, LreapError
 from lreap.data.synthetic_shop import demo_shop
 from lreap.recommender.estimators import MODELS
-from tests.ranking.logs import HORIZONS, LOGS, fit, grocer_log, items, model_of, pairs
+from tests.ranking.logs import (
+    HORIZONS,
+    LOGS,
+    demo_shop_model,
+    fit,
+    grocer_log,
+    items,
+    model_of,
+    pairs,
+)
 
 GROCERS = ["grocer", "timeless grocer"]
 
 
+@cache
 def model_for(kind, name):
     return model_of(name) if kind == "ranker" else fit(LOGS[name](), MODELS[kind])
 
@@ -48,13 +60,13 @@ def test_watching_a_film_and_then_rating_it_is_no_repeat():
     ratings = LOGS["films"]()
     views = ratings.assign(rating=None, time=ratings["time"] - 7200)
     log = pd.concat([ratings, views]).astype({"rating": float})
-    model = fit(log, implicit=True)
+    model = fit(log, Bias(ranker_lists=0), implicit=True)
     assert not pairs(model.recommend(model.users)) & pairs(ratings)
 
 
 def test_the_demo_shop_offers_no_rated_film_that_was_only_looked_at_again():
     log = demo_shop()[0]
-    model = fit(log, implicit=True)
+    model = demo_shop_model()
     rated, bought = (
         pairs(log[log["event"] == kind].astype({"item": str})) for kind in ("rating", "purchase")
     )

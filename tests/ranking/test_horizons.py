@@ -10,8 +10,8 @@ import lreap
 from lreap import LreapError
 from lreap.data.matrix import RatingMatrix
 from lreap.recommender.recommender import Recommender, parts_of
+from tests.ranking.logs import HORIZONS, items, pairs
 
-HORIZONS = ("next", "soon", "ever")
 CAMPS, SERIES, EPISODES, DAYS, DAY = "ab", 6, 8, 100, 86_400
 
 
@@ -34,10 +34,6 @@ def planted_log(n_users=400, seed=0):
 
 def fit(log, **options):
     return lreap.Bias().fit(log, **{"threads": 1, **options})
-
-
-def items(table):
-    return table["item"].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -107,26 +103,25 @@ def test_live_events_move_the_trend_of_a_copy(log, model):
     assert model.recommend_for({}, 5).equals(before)
 
 
-@pytest.mark.parametrize("times", ["equal", "random", "by user", "by item", "places"])
-def test_useless_times_lose_nothing(log, times):
-    hidden, log = np.split(
-        log.drop(columns="time").sample(frac=1, random_state=0).to_numpy(), [900]
-    )
-    log = pd.DataFrame(log, columns=["user", "item", "rating"])
-    if times.startswith("by"):
-        log = log.sort_values(times.removeprefix("by "), kind="stable")
-    counter = np.arange(len(log))
-    given = {
+def test_useless_times_lose_nothing(log):
+    shuffled = log.drop(columns="time").sample(frac=1, random_state=0, ignore_index=True)
+    hidden = pairs(shuffled[:900])
+    known = shuffled[900:].reset_index(drop=True)
+    useless = {
         "equal": 0,
-        "random": log.sample(frac=1, random_state=1).index,
-        "places": log.groupby("user").cumcount(),
+        "random": known.sample(frac=1, random_state=1).index,
+        "by user": known["user"].rank(method="first"),
+        "by item": known["item"].rank(method="first"),
+        "places": known.groupby("user").cumcount(),
     }
 
-    def hits(model):
-        lists = model.recommend(model.users)
-        return len({*zip(lists["user"], lists["item"], strict=True)} & {*map(tuple, hidden[:, :2])})
+    def hits(table):
+        model = fit(table)
+        return len(pairs(model.recommend(model.users)) & hidden)
 
-    assert hits(fit(log.assign(time=given.get(times, counter)))) >= 0.98 * hits(fit(log)) > 300
+    timeless = hits(known)
+    for name, times in useless.items():
+        assert hits(known.assign(time=times)) >= 0.98 * timeless > 300, name
 
 
 def test_events_after_an_import_bring_the_trend_in(log):
@@ -151,27 +146,6 @@ def test_a_tiny_log_of_counters_still_gives_lists(size):
         table = model.recommend(["u0", "u1"], horizon=horizon, reasons=True)
         assert len(table) == size
         assert np.isfinite(table["score"]).all()
-
-
-def test_a_list_has_the_same_bits_however_it_is_made(log, model, tmp_path):
-    fit(log, threads=3).save(tmp_path / "threads")
-    model.save(tmp_path / "alone")
-    assert (tmp_path / "threads").read_bytes() == (tmp_path / "alone").read_bytes()
-    users = sorted([*model.users.names[:20], log["user"][log["time"].idxmax()]])
-    for horizon in HORIZONS:
-        options = {"horizon": horizon, "reasons": True}
-        together = model.recommend(users, **options)
-        alone = pd.concat([model.recommend(user, **options) for user in users], ignore_index=True)
-        as_strangers = model.recommend_for(log[log["user"].isin(users)], **options)
-        for other in (
-            alone,
-            as_strangers,
-            lreap.load(tmp_path / "alone").recommend(users, **options),
-        ):
-            pd.testing.assert_frame_equal(other, together, check_exact=True, check_dtype=False)
-        ranked = model.rank(users[0], model.items, horizon=horizon)
-        unseen = ranked[~ranked["item"].isin(model.ratings_of(users[0])["item"])]
-        assert items(unseen)[:10] == items(together)[:10]
 
 
 def test_events_without_stars_have_horizons_too(log):

@@ -1,5 +1,7 @@
 """No label is among what its list's sources were fitted to, nor in its list's history."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,8 @@ def counts(matrix):
     return matrix.csr(matrix.pair_events().counts.astype(np.float32)).toarray()
 
 
-def spied_fit(log, patch):
+@cache
+def spied_fit(name):
     """The fit's log, each batch of lists with its sources, and the matrix behind each source."""
     batches, matrices, add = [], {}, ranker_fitting._Folds._add
 
@@ -33,16 +36,17 @@ def spied_fit(log, patch):
         batches.extend((batch, ranker.sources.values(), set(tasks.values())) for batch in given)
         return add(folds, ranker, given, horizon, tasks, *rest)
 
-    for kind, fit_source in [(kind, kind.fit) for kind in SOURCES]:
-        patch.setattr(kind, "fit", noting(fit_source))
-    patch.setattr(ranker_fitting._Folds, "_add", add_and_note)
-    patch.setattr(ranker_fitting, "learn", lambda *_: None)
-    return parts_of(fit(log)).log, batches, matrices
+    with pytest.MonkeyPatch.context() as patch:
+        for kind, fit_source in [(kind, kind.fit) for kind in SOURCES]:
+            patch.setattr(kind, "fit", noting(fit_source))
+        patch.setattr(ranker_fitting._Folds, "_add", add_and_note)
+        patch.setattr(ranker_fitting, "learn", lambda *_: None)
+        return parts_of(fit(LOGS[name]())).log, batches, matrices
 
 
 @pytest.mark.parametrize("name", LOGS)
-def test_each_label_has_an_event_that_its_sources_and_its_history_lack(name, monkeypatch):
-    log, batches, matrices = spied_fit(LOGS[name](), monkeypatch)
+def test_each_label_has_an_event_that_its_sources_and_its_history_lack(name):
+    log, batches, matrices = spied_fit(name)
     whole = counts(to_matrix(log))
     known = {source: counts(matrix) for source, matrix in matrices.items()}
     checked = 0
@@ -58,8 +62,8 @@ def test_each_label_has_an_event_that_its_sources_and_its_history_lack(name, mon
 
 
 @pytest.mark.parametrize("name", ["films", "grocer"])
-def test_a_history_ends_before_its_next_item(name, monkeypatch):
-    log, batches, _ = spied_fit(LOGS[name](), monkeypatch)
+def test_a_history_ends_before_its_next_item(name):
+    log, batches, _ = spied_fit(name)
     matrix = to_matrix(log)
     lasts = np.zeros(matrix.shape)
     lasts[matrix.rows(), matrix.indices] = matrix.times

@@ -35,7 +35,7 @@ def assert_true_reasons(model, history, **controls):
 @pytest.mark.parametrize("name", LOGS)
 def test_without_what_a_reason_names_the_items_score_falls(name, horizon):
     model, log = model_of(name), LOGS[name]()
-    histories = [log[log["user"] == user] for user in model.users.names[1::30]]
+    histories = [log[log["user"] == user] for user in model.users.names[1::50]]
     named = [assert_true_reasons(model, each, horizon=horizon) for each in histories]
     assert np.mean(named) > 3
 

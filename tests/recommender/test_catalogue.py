@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lreap
-from lreap.data.synthetic_shop import demo_shop
 from lreap.errors import LreapError
 from lreap.recommender.items import with_items
 from lreap.recommender.recommender import Recommender, parts_of
+from tests.ranking.logs import demo_shop_model
 
 SMALL = lreap.LREAP(anchors=4, hidden=4, steps=60, validation=False)
 
@@ -161,8 +161,7 @@ def test_ratings_move_an_item_on_from_its_features(model, known, new):
 
 
 def test_a_first_rating_neither_sinks_a_new_item_nor_makes_it_a_hit():
-    events, items = demo_shop()
-    model = SMALL.fit(events, implicit=True, items=items, threads=1)
+    model = demo_shop_model()
     item = model.items.names[parts_of(model).model.is_new.argmax()]
     updated = model.update([("amber-otter", item, 5)], threads=1)
 
@@ -200,8 +199,14 @@ def test_the_thread_count_changes_no_bit(model, known, catalogue):
     assert all(one[name].tobytes() == three[name].tobytes() for name in one)
 
 
+@pytest.fixture(scope="module")
+def blind(known, catalogue):
+    """A model whose catalogue says nothing."""
+    return lreap.Bias().fit(known, items=catalogue[["item"]].assign(about=1), threads=1)
+
+
 @pytest.mark.parametrize("kind", ["number", "date", "vector", "tags", "words", "year"])
-def test_each_kind_of_column_carries_its_signal(known, films, catalogue, new, kind):
+def test_each_kind_of_column_carries_its_signal(known, films, catalogue, new, blind, kind):
     codes, random = pd.factorize(catalogue["genre"])[0], np.random.default_rng(0)
     column = {
         "number": 10.0**codes + random.random(len(codes)),
@@ -214,5 +219,4 @@ def test_each_kind_of_column_carries_its_signal(known, films, catalogue, new, ki
     items = pd.DataFrame({"item": catalogue["item"], "about": column})
     items.loc[::17, "about"] = None
     model = lreap.Bias().fit(known, items=items, threads=1)
-    blind = lreap.Bias().fit(known, items=items[["item"]].assign(about=1), threads=1)
     assert hit_rate(model, films[0], new) > 2 * hit_rate(blind, films[0], new)

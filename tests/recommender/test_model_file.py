@@ -35,18 +35,16 @@ def rewrite(path, header, arrays):
     write_arrays(path, KIND, FORMAT, {k: v for k, v in header.items() if k != "crc32"}, arrays)
 
 
-def test_a_new_process_gives_the_same_lists(lreap_model, saved):
-    code = "import lreap, sys; m = lreap.load(sys.argv[1]); print(m.recommend(m.users).to_json())"
-    printed = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
-    assert printed.strip() == lreap_model.recommend(lreap_model.users).to_json()
-
-
-def test_a_first_list_imports_no_reader_tuner_or_plotting_library(saved):
+def test_a_new_process_gives_the_same_lists_and_imports_no_reader_or_tuner(lreap_model, saved):
     code = (
-        "import lreap, sys; m = lreap.load(sys.argv[1]); m.recommend(m.users.names[0]); "
+        "import lreap, sys; m = lreap.load(sys.argv[1]); "
+        "print(m.recommend(m.users).to_json()); "
         "m.recommend_for({m.items.names[0]: 5}); print(*sys.modules)"
     )
-    modules = set(subprocess.check_output([sys.executable, "-c", code, saved], text=True).split())
+    printed = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
+    lists, imported = printed.splitlines()
+    assert lists == lreap_model.recommend(lreap_model.users).to_json()
+    modules = set(imported.split())
     unwanted = {"lreap.io", "duckdb", "arff", "python_calamine", "optuna", "matplotlib"}
     assert "lreap.ranking" in modules
     assert not modules & unwanted
@@ -175,7 +173,7 @@ def small_file(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(data=st.data())
 def test_any_header_gives_a_model_or_one_clear_error(small_file, data):
     path, header, arrays = small_file

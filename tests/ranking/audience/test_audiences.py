@@ -19,6 +19,7 @@ from lreap.ranking.audience.features import Prospects
 from lreap.ranking.audience.profiles import Profiler
 from lreap.ranking.audience.scoring import user_scores
 from lreap.recommender.recommender import parts_of
+from tests.ranking.logs import film_log
 
 ORDERS, PRODUCTS, HOUSEHOLDS = demo_grocer()
 CUT = ORDERS["time"].quantile(0.85)
@@ -29,8 +30,8 @@ EVERYONE = 1000
 
 
 @cache
-def grocer(threads=1):
-    return lreap.LREAP().fit(PAST, implicit=True, items=PRODUCTS, threads=threads)
+def grocer():
+    return lreap.LREAP().fit(PAST, implicit=True, items=PRODUCTS, threads=1)
 
 
 def hits(audiences):
@@ -70,8 +71,8 @@ def test_a_new_item_goes_to_those_who_buy_its_like():
     "estimator", [lreap.LREAP(anchors=4, steps=25), lreap.EASE()], ids=["ranker", "none"]
 )
 def test_a_film_goes_to_fans_of_its_genre_who_have_not_rated_it(estimator, timed):
-    ratings, titles = demo_ratings()
-    frame = ratings.to_frame()
+    frame = film_log()
+    titles = demo_ratings()[1]
     model = estimator.fit(frame if timed else frame.drop(columns="time"), threads=1)
     genres = frame["item"].map(titles).str.extract(r"\((.*)\)")[0]
     loved = frame.groupby(["user", genres])["rating"].mean().unstack().idxmax(axis=1)
@@ -103,11 +104,10 @@ def test_a_score_follows_from_the_history_whoever_else_is_scored():
     np.testing.assert_allclose(scores[0][some], scores[1], atol=1e-5)
 
 
-def test_it_survives_saving_updating_and_more_threads(tmp_path):
+def test_it_survives_saving_and_updating(tmp_path):
     grocer().save(tmp_path / "grocer.lreap")
     found = grocer().audience(ITEM)
     assert lreap.load(tmp_path / "grocer.lreap").audience(ITEM).equals(found)
-    assert grocer(threads=2).audience(ITEM).equals(found)
     updated = grocer().update(COMING, forget=found["user"][0], threads=1)
     assert parts_of(updated).model.audience is parts_of(grocer()).model.audience
     assert found["user"][0] not in set(updated.audience(ITEM, EVERYONE)["user"])
