@@ -26,7 +26,8 @@ def arrays(matrix):
 def test_refined_rows_solve_the_normal_equations(seed, width, confidence):
     random, stars, matrix = drawn(seed)
     others = random.standard_normal((9, width), np.float32) / 3
-    spectrum = random.random(width, np.float32) + 3
+    # In a fit it holds every item's vector, so a weight below 1 cannot make the system singular.
+    spectrum = random.random(width, np.float32) + np.linalg.norm(others, 2) ** 2
     vectors = random.standard_normal((6, width), np.float32)
     implicit.refine_rows(0, 6, *arrays(matrix), confidence, others, spectrum, 15, vectors)
     for row, vector in zip(stars, vectors, strict=True):
