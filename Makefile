@@ -25,7 +25,7 @@ lint: .venv/installed-dev
 # Two versions of numba would overwrite each other's kernels in one cache.
 lowest: .venv-lowest/installed
 	NUMBA_CACHE_DIR="$${NUMBA_CACHE_DIR:-.venv-lowest}/lowest" \
-		.venv-lowest/bin/pytest -p no:cacheprovider $(LOWEST_TESTS)
+		.venv-lowest/bin/pytest -p no:cacheprovider -m "not hypothesis" $(LOWEST_TESTS)
 
 reference: .venv/installed
 	$(BIN)/python docs/write_reference.py
