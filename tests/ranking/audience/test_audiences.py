@@ -19,7 +19,6 @@ from lreap.ranking.audience.features import Prospects
 from lreap.ranking.audience.profiles import Profiler
 from lreap.ranking.audience.scoring import user_scores
 from lreap.recommender.recommender import parts_of
-from tests.ranking.logs import film_log
 
 ORDERS, PRODUCTS, HOUSEHOLDS = demo_grocer()
 CUT = ORDERS["time"].quantile(0.85)
@@ -71,8 +70,8 @@ def test_a_new_item_goes_to_those_who_buy_its_like():
     "estimator", [lreap.LREAP(anchors=4, steps=25), lreap.EASE()], ids=["ranker", "none"]
 )
 def test_a_film_goes_to_fans_of_its_genre_who_have_not_rated_it(estimator, timed):
-    frame = film_log()
-    titles = demo_ratings()[1]
+    ratings, titles = demo_ratings()
+    frame = ratings.to_frame()
     model = estimator.fit(frame if timed else frame.drop(columns="time"), threads=1)
     genres = frame["item"].map(titles).str.extract(r"\((.*)\)")[0]
     loved = frame.groupby(["user", genres])["rating"].mean().unstack().idxmax(axis=1)
