@@ -99,7 +99,9 @@ def test_a_narrow_rule_still_fills_the_list(model, catalogue):
 
 
 @given(n=st.integers(1, 30), share=st.floats(0.01, 1), diversity=st.sampled_from([0, 0.3]))
-def test_explore_gives_new_items_their_share(model, new, n, share, diversity):
+def test_explore_gives_new_items_their_share(model, known, n, share, diversity):
+    # Besides those that were held out, some items happen to have no rating.
+    new = sorted(set(model.items) - set(known["item"].unique()))
     user, controls = model.users.names[0], {"n": n, "diversity": diversity}
     listed = model.recommend(user, explore=share, **controls)
     assert len(listed) == listed["item"].nunique() == n
