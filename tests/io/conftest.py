@@ -1,25 +1,6 @@
 import pytest
 
-from lreap.io import formats
 from tests.postgres import connected
-
-
-@pytest.fixture(scope="session")
-def shared_duckdb(tmp_path_factory):
-    with formats.connect(str(tmp_path_factory.mktemp("spill"))) as database:
-        yield database
-
-
-@pytest.fixture(autouse=True)
-def _one_duckdb(shared_duckdb, monkeypatch):
-    """Starting DuckDB takes most of a small file's time, so these tests share one."""
-
-    def connect(_):
-        cursor = shared_duckdb.cursor()
-        cursor.execute("DROP VIEW IF EXISTS data")
-        return cursor
-
-    monkeypatch.setattr(formats, "connect", connect)
 
 
 @pytest.fixture(scope="session")
