@@ -225,7 +225,7 @@ def accuracy(scratch, stars):
 
 def lookup(scratch, stars):
     """Each user is asked for once, so no row group is at hand."""
-    log = write_log(scratch / "log", 2_000_000, stars)
+    log = write_log(scratch / "log", 1_000_000, stars)
     local = lreap.LREAP().fit(log, implicit=not stars)
     lreap.LREAP().fit(log, implicit=not stars, histories=scratch / "h").save(scratch / "m.lreap")
     models = local, lreap.load(scratch / "m.lreap", scratch / "h")
