@@ -2,7 +2,16 @@
 
 
 class LreapError(ValueError):
-    """Something that the caller can put right: a bad file, setting or request."""
+    """Something that the caller can put right: a bad file, setting or request.
+
+    A `remedy` that takes a command or Python is given apart from the `problem`. The message has
+    both. A server sends only the problem, since its client can run neither.
+    """
+
+    def __init__(self, problem: str = "", *, remedy: str = "") -> None:
+        super().__init__(f"{problem} {remedy}" if remedy else problem)
+        self.problem = problem
+        self.remedy = remedy
 
 
 class UnknownIdError(LreapError):

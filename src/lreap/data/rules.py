@@ -101,8 +101,8 @@ class RuleIndex:
         name, column = self._column(rule.column)
         if column.kind not in ("number", "date") and rule.operator in ("<=", ">="):
             raise LreapError(
-                f"The column {name!r} holds text, and {rule.operator} needs numbers or dates. "
-                "`lreap inspect --items` shows how each column was read."
+                f"The column {name!r} holds text, and {rule.operator} needs numbers or dates.",
+                remedy="`lreap inspect --items` shows how each column was read.",
             )
         holds = np.zeros(len(column.values), np.bool_)
         choices = self._choices(rule, name, column)
@@ -140,8 +140,8 @@ class RuleIndex:
     def _column(self, wanted: str) -> tuple[str, Column]:
         if self._catalogue is None:
             raise LreapError(
-                "This model has no catalogue, so there are no columns for a rule. Give it one "
-                "with `lreap update --items FILE`, or items= in Python."
+                "This model has no catalogue, so there are no columns for a rule.",
+                remedy="Give it one with `lreap update --items FILE`, or items= in Python.",
             )
         columns = self._catalogue.columns
         for spelling in (str, str.casefold, _letters_and_digits):

@@ -63,8 +63,8 @@ def with_given_attributes(fitted: Fitted, query: Query, attributes: Any) -> Quer
     users, lifts = fitted.attributes, fitted.model.lifts
     if not users:
         raise LreapError(
-            "This model has no attributes of users. Give it some with `lreap update --users FILE`, "
-            "or users= in Python."
+            "This model has no attributes of users.",
+            remedy="Give it some with `lreap update --users FILE`, or users= in Python.",
         )
     from lreap.io.users import user_of_cells  # slow to import, and a list does without it
 

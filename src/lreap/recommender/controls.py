@@ -101,7 +101,8 @@ def checked_love(fitted: Fitted, love: float | None, horizon: str) -> float:
     if share("love", love) < 1 and not (fitted.model.ranker or fitted.algorithm.implicit):
         raise LreapError(
             "This model was fitted without the ranker, so its lists follow its own scores. "
-            "Leave love unset, or fit again without --no-interest."
+            "Leave love unset.",
+            remedy="Or fit again without --no-interest.",
         )
     return float(love)
 

@@ -97,8 +97,8 @@ def _unable(fitted: Fitted, feature: str) -> LreapError:
     if not fitted.model.rating_model:
         return LreapError(f"{feature} needs ratings, and this model learnt from events alone.")
     return LreapError(
-        f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}. "
-        "Fit again with --model lreap."
+        f"{feature} needs an LREAP model, and this one is {fitted.algorithm.name}.",
+        remedy="Fit again with --model lreap.",
     )
 
 

@@ -81,7 +81,8 @@ def check_scale(values: Array, scale: Scale) -> None:
     if len(outside):
         raise LreapError(
             f"The rating {outside[0]:g} is outside the model's scale, {scale.low:g} to "
-            f"{scale.high:g}. Give ratings on that scale, or fit again with a wider --scale."
+            f"{scale.high:g}. Give ratings on that scale.",
+            remedy="Or fit again with a wider --scale.",
         )
 
 

@@ -1,7 +1,6 @@
 """From a request to its schema, and from a result or an error to JSON."""
 
 import asyncio
-import re
 from collections.abc import Callable, Coroutine
 from functools import partial
 from inspect import iscoroutinefunction
@@ -51,8 +50,6 @@ _STATUSES = {
     StoreError: 503,
     UnknownOutcomeError: 504,
 }
-# In the library's messages: a last clause, or a later sentence, that names a command's flag.
-_FLAG_REMEDY = re.compile(r"(, or|\.) ((?!, or )[^.'\"])* --[a-z][^.]*(?=\.( |$))")
 
 
 def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
@@ -102,7 +99,7 @@ class StrictRoute(APIRoute):
             except ValidationError as error:
                 return refusal(422, _in_words(error))
             except LreapError as error:
-                return refusal(_STATUSES.get(type(error), 422), _FLAG_REMEDY.sub("", str(error)))
+                return refusal(_STATUSES.get(type(error), 422), error.problem)
             except ClientDisconnect:
                 return refusal(422, "The request was cut short. Send it again.")
 
