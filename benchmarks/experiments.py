@@ -112,7 +112,7 @@ def killed_server(log, *arguments):
         process.wait()
 
 
-def counts(folder, store):
+def counts(folder, store, postgres):
     table = demo_ratings()[0].to_frame()[["user", "item", "time"]]
     paths = folder / "champion.lreap", folder / "challenger.lreap"
     for model, path in zip((lreap.Popularity(), lreap.ItemKNN()), paths, strict=True):
@@ -133,21 +133,24 @@ def counts(folder, store):
         print(f"  {variant} {name}: {number:,} sent, {variants[variant][name]:,.0f} reported")
 
 
-def speed(folder, store):
+def speed(folder, store, postgres):
     fill(store, IMPRESSIONS // PLACES, users=200_000)
     if store.startswith("postgresql"):
         with connected(store) as connection:
             connection.execute("VACUUM ANALYZE lreap_changes")  # as autovacuum would have
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    database_before = postgres.processor_seconds()
     start = time.perf_counter()
     variants = report(store, "-o", folder / "report.html")["variants"].values()
     seconds = time.perf_counter() - start
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    database_cpu = postgres.processor_seconds() - database_before
     print(
         f"  {sum(own['impressions'] for own in variants):,} impressions of "
         f"{sum(own['users'] for own in variants):,} users: {seconds:.1f} s, {cpu:.1f} s of the "
-        f"command's CPU, {after.ru_maxrss / 1024:,.0f} MiB, load {os.getloadavg()[0]:.1f}"
+        f"command's CPU and {database_cpu:.1f} s of PostgreSQL's, "
+        f"{after.ru_maxrss / 1024:,.0f} MiB, load {os.getloadavg()[0]:.1f}"
     )
 
 
@@ -160,5 +163,5 @@ if __name__ == "__main__":
             sqlite = str(Path(scratch, "live.db"))
             for name, store in {"SQLite": sqlite, "PostgreSQL": postgres.new_database()}.items():
                 print(name, flush=True)
-                measure(Path(scratch), store)
+                measure(Path(scratch), store, postgres)
                 sys.stdout.flush()

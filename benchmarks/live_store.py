@@ -1,4 +1,8 @@
-"""The live store on SQLite and PostgreSQL, beside the same server with none. Needs wrk on PATH."""
+"""The live store on SQLite and PostgreSQL, beside the same server with none. Needs wrk on PATH.
+
+`python -m benchmarks.live_store [lists] [starts] [MODEL.lreap]`, by default both parts, with a
+model that it fits to MovieLens-1M.
+"""
 
 import json
 import sys
@@ -53,25 +57,32 @@ def processor_seconds(server):
     return sum(psutil.Process(server.process.pid).cpu_times()[:2])
 
 
-def measure_lists(servers, model, folder, random, label):
+def measure_lists(servers, postgres, model, folder, random, label):
     rates = {name: [] for name in servers}
     costs = {name: [] for name in servers}
+    database_costs = []
     for _ in range(ROUNDS):
         for name, server in servers.items():
             share = WRITE_SHARE if name != "no store" else 0
             requests = requests_file(folder / "requests.txt", model, random, share)
             before = processor_seconds(server)
+            database_before = postgres.processor_seconds()
             load = finished(start_load(server, requests, SECONDS))
-            costs[name].append((processor_seconds(server) - before) / (1 - share) / load.requests)
             assert not load.errors
-            rates[name].append((1 - share) * load.requests / load.seconds)
+            listed = (1 - share) * load.requests
+            rates[name].append(listed / load.seconds)
+            costs[name].append((processor_seconds(server) - before) / listed)
+            if name == "PostgreSQL":
+                database_costs.append((postgres.processor_seconds() - database_before) / listed)
     print(f"Lists a second, a tenth of the requests to a store being writes, {label}:")
     for name, rate in rates.items():
         ratios = np.divide(rate, rates["no store"])  # by round, since the machine's speed drifts
         spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
         by_cost = median(np.divide(costs["no store"], costs[name]))
         print(f"  {name}: {median(rate):,.0f}, or {median(ratios):.2f} ({spread})", end="; ")
-        print(f"{by_cost:.2f} for a second of the worker's processor time", flush=True)
+        print(f"{by_cost:.2f} for a second of the worker's processor time")
+    with_database = np.divide(costs["no store"], np.add(costs["PostgreSQL"], database_costs))
+    print(f"  PostgreSQL, with its own processor time too: {median(with_database):.2f}", flush=True)
 
 
 def events_a_second(server, model, random):
@@ -164,10 +175,7 @@ def measure_starts(folder, path, model, random, name, empty, full):
     )
 
 
-def main(folder, postgres, path=None):
-    if path is None:
-        lreap.LREAP().fit(as_frame(rows_of("ml-1m"))).save(path := folder / "model.lreap")
-    model, random = lreap.load(path), np.random.default_rng(0)
+def lists(folder, postgres, path, model, random):
     stores = {"SQLite": str(folder / "live.db"), "PostgreSQL": postgres.new_database()}
     flags = {"no store": [], **{name: ["--store", store] for name, store in stores.items()}}
     with ExitStack() as stack:
@@ -175,21 +183,36 @@ def main(folder, postgres, path=None):
             name: stack.enter_context(running_server(folder / name, "serve", path, *more))
             for name, more in flags.items()
         }
-        measure_lists(servers, model, folder, random, "from an empty store")
+        measure_lists(servers, postgres, model, folder, random, "from an empty store")
         for name in stores:
             rate = events_a_second(servers[name], model, random)
             print(f"{name}: {rate:,.0f} events a second, in batches of {BATCH:,} from one client")
-        measure_lists(servers, model, folder, random, "once every user has changes")
-    for name, store in stores.items():
-        if name == "SQLite":
-            empty, full = str(folder / "empty.db"), str(folder / "full.db")
-        else:
-            empty, full = postgres.new_database(), postgres.new_database()
+        measure_lists(servers, postgres, model, folder, random, "once every user has changes")
+
+
+def starts(folder, postgres, path, model, random):
+    stores = {
+        "SQLite": [str(folder / f"{at}.db") for at in range(3)],
+        "PostgreSQL": [postgres.new_database() for _ in range(3)],
+    }
+    for name, (empty, full, store) in stores.items():
         measure_starts(folder, path, model, random, name, empty, full)
         one, many = (share_through_a_connection(store, size) for size in (1, BATCH))
         print(f"  Through SQLAlchemy's Connection: {one:.2f} of the writes, {many:.2f} in batches")
 
 
+def main(folder, postgres, arguments):
+    path = next((Path(one) for one in arguments if one.endswith(".lreap")), None)
+    if path is None:
+        path = folder / "model.lreap"
+        lreap.LREAP().fit(as_frame(rows_of("ml-1m"))).save(path)
+    model = lreap.load(path)
+    random = np.random.default_rng(0)
+    parts = [lists, starts]
+    for part in [one for one in parts if one.__name__ in arguments] or parts:
+        part(folder, postgres, path, model, random)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, running_postgres(durable=True) as server:
-        main(Path(scratch), server, *sys.argv[1:])
+        main(Path(scratch), server, sys.argv[1:])

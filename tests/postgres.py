@@ -7,7 +7,7 @@ import socket
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from tests.processes import wait_for
@@ -56,6 +56,17 @@ class Postgres:
     def stop(self):
         """As a crash would: with no checkpoint, and no goodbye to clients."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate", check=False)
+
+    def processor_seconds(self):
+        """Of all its processes, with those that have ended."""
+        import psutil
+
+        main = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        seconds = sum(main.cpu_times()[:4])
+        for child in main.children():
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(child.cpu_times()[:2])
+        return seconds
 
     def url(self, database="postgres"):
         return f"postgresql://lreap:{PASSWORD}@127.0.0.1:{self.port}/{database}"

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from lreap.server.experiments.sequences import Sample
+from lreap.server.live import tallies
+from lreap.server.live.statements import IS_BETWEEN
 from lreap.server.live.store import Store
 from tests.postgres import connected
 
@@ -42,10 +44,13 @@ def lists_of(*stretches):
 
 
 def fill(location, lists, users, lift=0.2, share=0.5, days=28):
-    """Make a store with ten impressions of each list, and clicks and purchases, all in SQL."""
-    is_local = Store(location).is_local
+    """Make a store with ten impressions of each list, and clicks and purchases.
+
+    The events are made in SQL, which is quicker, and then tallied as a write tallies them.
+    """
+    store = Store(location)
     numbers = "WITH RECURSIVE n(i) AS (SELECT {} UNION ALL SELECT i + 1 FROM n WHERE i < {})"
-    dice = "abs(random() % 100000) / 1e5" if is_local else "random()"
+    dice = "abs(random() % 100000) / 1e5" if store.is_local else "random()"
     first = "CAST(0 AS BIGINT)"
     statement = f"""
         {numbers.format(first, lists - 1)},
@@ -71,3 +76,7 @@ def fill(location, lists, users, lift=0.2, share=0.5, days=28):
         FROM r"""
     with connected(location) as connection:
         connection.execute(statement)
+    with store.database.transaction() as cursor:
+        for first in range(START * 10**6, START * 10**6 + 30 * lists, 30_000):
+            events = tallies.credited(cursor, IS_BETWEEN, first=first, last=first + 30_000)
+            tallies.add(cursor, events)

@@ -1,13 +1,12 @@
 """A store's lists, impressions and other events, read into arrays.
 
 A driver takes longer to hand over a row than the database takes to find it. So each column of a
-chunk comes as one text, and what a list's impressions share is read from only one of them.
+chunk comes as one text. Impressions come from the tallies of their lists.
 """
 
-import os
+import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,24 +16,22 @@ import pyarrow.compute as pc
 import sqlalchemy as sql
 
 from lreap.arrays import Array
-from lreap.data.kinds import IMPRESSION
 from lreap.server.live.database import Cursor, Database
-from lreap.server.live.tables import CHANGES
+from lreap.server.live.tables import CHANGES, IS_UNTALLIED, LISTS
+from lreap.server.live.tallies import LIST_KEY, ORIGIN_FIELDS, SHOWN
 from lreap.server.live.tokens import CHALLENGER
 
-ROWS_AT_ONCE = 250_000
-# The drivers let go of Python's lock while the database works.
-_THREADS = min(os.cpu_count() or 1, 4)
+ROWS_AT_ONCE = 50_000
 _LAST_NUMBER = 2**63 - 1
-# A row's mark has its number, then a bit that says that it is no plain impression, then its place.
-_MARK_BITS, _IS_OTHER = 8, 128
+# No number has one, and JSON escapes it.
+_SEPARATOR = "\n"
 
 
 class Traffic(NamedTuple):
     """`list` is a position in `lists`, or -1. A place is 0 if unknown. Users and items are keys.
 
     lists: unit, time, is_challenger, share, model, model_time, fallback; in the order of serving.
-    impressions: list, place, item; one row for each that is credited and has no count.
+    impressions: list, place, item, count; of the kind `impression`, if they are credited.
     events: list, place, item, user, time, count, value, kind; all the others.
     """
 
@@ -43,162 +40,129 @@ class Traffic(NamedTuple):
     events: pd.DataFrame
 
 
-_column = CHANGES.c
 _coalesce = sql.func.coalesce
-_is_after = _column.number > sql.bindparam("first")
-_CHUNK_END = (
-    sql.select(_column.number)
-    .where(_is_after)
-    .order_by(_column.number)
-    .offset(sql.bindparam("skipped"))
-    .limit(1)
-)
-_is_plain = (_column.event == IMPRESSION) & (_coalesce(_column["count"], 1) == 1)
-_MARKS = {
-    "mark": _column.number * 2**_MARK_BITS
-    + sql.case((_is_plain, 0), else_=_IS_OTHER)
-    + _coalesce(_column.place, 0),
-    # A list that names no user may be shown to many, and is then one list for each. 0 is no list.
-    "key": _coalesce(_column.list_id - _column.unit_key.bitwise_and(_LAST_NUMBER), 0),
-    "item": _column.item_key,
+# Each is a column in SQL, and its type in NumPy.
+_OF_LISTS = {
+    "number": (LISTS.c.number, np.int64),
+    "key": (LISTS.c.list_key, np.int64),
+    "unit": (LISTS.c.unit_key, np.int64),
+    "time": (LISTS.c.list_time, np.int64),
+    "bytes": (sql.func.length(LISTS.c.impressions), np.int64),
 }
-
-
-class _Lookup(NamedTuple):
-    """Columns to read of some rows. Those in `shared` have few values, and come once for each."""
-
-    shared: dict[str, tuple[Any, Any]]
-    own: dict[str, tuple[Any, Any]]
-
-
-_LISTS = _Lookup(
-    {
-        "is_challenger": (_column.variant == CHALLENGER, bool),
-        "share": (_column.share, float),
-        "model": (_column.model, object),
-        "model_time": (_column.model_time, float),
-        "fallback": (_column.fallback, bool),
-    },
-    {
-        "unit": (_column.unit_key, np.int64),
-        "time": (sql.cast(_column.list_time, sql.BigInteger), np.int64),
-    },
-)
-_EVENTS = _Lookup(
-    {"kind": (_coalesce(_column.event, sql.literal_column("''")), object)},
-    {
-        "user": (_column.user_key, np.int64),
-        "time": (_coalesce(_column.time, 0), float),
-        "count": (_coalesce(_column["count"], 1), np.int64),
-        "value": (_coalesce(_column.value, 0), float),
-    },
-)
-_LOOKUPS = {"lists": _LISTS, "events": _EVENTS}
+_OF_EVENTS = {
+    "number": (CHANGES.c.number, np.int64),
+    "key": (_coalesce(LIST_KEY, 0), np.int64),
+    "place": (_coalesce(CHANGES.c.place, 0), np.uint8),
+    "item": (CHANGES.c.item_key, np.int64),
+    "user": (CHANGES.c.user_key, np.int64),
+    "time": (_coalesce(CHANGES.c.time, 0), np.float64),
+    "count": (_coalesce(CHANGES.c["count"], 1), np.int64),
+    "value": (_coalesce(CHANGES.c.value, 0), np.float64),
+}
+_LIST_NUMBERS = sql.select(LISTS.c.number)
+_EVENT_NUMBERS = sql.select(CHANGES.c.number).where(IS_UNTALLIED)
 
 
 def read_traffic(database: Database) -> Traffic:
-    with ThreadPoolExecutor(_THREADS) as pool:
-        chunks = [*pool.map(partial(_read_chunk, database), _chunk_limits(database))]
-    lists = pd.concat([chunk.lists for chunk in chunks], ignore_index=True)
-    # A list whose events lie in several chunks is in each of them.
-    order = lists["time"].to_numpy().argsort(kind="stable")
+    with database.snapshot() as cursor:
+        lists, shown = _read_lists(cursor, database.is_local)
+        events = _read_events(cursor, database.is_local)
+    order = np.lexsort((lists["number"], lists["time"]))
     positions = np.empty(len(lists), np.int32)
-    positions[order] = pd.factorize(lists["key"].to_numpy()[order])[0]
-    start = 0
-    for chunk in chunks:
-        own = np.append(positions[start : start + len(chunk.lists)], np.int32(-1))
-        for table in (chunk.impressions, chunk.events):
-            table["list"] = own[table["list"]]
-        start += len(chunk.lists)
+    positions[order] = np.arange(len(lists))
+    impressions = {"list": positions.repeat(lists["bytes"] // SHOWN.itemsize), **shown}
+    lists = lists.take(order).reset_index(drop=True)
+    events["list"] = pd.Index(lists["key"]).get_indexer(pd.Index(events["key"]))
     return Traffic(
-        lists.take(order[_firsts(positions[order])]).drop(columns="key").reset_index(drop=True),
-        pd.concat([chunk.impressions for chunk in chunks], ignore_index=True),
-        pd.concat([chunk.events for chunk in chunks], ignore_index=True),
+        lists.drop(columns=["number", "key", "bytes"]),
+        pd.DataFrame(impressions, copy=False),
+        events.sort_values("number", ignore_index=True).drop(columns=["number", "key"]),
     )
 
 
-def _chunk_limits(database: Database) -> Iterator[dict[str, int]]:
+def _read_lists(cursor: Cursor, is_local: bool) -> tuple[pd.DataFrame, dict[str, Array]]:
+    """The lists, and the columns of their impressions in the same order."""
+    tables, origins, shown = [], [], []
+    for limits in _chunks(cursor, _LIST_NUMBERS):
+        ((origin, packed, *texts),) = cursor.run(_lists_between(is_local), **limits).fetchall()
+        tables.append(_table(_OF_LISTS, texts))
+        origins.append(_cells(origin).dictionary_encode())
+        shown.append(np.frombuffer(bytes.fromhex(packed or ""), SHOWN))
+    lists = pd.concat(tables, ignore_index=True).join(_decoded(pa.concat_arrays(origins)))
+    names = ("place", "item", "count")
+    return lists, {name: np.concatenate([part[name] for part in shown]) for name in names}
+
+
+def _decoded(origins: pa.DictionaryArray) -> pd.DataFrame:
+    rows = [json.loads(text) for text in origins.dictionary.to_pylist()]
+    types = {"share": float, "model": object, "model_time": float, "fallback": bool}
+    distinct = pd.DataFrame(rows, columns=[*ORIGIN_FIELDS]).astype(types)
+    distinct["is_challenger"] = distinct.pop("variant") == CHALLENGER
+    return distinct.take(np.asarray(origins.indices)).reset_index(drop=True)
+
+
+def _read_events(cursor: Cursor, is_local: bool) -> pd.DataFrame:
+    # The first has no rows, and gives an empty store's table its columns.
+    groups = [("", *[None] * len(_OF_EVENTS))]
+    for limits in _chunks(cursor, _EVENT_NUMBERS):
+        groups += cursor.run(_events_between(is_local), **limits).fetchall()
+    tables = [_table(_OF_EVENTS, texts) for _, *texts in groups]
+    kinds = np.array([kind or "" for kind, *_ in groups], object).repeat([*map(len, tables)])
+    return pd.concat(tables, ignore_index=True).assign(kind=pd.Series(kinds, dtype=object))
+
+
+def _chunks(cursor: Cursor, numbers: Any) -> Iterator[dict[str, int]]:
+    """The limits of each `ROWS_AT_ONCE` of the numbers."""
     first = 0
     while first < _LAST_NUMBER:
-        with database.cursor() as cursor:
-            rows = cursor.run(_CHUNK_END, first=first, skipped=ROWS_AT_ONCE - 1).fetchall()
+        rows = cursor.run(_chunk_end(numbers), first=first, skipped=ROWS_AT_ONCE - 1).fetchall()
         last = rows[0][0] if rows else _LAST_NUMBER
         yield {"first": first, "last": last}
         first = last
 
 
-def _read_chunk(database: Database, limits: dict[str, int]) -> Traffic:
-    is_local = database.is_local
-    with database.cursor() as cursor:
-        # At one moment, or a row could be erased between two of the statements.
-        cursor.driver.execute("BEGIN" if is_local else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-        (texts,) = cursor.run(_scan(is_local), **limits).fetchall()
-        marks, keys, items = (_parsed([text], np.int64) for text in texts)
-        numbers = marks >> _MARK_BITS
-        credited = np.flatnonzero(keys)
-        positions = np.full(len(keys), -1, np.int32)
-        positions[credited], list_keys = pd.factorize(keys[credited])
-        is_other = (marks & _IS_OTHER > 0) | (keys == 0)
-        firsts = numbers[credited[_firsts(positions[credited])]]
-        lists = _looked_up(cursor, is_local, "lists", firsts).assign(key=list_keys)
-        details = _looked_up(cursor, is_local, "events", numbers[is_other])
-        cursor.driver.execute("COMMIT")
-    places = (marks & (_IS_OTHER - 1)).astype(np.uint8)
-    rows = pd.DataFrame({"list": positions, "place": places, "item": items})
-    events = rows[is_other].reset_index(drop=True).join(details)
-    return Traffic(lists, rows[~is_other].reset_index(drop=True), events)
+def _table(columns: dict[str, Any], texts: list[str | None]) -> pd.DataFrame:
+    arrays = {
+        name: np.asarray(_cells(text).cast(pa.from_numpy_dtype(dtype)))
+        for (name, (_, dtype)), text in zip(columns.items(), texts, strict=True)
+    }
+    return pd.DataFrame(arrays)
 
 
-def _firsts(codes: Array) -> Array:
-    """Where each code first stands, given that they are numbered in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+def _cells(text: str | None) -> pa.Array:
+    return pc.split_pattern(pa.array([text], pa.string()), _SEPARATOR).flatten()
 
 
-def _looked_up(cursor: Cursor, is_local: bool, name: str, numbers: Array) -> pd.DataFrame:
-    """A row for each of the numbers, in their order."""
-    wanted = str(numbers.tolist())
-    groups = cursor.run(_lookup(is_local, name), numbers=wanted).fetchall()
-    shared, own = _LOOKUPS[name]
-    found = _parsed([group[0] for group in groups], np.int64)
-    order = pd.Index(found).get_indexer(pd.Index(numbers))
-    group_of = np.repeat(range(len(groups)), [group[1] for group in groups]).astype(int)[order]
-    columns: dict[str, Any] = {}
-    for at, (column, (_, dtype)) in enumerate(shared.items(), 2):
-        values = np.array([group[at] for group in groups], dtype)[group_of]
-        columns[column] = pd.Series(values, dtype=dtype)
-    for at, (column, (_, dtype)) in enumerate(own.items(), 2 + len(shared)):
-        columns[column] = _parsed([group[at] for group in groups], dtype)[order]
-    return pd.DataFrame(columns)
+@cache
+def _chunk_end(numbers: Any) -> Any:
+    (number,) = numbers.selected_columns
+    later = numbers.where(number > sql.bindparam("first")).order_by(number)
+    return later.offset(sql.bindparam("skipped")).limit(1)
 
 
-def _parsed(texts: list[str | None], dtype: Any) -> Array:
-    cells = pc.split_pattern(pa.array(texts, pa.string()), ",").flatten()
-    return np.asarray(cells.cast(pa.from_numpy_dtype(dtype)))
+@cache
+def _lists_between(is_local: bool) -> Any:
+    if is_local:  # whose older releases cut a joined text at its first zero byte
+        packed = sql.func.group_concat(sql.func.hex(LISTS.c.impressions), "")
+    else:
+        packed = sql.func.encode(sql.func.string_agg(LISTS.c.impressions, b""), "hex")
+    columns = (_joined(is_local, column) for column, _ in _OF_LISTS.values())
+    select = sql.select(_joined(is_local, LISTS.c.origin), packed, *columns)
+    return select.where(_is_between(LISTS.c.number))
+
+
+@cache
+def _events_between(is_local: bool) -> Any:
+    columns = (_joined(is_local, column) for column, _ in _OF_EVENTS.values())
+    select = sql.select(CHANGES.c.event, *columns).group_by(CHANGES.c.event)
+    return select.where(_is_between(CHANGES.c.number), IS_UNTALLIED)
+
+
+def _is_between(number: Any) -> Any:
+    return (number > sql.bindparam("first")) & (number <= sql.bindparam("last"))
 
 
 def _joined(is_local: bool, column: Any) -> Any:
     if is_local:
-        return sql.func.group_concat(column)
-    return sql.func.string_agg(sql.cast(column, sql.Text), ",")
-
-
-@cache
-def _scan(is_local: bool) -> Any:
-    columns = (_joined(is_local, column) for column in _MARKS.values())
-    is_in_chunk = _is_after & (_column.number <= sql.bindparam("last"))
-    return sql.select(*columns).where(is_in_chunk, _column.kind == "event")
-
-
-@cache
-def _lookup(is_local: bool, name: str) -> Any:
-    shared, own = ([column for column, _ in part.values()] for part in _LOOKUPS[name])
-    wanted: Any = sql.bindparam("numbers", "")
-    join = partial(_joined, is_local)
-    select = sql.select(join(_column.number), sql.func.count(), *shared, *map(join, own))
-    if is_local:
-        numbers = sql.func.json_each(wanted).table_valued("value")
-        select = select.select_from(numbers.join(CHANGES, _column.number == numbers.c.value))
-    else:
-        array = sql.cast(sql.func.translate(wanted, "[]", "{}"), sql.ARRAY(sql.BigInteger))
-        select = select.where(_column.number == sql.any_(array))
-    return select.group_by(*(sql.literal_column(str(at + 3)) for at in range(len(shared))))
+        return sql.func.group_concat(column, _SEPARATOR)
+    return sql.func.string_agg(sql.cast(column, sql.Text), _SEPARATOR)

@@ -120,7 +120,8 @@ def _sums_by(
     column: str, impressions: pd.DataFrame, events: pd.DataFrame, size: int
 ) -> dict[str, Array]:
     sums = {name: np.bincount(events[column], events[name], size) for name in _SUMS}
-    sums["impressions"] = sums["impressions"] + np.bincount(impressions[column], minlength=size)
+    shown = np.bincount(impressions[column], impressions["count"], size)
+    sums["impressions"] = sums["impressions"] + shown
     return {name: s.astype(float if name == "value" else np.int64) for name, s in sums.items()}
 
 
@@ -152,7 +153,7 @@ def _of_lists(lists: pd.DataFrame) -> Figures:
 
 
 def _of_places(impressions: pd.DataFrame, events: pd.DataFrame, lists: Mask, known: int) -> Figures:
-    impressions = impressions.loc[lists[impressions["list"]], ["place", "item"]]
+    impressions = impressions.loc[lists[impressions["list"]], ["place", "item", "count"]]
     events = events[lists[events["list"]]]
     shown = np.append(impressions["item"].unique(), events["item"][events["impressions"] > 0])
     items = len(pd.unique(shown))

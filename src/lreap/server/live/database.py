@@ -1,7 +1,7 @@
 """The store's database: its connections and transactions, and what SQLite and PostgreSQL need."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +21,8 @@ _BEGIN_ON_POSTGRESQL = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; "
     "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '4s'"
 )
+# Compiling a large query to machine code takes longer than it saves.
+_SNAPSHOT_ON_POSTGRESQL = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off"
 _LOCK_SCHEMA = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(7563)"
 
 
@@ -50,9 +52,13 @@ class Cursor:
         text, constants = self._compiled(statement)
         return self.driver.execute(text, constants | values)
 
-    def run_for_each(self, statement: sql.Insert, rows: Iterable[Sequence[Any]]) -> None:
+    def run_for_each(self, statement: sql.ClauseElement, rows: Sequence[Sequence[Any]]) -> None:
         """A row has a value for each of the statement's parameters, in their order."""
-        self.driver.executemany(self._compiled(statement, by_place=True)[0], rows)
+        text, _ = self._compiled(statement, by_place=True)
+        if len(rows) == 1:  # psycopg takes twice as long to set up for many
+            self.driver.execute(text, rows[0])
+        elif rows:
+            self.driver.executemany(text, rows)
 
 
 class Database:
@@ -96,6 +102,14 @@ class Database:
                 if self.is_local or not cursor.driver.connection.closed:
                     raise
                 raise UnknownOutcomeError(self._message(error)) from None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Cursor]:
+        """All that it reads is as it was at one moment. It holds up no writer."""
+        with self.cursor() as cursor:
+            cursor.driver.execute("BEGIN" if self.is_local else _SNAPSHOT_ON_POSTGRESQL)
+            yield cursor
+            cursor.driver.execute("COMMIT")
 
     @contextmanager
     def changing_schema(self) -> Iterator[sql.Connection]:

@@ -27,22 +27,22 @@ DELETE = CHANGES.delete().where(_column.number == sql.bindparam("row"))
 
 _changes = sql.select(*(column for column in _column if column.name not in Credit._fields))
 _is_after = _column.number > sql.bindparam("first")
-_is_between = _is_after & (_column.number <= sql.bindparam("last"))
+IS_BETWEEN = _is_after & (_column.number <= sql.bindparam("last"))
 _is_event = _column.kind == "event"
 _is_impression = (sql.func.coalesce(_column.event, "") == IMPRESSION) & _column.rating.is_(None)
 
 ALL_AFTER = _changes.where(_is_after, _column.kind != ERASED).order_by(_column.number)
 AFTER = ALL_AFTER.limit(CHUNK)
-COUNT_BETWEEN = sql.select(sql.func.count()).where(_is_between, _column.kind != ERASED)
-USERS_BETWEEN = sql.select(_column.user_key).where(_is_between, _is_event).distinct()
-OTHERS_BETWEEN = ALL_AFTER.where(_is_between, IS_NO_EVENT)
-_taken = _changes.where(_is_between, _is_event, ~_is_impression).order_by(_column.number)
+COUNT_BETWEEN = sql.select(sql.func.count()).where(IS_BETWEEN, _column.kind != ERASED)
+USERS_BETWEEN = sql.select(_column.user_key).where(IS_BETWEEN, _is_event).distinct()
+OTHERS_BETWEEN = ALL_AFTER.where(IS_BETWEEN, IS_NO_EVENT)
+_taken = _changes.where(IS_BETWEEN, _is_event, ~_is_impression).order_by(_column.number)
 TAKEN_BETWEEN = _taken.limit(CHUNK)
 TAKEN_BY = _taken.with_only_columns(_column.user_key, *_taken.selected_columns)
 _EXPORTED = ("user_id", "item_id", "time", "event", "rating", "session", "count", "value")
 EXPORTED = (
     sql.select(*_column[("number", *_EXPORTED, "event_id", "variant", "model", "place")])
-    .where(_is_between, _is_event)
+    .where(IS_BETWEEN, _is_event)
     .order_by(_column.number)
     .limit(CHUNK)
 )
@@ -86,18 +86,16 @@ _is_droppable = _is_event & _is_old & (_is_impression | _column.variant.is_not(N
 OLD_NUMBERS = (
     sql.select(_column.number).where(_is_after, _is_droppable).order_by(_column.number).limit(CHUNK)
 )
-DROP_IMPRESSIONS = CHANGES.delete().where(_is_between, _is_droppable, _is_impression)
+IS_DROPPED = IS_BETWEEN & _is_droppable
+DROP_IMPRESSIONS = CHANGES.delete().where(IS_DROPPED, _is_impression)
 # Or a report would have clicks with no impressions.
-DROP_CREDIT = (
-    CHANGES.update()
-    .where(_is_between, _is_droppable)
-    .values({name: sql.null() for name in Credit._fields})
-)
+DROP_CREDIT = CHANGES.update().where(IS_DROPPED).values(dict.fromkeys(Credit._fields, sql.null()))
 
 
 class Erasure(NamedTuple):
-    """Rows with no digest are deleted, and the others emptied."""
+    """Of its `rows`, those with no digest are deleted, and the others emptied."""
 
+    rows: sql.ColumnElement[bool]
     delete: sql.Delete
     empty: sql.Update
 
@@ -105,7 +103,8 @@ class Erasure(NamedTuple):
     def of(cls, rows: sql.ColumnElement[bool]) -> "Erasure":
         nothing = {name: sql.null() for name in FIELDS if name not in ("number", "digest")}
         delete = CHANGES.delete().where(rows, _column.digest.is_(None))
-        return cls(delete, CHANGES.update().where(rows).values({**nothing, "kind": ERASED}))
+        empty = CHANGES.update().where(rows).values({**nothing, "kind": ERASED})
+        return cls(rows, delete, empty)
 
 
 ERASE = {

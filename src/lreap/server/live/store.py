@@ -16,7 +16,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from lreap.errors import LreapError
-from lreap.server.live import statements, tables
+from lreap.server.live import statements, tables, tallies
 from lreap.server.live.changes import EDITS, ERASING, Change, Credit
 from lreap.server.live.database import Cursor, Database
 from lreap.server.live.database import StoreError as StoreError
@@ -153,6 +153,7 @@ class Store:
             start = time.monotonic()
             with self.database.transaction() as cursor:
                 self._lock(cursor)
+                tallies.subtract(cursor, statements.IS_DROPPED, **limits)
                 dropped += cursor.run(statements.DROP_IMPRESSIONS, **limits).rowcount
                 cursor.run(statements.DROP_CREDIT, **limits)
             time.sleep(time.monotonic() - start)
@@ -264,8 +265,10 @@ def _edit(cursor: Cursor, edit: Change) -> Change:
     if edit.kind == "retract":
         for user, item, kind, when in cursor.run(statements.FIND_EVENT, **keys).fetchall():
             edit = edit._replace(user_key=user, item_key=item, event=kind, time=when)
-    for statement in statements.ERASE[edit.kind]:
-        cursor.run(statement, **keys)
+    erasure = statements.ERASE[edit.kind]
+    tallies.subtract(cursor, erasure.rows, **keys)
+    cursor.run(erasure.delete, **keys)
+    cursor.run(erasure.empty, **keys)
     users = [edit.user_key] if edit.kind == "forget" else []
     for user in users:
         if sources := cursor.run(statements.MERGED_INTO, of_user=user).fetchall():
@@ -308,11 +311,19 @@ def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
         if any(credits):
             blank = (None,) * len(Credit._fields)
             cells += zip(*(credit or blank for credit in credits), strict=True)
+            tallies.add(cursor, _credited(numbers, changes))
         # Most columns are empty in every row, and a NULL costs a driver as much as a value.
         used = {
             name: column
             for name, column in zip(statements.FIELDS, [numbers, *cells], strict=False)
             if column.count(None) < len(changes)
         }
-        cursor.run_for_each(statements.insert_of(tuple(used)), zip(*used.values(), strict=True))
+        rows = [*zip(*used.values(), strict=True)]
+        cursor.run_for_each(statements.insert_of(tuple(used)), rows)
     return last + len(changes)
+
+
+def _credited(numbers: Sequence[int], changes: list[Change]) -> Iterator[tallies.Credited]:
+    for number, change in zip(numbers, changes, strict=True):
+        if change.credit:
+            yield number, change.item_key, change.event, change.count, change.credit

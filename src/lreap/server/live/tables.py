@@ -20,17 +20,17 @@ STORE = sql.Table(
 )
 # As text, since a partial index serves only a statement that has the very same words.
 IS_NO_EVENT = sql.text("kind <> 'event'")
+# The events that a report reads one by one: all but the impressions of known lists.
+IS_UNTALLIED = sql.text(
+    "kind = 'event' AND (list_id IS NULL OR event IS NULL OR event <> 'impression')"
+)
+# In SQLite, only an INTEGER key is the row's own address.
+_NUMBER = sql.BigInteger().with_variant(sql.Integer, "sqlite")
 # After its number, a row has the fields of a `Change` and then of its `Credit`, in their order.
 CHANGES = sql.Table(
     "lreap_changes",
     _tables,
-    # In SQLite, only an INTEGER key is the row's own address.
-    sql.Column(
-        "number",
-        sql.BigInteger().with_variant(sql.Integer, "sqlite"),
-        primary_key=True,
-        autoincrement=False,
-    ),
+    sql.Column("number", _NUMBER, primary_key=True, autoincrement=False),
     sql.Column("kind", sql.Text, nullable=False),
     sql.Column("user_id", sql.Text),
     sql.Column("item_id", sql.Text),
@@ -60,6 +60,24 @@ CHANGES = sql.Table(
     sql.Index(
         "ix_lreap_changes_others", "number", sqlite_where=IS_NO_EVENT, postgresql_where=IS_NO_EVENT
     ),
+    sql.Index(
+        "ix_lreap_changes_untallied",
+        "number",
+        sqlite_where=IS_UNTALLIED,
+        postgresql_where=IS_UNTALLIED,
+    ),
+)
+# The lists that stored events answer, as `tallies` keeps them. `number` is of the first such event.
+LISTS = sql.Table(
+    "lreap_lists",
+    _tables,
+    sql.Column("list_key", sql.BigInteger, nullable=False, index=True, unique=True),
+    sql.Column("number", _NUMBER, primary_key=True, autoincrement=False),
+    sql.Column("unit_key", sql.BigInteger, nullable=False),
+    sql.Column("list_time", sql.BigInteger, nullable=False),
+    sql.Column("origin", sql.Text, nullable=False),
+    sql.Column("events", sql.BigInteger, nullable=False),
+    sql.Column("impressions", sql.LargeBinary, nullable=False),
 )
 
 _ROWS_AT_ONCE = 10_000
@@ -85,6 +103,9 @@ def _from_1(connection: sql.Connection) -> None:
     _hash_rows(connection)
     alter("CREATE INDEX ix_lreap_changes_user_key ON lreap_changes (user_key, kind, number)")
     alter("CREATE INDEX ix_lreap_changes_others ON lreap_changes (number) WHERE kind <> 'event'")
+    alter(f"CREATE INDEX ix_lreap_changes_untallied ON lreap_changes (number) WHERE {IS_UNTALLIED}")
+    # No event of schema 1 answers a list, so this starts empty.
+    LISTS.create(connection)
 
 
 def _hash_rows(connection: sql.Connection) -> None:
