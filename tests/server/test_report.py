@@ -13,8 +13,10 @@ from click.testing import CliRunner
 
 from lreap.cli.main import main
 from lreap.server.experiments.periods import latest_period
+from lreap.server.experiments.reading import read_traffic
+from lreap.server.experiments.results import results_of
 from lreap.server.experiments.sequences import Sample, boundary, is_split_off, lift_of
-from lreap.server.live.changes import Change, Credit, erasure, merger
+from lreap.server.live.changes import Change, Credit, erasure, merger, retraction
 from lreap.server.live.hashes import Key
 from lreap.server.live.store import Store
 from tests.server.visitors import DAY, START, daily_samples, fill, lists_of
@@ -86,6 +88,54 @@ def test_counts_equal_a_plain_twin(database, monkeypatch):
         assert [part["day"] for part in found["by_day"]] == [f"2026-01-0{d}" for d in (1, 2, 3)]
         for day, part in enumerate(found["by_day"]):
             assert sums([e for e in own if (e.time - START) // DAY == day]).items() <= part.items()
+
+
+def test_counts_follow_retries_merges_erasures_and_old_age(database):
+    """A report reads the tallies of lists, so they must equal the events after any change."""
+    store, dice = Store(database), random.Random(0)
+    sent, kept = [], {}
+
+    def write():
+        user, list_id = dice.randrange(6), dice.randrange(12)
+        for place in dice.choices([1, 2, 3], k=4):
+            # Several users share a list's id, as they do if it names no user.
+            own = credit(user, time=START + list_id, place=place, share=0, list_id=list_id)
+            kind = dice.choice(["impression", "impression", "click"])
+            facts = {"id": str(len(sent)), "count": dice.choice([None, 2]), "credit": own}
+            sent.append(event(user, place, kind, **facts).digested())
+            kept[sent[-1].id] = sent[-1]
+        store.append([sent[-4:], dice.choices([*kept.values()], k=2)])
+
+    def edit(change, is_gone):
+        store.append([[change]])
+        for one in [*filter(is_gone, kept.values())]:
+            del kept[one.id]
+
+    for step in range(60):
+        write()
+        some = dice.choice([*kept.values()])
+        if step % 10 == 1:
+            edit(erasure([], some.user), lambda one, some=some: one.user == some.user)
+        elif step % 10 == 3:
+            edit(erasure([], some.user, some.item), lambda one, some=some: one[1:3] == some[1:3])
+        elif step % 10 == 5:
+            edit(retraction([], some.id), lambda one, some=some: one.id == some.id)
+        elif step % 10 == 7:
+            store.append([[merger([], some.user, into := some.user + "m")]])
+            kept |= {e.id: e._replace(user=into) for e in kept.values() if e.user == some.user}
+        elif step % 20 == 9:
+            store.drop_impressions(START + 4)
+            kept = {e.id: e for e in kept.values() if e.credit.list_time >= START + 4}
+        if step % 6 == 5:
+            found = results_of(read_traffic(store.database)).variants["champion"]
+            counts = Counter()
+            for one in kept.values():
+                counts[one.event, one.credit.place] += one.count or 1
+            for part in found["by_place"]:
+                assert part["impressions"] == counts.pop(("impression", part["place"]), 0)
+                assert part["clicks"] == counts.pop(("click", part["place"]), 0)
+            lists = {(one.credit.unit_key, one.credit.list_id) for one in kept.values()}
+            assert (found["lists"], found["users"], counts) == (len(lists), len(dict(lists)), {})
 
 
 def test_a_later_purchase_follows_the_last_click_within_the_window(database):

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from lreap.io.histories.folder import Folder, Manifest
     from lreap.io.histories.lookup import StoredHistories
 
-NO_FOLDER = "Its users are in a folder of histories. Give that with --histories, or histories=."
+NO_FOLDER = "Its users are in a folder of histories."
+GIVE_FOLDER = "Give that with --histories, or histories=."
 
 
 class Apart(NamedTuple):
@@ -68,7 +69,7 @@ class Fitted:
 
     def require_users(self) -> None:
         if self.apart and not self.apart.folder:
-            raise LreapError(f"This needs the model's users. {NO_FOLDER}")
+            raise LreapError(f"This needs the model's users. {NO_FOLDER}", remedy=GIVE_FOLDER)
 
     @cached_property
     def crowd(self) -> Crowd:

@@ -20,7 +20,7 @@ from lreap.data.vocabulary import Vocabulary, as_text
 from lreap.errors import LreapError, UnknownIdError
 from lreap.limits import MAX_ID_CHARACTERS
 from lreap.ranking.query import Query
-from lreap.recommender.fitted import NO_FOLDER, Fitted
+from lreap.recommender.fitted import GIVE_FOLDER, NO_FOLDER, Fitted
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,8 @@ def known_positions(ids: Vocabulary, names: list[str], kind: str, remedy: str = 
         hint = f"Ids are text, spelled as in the ratings, such as {_quoted(islice(ids, 1))}."
         raise UnknownIdError(
             f"The model has no {kind} {_quoted(missing[:5])}{more}. "
-            f"{hint if len(ids) else NO_FOLDER} {remedy}".rstrip()
+            f"{hint if len(ids) else NO_FOLDER} {remedy}".rstrip(),
+            remedy="" if len(ids) else GIVE_FOLDER,
         )
     return positions
 

@@ -48,7 +48,7 @@ async def dashboard(
     try:
         return HTMLResponse(await unless_client_leaves(request, job), headers=_HEADERS)
     except LreapError as error:
-        return refusal(503 if isinstance(error, StoreError) else 422, str(error))
+        return refusal(503 if isinstance(error, StoreError) else 422, error.problem)
     except ClientDisconnect:
         return refusal(422, "The request was cut short. Send it again.")
 
