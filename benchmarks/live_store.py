@@ -21,6 +21,7 @@ from benchmarks.protocol import as_frame, rows_of
 from benchmarks.serving import finished, start_load
 from lreap.recommender.recommender import parts_of
 from lreap.server.live.changes import Change
+from lreap.server.live.database import Cursor
 from lreap.server.live.store import Store
 from lreap.server.overlay import Overlay
 from lreap.server.served import Served
@@ -96,11 +97,12 @@ def events_a_second(server, model, random):
         return stored / (time.perf_counter() - start)
 
 
-class ConnectionCursor:
+class ConnectionCursor(Cursor):
     """Runs the store's statements the usual way, on a `Connection` of SQLAlchemy."""
 
     def __init__(self, connection):
-        self.driver, self._connection = connection.connection.cursor(), connection
+        super().__init__(connection.connection, None, is_local=True)  # so that nothing waits
+        self._connection = connection
 
     def run(self, statement, **values):
         return self._connection.execute(statement, values)

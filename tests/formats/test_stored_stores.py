@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from lreap.data.vocabulary import Vocabulary
+from lreap.server.experiments.reading import read_traffic
 from lreap.server.live.changes import Change, Credit
 from lreap.server.live.folding import folded_up_to
 from lreap.server.live.hashes import Names
@@ -30,11 +31,14 @@ CHANGES = [
 # What the second event has besides, from schema 2 on.
 DETAILS = {"id": "e2", "session": "s1", "count": 3, "value": 7.5, "arrival": 1.8e9}
 CREDIT = Credit("challenger", 0.25, "0123456789ab", 1.7e9, 77, 1.8e9, 2, 0, -5)
+# From schema 2 on, the same list also has this.
+IMPRESSION = Change("event", "ann", "é1", None, "impression", 1.8e9, count=4, credit=CREDIT)
 MODEL = SimpleNamespace(users=Vocabulary(["000", "001"]), items=Vocabulary(["é1"]))
 
 
 def read(store):
-    return Names(store.key, MODEL.users, MODEL.items).restored(store.all_after(0)[1])
+    changes = [one for one in store.all_after(0)[1] if one.event != "impression"]
+    return Names(store.key, MODEL.users, MODEL.items).restored(changes)
 
 
 def facts(changes):
@@ -56,11 +60,14 @@ def test_a_store_has_its_changes_and_goes_on(sample, database):
             connection.executescript((sample / "sqlite.sql").read_text("utf-8"))
     store, forget = Store(database), Change("forget", "bob")
     assert facts(read(store)) == facts(CHANGES)
-    if sample.name != "store-1":
+    has_lists = sample.name != "store-1"
+    if has_lists:
         assert read(store)[1]._asdict().items() >= DETAILS.items()
+    shown = read_traffic(store.database).impressions[["place", "item", "count"]]
+    assert shown.to_numpy().tolist() == [[2, store.key.of_id("é1"), 4]] * has_lists
     with connected(database) as connection:
         credited = f"SELECT {', '.join(Credit._fields)} FROM lreap_changes WHERE place > 0"
-        assert connection.execute(credited).fetchall() == [CREDIT] * (sample.name != "store-1")
+        assert connection.execute(credited).fetchall() == [CREDIT] * 2 * has_lists
         erased = "SELECT user_id, item_id FROM lreap_changes WHERE kind IN ('remove', 'forget')"
         assert connection.execute(erased).fetchall() == [(None, None)] * 2
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -45,6 +45,7 @@ _SHOWN = re.compile(
 _COMMON = re.compile("(view|click|play|watch|listen|like|read|rate|rating|(addto)?cart)(e?d)?")
 
 
+@lru_cache(maxsize=1024)  # a server asks for each event
 def meaning_of(name: str) -> Meaning:
     """What a kind means, by its name alone."""
     letters = _letters(name)

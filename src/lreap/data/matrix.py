@@ -184,6 +184,10 @@ class RatingMatrix:
         start, end = self.indptr[first], self.indptr[last]
         return self._entries(self.indptr[first : last + 1] - start, slice(start, end))
 
+    def copy_of_row(self, row: int) -> "RatingMatrix":
+        start, end = self.indptr[row : row + 2].tolist()
+        return self._entries(np.array([0, end - start]), np.arange(start, end))
+
     def take_rows(self, rows: Array) -> "RatingMatrix":
         """The given rows, in the given order. One that is `UNKNOWN` is empty."""
         if len(rows) == 1 and rows[0] != UNKNOWN:

@@ -18,6 +18,7 @@ from lreap.server.live.statements import CHUNK
 from lreap.server.live.store import Store
 from lreap.server.metrics import StoreMetrics
 from lreap.server.overlay import Overlay
+from lreap.server.rounds import Rounds
 from lreap.server.served import Served
 
 log = logging.getLogger(__name__)
@@ -30,41 +31,9 @@ TICK_SECONDS = 1.0
 _TREND_SHARE = 0.03
 # The longest that a list, and a write, wait for a database that does not answer.
 READ_SECONDS, WRITE_SECONDS = 2.0, 10.0
-# Turns of the event loop before a round, in which more requests can join. Lists that share a read
-# share a batch too, and without this wait each write would split one.
-_TURNS = 12
 # A full disk often has room for a small write. So the store is back only once it has taken as much
 # as the write that it refused, by this estimate.
 _BYTES_A_WRITE, _BYTES_A_CHANGE = 64_000, 500
-
-
-class _Rounds:
-    """Runs `work`, one round at a time, on all that was submitted before the round began."""
-
-    def __init__(self, work: Callable[[list[Any]], Awaitable[Any]]) -> None:
-        self.lock = asyncio.Lock()
-        self._work = work
-        self._next: tuple[list[Any], asyncio.Task[Any]] | None = None
-
-    async def submit(self, part: object = None) -> tuple[Any, int]:
-        """The round's result, and this part's place in it."""
-        self._next = parts, task = self._next or ([], asyncio.create_task(self._run()))
-        place = len(parts)
-        parts.append(part)
-        return await asyncio.shield(task), place
-
-    async def join_next(self) -> None:
-        """Wait for the round that has been submitted to, if there is one."""
-        if self._next:
-            await asyncio.shield(self._next[1])
-
-    async def _run(self) -> Any:
-        async with self.lock:
-            for _ in range(_TURNS):
-                await asyncio.sleep(0)
-            assert self._next
-            parts, self._next = self._next[0], None
-            return await self._work(parts)
 
 
 class Feed:
@@ -79,7 +48,8 @@ class Feed:
         self._readable = True
         self._refused_bytes = _BYTES_A_WRITE
         self.store, self._metrics = store, metrics
-        self._reads, self._writes = _Rounds(self._read), _Rounds(self._commit)
+        self._reads = Rounds(self._read)
+        self._writes = Rounds(self._commit)
         # Of their own, so that a database that hangs holds up nothing else.
         self._threads = ThreadPoolExecutor(3, "lreap-store")
 
@@ -89,17 +59,20 @@ class Feed:
         While the store is down, they are as this worker last knew them.
         """
         if self._readable:
-            await self._reads.submit(users)
+            self._reads.submit(users)
+            await self._reads.next_result()
         overlay = self.overlay
         histories = [overlay.history_of(user, overlay.key.of_id(user)) for user in users]
         served = overlay.served
         # Or those who came a moment later would stay a batch of their own.
-        await self._reads.join_next()
+        if self._reads.has_next:
+            await self._reads.next_result()
         return served, histories
 
     async def write(self, changes: Sequence[Change]) -> int:
         """Store changes durably, or raise `StoreError`. Returns how many are new."""
-        counts, place = await self._writes.submit(changes)
+        place = self._writes.submit(changes)
+        counts = await self._writes.next_result()
         if isinstance(counts[place], Exception):
             raise counts[place]
         if self._metrics:
@@ -193,7 +166,7 @@ class Feed:
             items = overlay.new_items(reading)
             if items or any(change.kind != "event" for change in reading.changes):
                 overlay.install(await asyncio.to_thread(overlay.prepared, reading.changes, items))
-            overlay.advance(reading, by_key)
+            overlay.advance(reading)
             size = len(reading.changes)
 
     async def _commit(self, batches: list[Sequence[Change]]) -> Sequence[int | UnstorableError]:
@@ -218,7 +191,8 @@ class Feed:
         if any(counts):
             self._note_recovery()
         # So that this worker has its own writes, should the database go down now.
-        await self.current()
+        self._reads.submit(())
+        await self._reads.next_result()
         return counts
 
     async def _commit_each(self, batches: list[Sequence[Change]]) -> list[Any]:

@@ -1,11 +1,10 @@
 """A served model, with the store's later changes laid over it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from lreap.arrays import UNKNOWN
 from lreap.recommender.fitted import Fitted
 from lreap.recommender.items import with_items
 from lreap.server.live.applying import fits, is_impression
@@ -22,11 +21,15 @@ _MARKS = 2**22
 
 
 class Reading(NamedTuple):
-    """The store's next changes, up to `number`, and the events of some users by their keys."""
+    """The store's next changes, up to `number`, and the events of some users by their keys.
+
+    `users` has the ids of those, and of all who were asked for.
+    """
 
     number: int
     changes: list[Change]
     events: dict[int | None, list[Change]]
+    users: Mapping[int | None, str]
 
 
 class Prepared(NamedTuple):
@@ -73,24 +76,25 @@ class Overlay:
         if self.backlog.is_loaded:
             self.set_trend(self.trending(self.plain))
 
-    def read(self, user_keys: Collection[int | None]) -> Reading:
+    def read(self, users: Mapping[int | None, str]) -> Reading:
         """All that a round asks of the store. It changes nothing, so it can run on a thread."""
         rows = self._store.after(self.number)
         changes = [change for _, change in rows]
         touched = {user for change in changes for user in change.users}
-        wanted = [user for user in user_keys if user in touched or self._lacks(user)]
+        wanted = [user for user in users if user in touched or self._lacks(user)]
         events = {}
         if wanted:
+            # A lookup costs as much as ten more users in it, and these are likely to ask next.
+            users = {**self.histories.outdated, **users}
+            wanted += self.histories.outdated
             limits = self.folded, self._shown_after, self.plain.model.newest
             events = self._store.events_of(wanted, *limits)
-        return Reading(rows[-1][0] if rows else self.number, changes, events)
+        return Reading(rows[-1][0] if rows else self.number, changes, events, users)
 
     def new_items(self, reading: Reading) -> set[str]:
         data = self.plain.log
         changes = chain(reading.changes, *reading.events.values())
-        events = [one for one in changes if one.kind == "event"]
-        positions = data.items.positions([one.item for one in events]).tolist() if events else []
-        new = (one for one, at in zip(events, positions, strict=True) if at == UNKNOWN)
+        new = (one for one in changes if one.kind == "event" and one.item not in data.items)
         return {str(one.item) for one in new if fits(one, data) or is_impression(one, data.kinds)}
 
     def prepared(self, changes: Sequence[Change], items: Iterable[str]) -> Prepared:
@@ -113,8 +117,8 @@ class Overlay:
         self.plain = prepared.plain
         self.served = prepared.served
 
-    def advance(self, reading: Reading, users: dict[int | None, str]) -> None:
-        """Take in a reading whose edits and items are installed. `users` are ids by key."""
+    def advance(self, reading: Reading) -> None:
+        """Take in a reading whose edits and items are installed."""
         kinds = self.plain.log.kinds
         self.number = reading.number
         self._count_since += len(reading.changes)
@@ -123,14 +127,13 @@ class Overlay:
             for one in reading.changes
             if one.kind in EDITS or (one.kind == "event" and not is_impression(one, kinds))
         ]
-        touched = {user for change in reading.changes for user in change.users}
-        self._mark(touched)
-        self.histories.drop(touched, users)
-        made = self.histories.made(
-            self.plain, {users[key]: own for key, own in reading.events.items()}
-        )
-        for key in reading.events:
-            self.histories.keep(key, made[users[key]])
+        self._mark(user for change in reading.changes for user in change.users)
+        self.histories.drop(reading.changes, reading.users)
+        if reading.events:
+            events = {reading.users[key]: own for key, own in reading.events.items()}
+            made = self.histories.made(self.plain, events)
+            for key in reading.events:
+                self.histories.keep(key, made[reading.users[key]])
 
     def history_of(self, user: str, user_key: int | None) -> History | None:
         """None if the model has all of it. One that was not looked up lacks its impressions."""

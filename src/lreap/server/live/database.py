@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from lreap.io.databases import cause_of, engine_for
 from lreap.redaction import without_secrets
 
 _NO_FILE = (None, "", ":memory:")
+_MOST_IDLE = 3
 # Each setting ends with its transaction, since a pooler lends the connection to others. A frozen
 # server would hold the counter's lock for good, and one that waited for it could not stop.
 _BEGIN_ON_POSTGRESQL = (
@@ -41,24 +42,57 @@ class UnstorableError(LreapError):
 class Cursor:
     """Runs statements of SQLAlchemy Core, each compiled once, on the driver's own cursor.
 
-    A `Connection` would take more time than the database does.
+    A `Connection` would take more time than the database does. So does each exchange with
+    PostgreSQL, and statements whose results nobody needs can wait to share one.
     """
 
-    def __init__(self, connection: Any, compiled: Any) -> None:
+    def __init__(self, connection: Any, compiled: Any, is_local: bool) -> None:
         self.driver = connection.cursor()
         self._compiled = compiled
+        self._is_local = is_local
+        self._waiting: list[str] = []
 
     def run(self, statement: sql.ClauseElement, **values: Any) -> Any:
         text, constants = self._compiled(statement)
+        if self._waiting and not constants:
+            return self.send(text)
+        self._send_waiting()
         return self.driver.execute(text, constants | values)
 
     def run_for_each(self, statement: sql.ClauseElement, rows: Sequence[Sequence[Any]]) -> None:
         """A row has a value for each of the statement's parameters, in their order."""
         text, _ = self._compiled(statement, by_place=True)
+        self._send_waiting()
         if len(rows) == 1:  # psycopg takes twice as long to set up for many
             self.driver.execute(text, rows[0])
         elif rows:
             self.driver.executemany(text, rows)
+
+    def run_later(self, statement: sql.ClauseElement, **numbers: int) -> None:
+        """No later than the next statement. Its parameters must all be whole numbers."""
+        if self._is_local:
+            self.run(statement, **numbers)
+        else:
+            text, _ = self._compiled(statement)
+            self.send_later(text % {name: int(number) for name, number in numbers.items()})
+
+    def send(self, text: str) -> Any:
+        """Run SQL that has no parameters."""
+        texts, self._waiting = [*self._waiting, text], []
+        self.driver.execute("; ".join(texts))
+        while len(texts) > 1 and self.driver.nextset():
+            pass
+        return self.driver
+
+    def send_later(self, text: str) -> None:
+        if self._is_local:
+            self.send(text)
+        else:
+            self._waiting.append(text)
+
+    def _send_waiting(self) -> None:
+        if self._waiting:
+            self.send(self._waiting.pop())
 
 
 class Database:
@@ -76,7 +110,9 @@ class Database:
             sql.event.listen(engine, "connect", _on_sqlite)
         elif engine.dialect.driver == "psycopg":
             sql.event.listen(engine, "do_connect", _before_psycopg)
-        weakref.finalize(self, engine.dispose)
+        # Kept out of the engine's pool, which takes longer to lend one than a read does.
+        self._idle: list[Any] = []
+        weakref.finalize(self, _disconnect, engine, self._idle)
         self.engine = engine
         self._driver = engine.dialect.loaded_dbapi
         self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
@@ -84,20 +120,32 @@ class Database:
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
-        with self.errors(), closing(self.engine.raw_connection()) as connection:
+        with self.errors():
             try:
-                yield Cursor(connection, self._compiled)
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self.engine.raw_connection()
+            pool = self.engine.pool
+            try:
+                yield Cursor(connection, self._compiled, self.is_local)
             except BaseException:
                 connection.invalidate()  # it may be broken, or in a transaction
                 raise
+            if len(self._idle) < _MOST_IDLE and pool is self.engine.pool:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+    def disconnect(self) -> None:
+        _disconnect(self.engine, self._idle)
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
         with self.cursor() as cursor:
-            cursor.driver.execute(self._begin)
+            cursor.send_later(self._begin)
             yield cursor
             try:
-                cursor.driver.execute("COMMIT")
+                cursor.send("COMMIT")
             except self._driver.Error as error:
                 if self.is_local or not cursor.driver.connection.closed:
                     raise
@@ -156,6 +204,13 @@ class Database:
 
     def _message(self, error: Exception) -> str:
         return f"Cannot use the store {self.name}: {cause_of(error)}."
+
+
+def _disconnect(engine: sql.Engine, idle: list[Any]) -> None:
+    engine.dispose()
+    with suppress(IndexError):
+        while True:
+            idle.pop().invalidate()
 
 
 def _compiled(

@@ -16,6 +16,7 @@ from lreap.server.live.hashes import Key
 
 # The most users whose histories a worker keeps. Any other's is looked up in the store.
 KEPT_USERS = 20_000
+_MOST_OUTDATED = 48
 
 
 class History:
@@ -40,10 +41,12 @@ class History:
 class Histories:
     """For one model file and one event loop. It keeps the edits, and the histories last used.
 
-    A history is None where the model has all of it.
+    A history is None where the model has all of it. `outdated` has the ids, by key, of the last
+    few users whose new events have not been looked up.
     """
 
     def __init__(self, key: Key, written: float) -> None:
+        self.outdated: dict[int | None, str] = {}
         self._key = key
         self._written = written
         self._kept: OrderedDict[int | None, History | None] = OrderedDict()
@@ -58,14 +61,21 @@ class Histories:
 
     def keep(self, user_key: int | None, history: History | None) -> None:
         self._kept[user_key] = history
+        self.outdated.pop(user_key, None)
 
-    def drop(self, changed: Iterable[int | None], in_use: Iterable[int | None]) -> None:
+    def drop(self, changes: Iterable[Change], in_use: Iterable[int | None]) -> None:
         """The histories that have changed, and as many of the least used as are too many."""
         for user_key in in_use:
             if user_key in self._kept:
                 self._kept.move_to_end(user_key)
-        for user_key in changed:
-            self._kept.pop(user_key, None)
+        for change in changes:
+            for user_key in change.users:
+                self._kept.pop(user_key, None)
+                self.outdated.pop(user_key, None)
+            if change.kind == "event":
+                self.outdated[change.user_key] = str(change.user)
+                if len(self.outdated) > _MOST_OUTDATED:
+                    del self.outdated[next(iter(self.outdated))]
         while len(self._kept) > KEPT_USERS:
             self._kept.popitem(last=False)
 
@@ -103,10 +113,13 @@ class Histories:
         query = _query(known, log)
         starts = log.rows.searchsorted(np.arange(len(asked) + 1)).tolist()
         for row, user in enumerate(asked):
-            rows = np.zeros(starts[row + 1] - starts[row], np.int32)
-            alone = taken(log, slice(*starts[row : row + 2]), users=Vocabulary([user]), rows=rows)
+            # Copies, since a view would keep the events of the whole group in memory.
+            own = np.arange(starts[row], starts[row + 1])
+            alone = taken(log, own, users=Vocabulary([user]), rows=np.zeros(len(own), np.int32))
+            shown = None if query.shown is None else query.shown.copy_of_row(row)
+            person = Query(query.histories.copy_of_row(row), None, shown)
             forgotten = any(edit.kind == "forget" for _, edit in self._edits.get(user, ()))
-            found[user] = History(alone, query.between(row, row + 1), forgotten)
+            found[user] = History(alone, person, forgotten)
         return found
 
     @property

@@ -21,8 +21,11 @@ _KEYS_AT_ONCE = 512
 _column = CHANGES.c
 FIELDS = [column.name for column in _column]
 
-LOCK_COUNTER = sql.select(*STORE.c["version", "identity", "last_number"]).with_for_update()
+# The columns that every schema has.
+STATE = sql.select(*STORE.c["version", "identity", "last_number"])
+LOCK_COUNTER = STORE.select().with_for_update()
 SET_COUNTER = STORE.update().values(last_number=sql.bindparam("last"))
+SET_LAST_ERASURE = STORE.update().values(last_erasure=sql.bindparam("moment"))
 DELETE = CHANGES.delete().where(_column.number == sql.bindparam("row"))
 
 _changes = sql.select(*(column for column in _column if column.name not in Credit._fields))
@@ -119,8 +122,10 @@ ERASURES = sql.select(*_column["user_key", "item_key", "arrival"]).where(
 
 
 @cache
-def insert_of(fields: tuple[str, ...]) -> sql.Insert:
-    return CHANGES.insert().values({name: sql.bindparam(name, None) for name in fields})
+def insert_of(fields: tuple[str, ...], count: int) -> sql.Insert:
+    """Of `count` rows."""
+    rows = [{name: sql.bindparam(f"{name}_{at}", None) for name in fields} for at in range(count)]
+    return CHANGES.insert().values(rows)
 
 
 def rows_with(cursor: Cursor, select: Any, keys: Iterable[Any], **others: Any) -> Iterator[Any]:

@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import sqlalchemy as sql
@@ -22,6 +22,9 @@ from lreap.server.live.database import Cursor, Database
 from lreap.server.live.database import StoreError as StoreError
 from lreap.server.live.hashes import Key
 from lreap.server.live.statements import CHUNK, rows_with
+
+# A few rows are quicker in one statement than in several.
+_ROWS_IN_ONE_STATEMENT = 5
 
 
 class NoStoreError(LreapError):
@@ -56,7 +59,7 @@ class Store:
         """Migrate if need be, and give the last number. Later ones will be above `at_least`."""
         inode = self.database.inode()
         if self._inode and self._inode != inode:
-            self.database.engine.dispose()
+            self.database.disconnect()
         state = self._state()
         if state is None:
             raise StoreError(f"The tables of the store {self.name} are gone.")
@@ -170,17 +173,20 @@ class Store:
         changes = [(at, key.sealed(change)) for at, batch in enumerate(batches) for change in batch]
         stored: list[tuple[int, Change]] = []
         with self.database.transaction() as cursor:
-            last = self._lock(cursor)
+            last, last_erasure = self._lock(cursor)
             for are_edits, run in groupby(changes, lambda pair: pair[1].kind in EDITS):
                 if are_edits:
                     for at, edit in run:
                         last = _insert(cursor, last, [_edit(cursor, edit)])
                         stored.append((at, edit))
+                        if edit.kind in ERASING and (edit.arrival or 0) > last_erasure:
+                            last_erasure = math.floor(edit.arrival or 0)
+                            cursor.run_later(statements.SET_LAST_ERASURE, moment=last_erasure)
                 else:
-                    new = _new(cursor, [*run])
+                    new = _new(cursor, [*run], last_erasure)
                     last = _insert(cursor, last, [change for _, change in new])
                     stored += new
-            cursor.run(statements.SET_COUNTER, last=last)
+            cursor.run_later(statements.SET_COUNTER, last=last)
             if not is_wanted():
                 raise StoreError(f"The store {self.name} answered too late.")
         self._saw(last)
@@ -197,8 +203,8 @@ class Store:
         # Random, or PostgreSQL would compress them.
         filler = Change(statements.ERASED, cells=secrets.token_hex(size // 2))  # type: ignore[arg-type]
         with self.database.transaction() as cursor:
-            number = _insert(cursor, self._lock(cursor), [filler])
-            cursor.run(statements.SET_COUNTER, last=number)
+            number = _insert(cursor, self._lock(cursor)[0], [filler])
+            cursor.run_later(statements.SET_COUNTER, last=number)
         with self.database.transaction() as cursor:
             cursor.run(statements.DELETE, row=number)
 
@@ -223,13 +229,14 @@ class Store:
             self.has_traces = self.is_local
         return rows
 
-    def _lock(self, cursor: Cursor) -> int:
-        """Take the writers' lock. Returns the number that the next change follows."""
+    def _lock(self, cursor: Cursor) -> tuple[int, int]:
+        """Take the writers' lock. Returns the number to go on from, and `last_erasure`."""
         rows = cursor.run(statements.LOCK_COUNTER).fetchall()
         expected = tables.latest_version(), self.identity
         if self.database.inode() != self._inode or [row[:2] for row in rows] != [expected]:
             raise StoreError(f"The store {self.name} has been replaced by another.")
-        return int(max(rows[0][2], self._highest_seen, time.time_ns() // 1_000))
+        last_number, last_erasure = rows[0][2:]
+        return max(last_number, self._highest_seen, time.time_ns() // 1_000), last_erasure
 
     def _saw(self, number: int) -> None:
         self._highest_seen = max(self._highest_seen, number)
@@ -237,7 +244,7 @@ class Store:
     def _state(self) -> Any:
         with self.database.errors(), self.database.engine.connect() as connection:
             exists = sql.inspect(connection).has_table(tables.STORE.name)
-            return connection.execute(tables.STORE.select()).one() if exists else None
+            return connection.execute(statements.STATE).one() if exists else None
 
     def _create(self) -> None:
         file = self.database.file
@@ -277,18 +284,20 @@ def _edit(cursor: Cursor, edit: Change) -> Change:
     return edit
 
 
-def _new(cursor: Cursor, changes: list[tuple[int, Change]]) -> list[tuple[int, Change]]:
+def _new(
+    cursor: Cursor, changes: list[tuple[int, Change]], last_erasure: int
+) -> list[tuple[int, Change]]:
     """Without the events that were stored before, or that are older than an erasure of theirs."""
     digests = (change.digest for _, change in changes if change.digest)
     seen = {digest for (digest,) in rows_with(cursor, statements.DIGESTS, digests)}
-    users = (change.user_key for _, change in changes if _is_backdated(change))
+    users = (change.user_key for _, change in changes if _is_backdated(change, last_erasure))
     # Rounded down, since many clients send whole seconds.
     erasures = sorted(rows_with(cursor, statements.ERASURES, users), key=lambda row: row[2] or 0)
     erased_at = {(user, item): math.floor(arrival or 0) for user, item, arrival in erasures}
 
     def is_erased(event: Change) -> bool:
         moments = (erased_at.get((event.user_key, item), 0) for item in (None, event.item_key))
-        return _is_backdated(event) and (event.time or 0) < max(moments)
+        return _is_backdated(event, max(moments))
 
     new = []
     for at, change in changes:
@@ -299,8 +308,8 @@ def _new(cursor: Cursor, changes: list[tuple[int, Change]]) -> list[tuple[int, C
     return new
 
 
-def _is_backdated(change: Change) -> bool:
-    return change.kind == "event" and change.time != change.arrival
+def _is_backdated(change: Change, before: int) -> bool:
+    return change.kind == "event" and change.time != change.arrival and (change.time or 0) < before
 
 
 def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
@@ -319,7 +328,10 @@ def _insert(cursor: Cursor, last: int, changes: list[Change]) -> int:
             if column.count(None) < len(changes)
         }
         rows = [*zip(*used.values(), strict=True)]
-        cursor.run_for_each(statements.insert_of(tuple(used)), rows)
+        if len(rows) <= _ROWS_IN_ONE_STATEMENT:
+            cursor.run_for_each(statements.insert_of(tuple(used), len(rows)), [[*chain(*rows)]])
+        else:
+            cursor.run_for_each(statements.insert_of(tuple(used), 1), rows)
     return last + len(changes)
 
 

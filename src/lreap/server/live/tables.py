@@ -17,6 +17,8 @@ STORE = sql.Table(
     # PostgreSQL updates no table that is published and has no key.
     sql.Column("identity", sql.Text, primary_key=True),
     sql.Column("last_number", sql.BigInteger, nullable=False),
+    # In whole seconds. An event that is no older need not be checked against the erasures.
+    sql.Column("last_erasure", sql.BigInteger, nullable=False),
 )
 # As text, since a partial index serves only a statement that has the very same words.
 IS_NO_EVENT = sql.text("kind <> 'event'")
@@ -95,6 +97,7 @@ def _from_1(connection: sql.Connection) -> None:
     alter = connection.exec_driver_sql
     if connection.dialect.name == "postgresql":
         alter("ALTER TABLE lreap_store ADD PRIMARY KEY (identity)")
+    alter("ALTER TABLE lreap_store ADD COLUMN last_erasure BIGINT NOT NULL DEFAULT 0")
     alter("DROP INDEX ix_lreap_changes_user_hash")
     # The new name also makes a server of schema 1 fail to write.
     alter("ALTER TABLE lreap_changes RENAME COLUMN user_hash TO user_key")
@@ -129,6 +132,7 @@ def _hash_rows(connection: sql.Connection) -> None:
         last = rows[-1].number
     # These were not dated. All that is known is that they came before this moment.
     now = time.time()
+    connection.execute(STORE.update().values(last_erasure=int(now)))
     erasures = CHANGES.update().where(CHANGES.c.kind.in_(ERASING))
     connection.execute(erasures.values(user_id=None, item_id=None, time=now, arrival=now))
     connection.execute(CHANGES.update().where(CHANGES.c.kind == "item").values(arrival=now))
@@ -144,7 +148,7 @@ def latest_version() -> int:
 
 def create(connection: sql.Connection) -> None:
     _tables.create_all(connection, checkfirst=False)
-    connection.execute(STORE.insert().values((latest_version(), secrets.token_hex(16), 0)))
+    connection.execute(STORE.insert().values((latest_version(), secrets.token_hex(16), 0, 0)))
 
 
 def migrate(connection: sql.Connection) -> None:
