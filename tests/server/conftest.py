@@ -1,14 +1,19 @@
-from contextlib import ExitStack
+import asyncio
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import pandas as pd
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 
 import lreap
 from lreap.data.synthetic import demo_ratings
 from lreap.server.access import KEY_VARIABLE, LIST_KEY_VARIABLE, Access
 from lreap.server.app import create_app
+from lreap.server.protocol import LimitedProtocol
 from lreap.server.watcher import ModelWatcher
 from tests.films import USER, film_model
 from tests.processes import wait_for
@@ -38,6 +43,21 @@ def client_of(path, access, store=None, challenger=None, share=0):
     return TestClient(create_app(watcher, access, challenger, share), "http://127.0.0.1")
 
 
+@contextmanager
+def listening(path, access, store=None):
+    """The port of a server on a thread. It starts far sooner than a process, and can be patched."""
+    app = create_app(ModelWatcher(path, store), access)
+    server = uvicorn.Server(uvicorn.Config(app, http=LimitedProtocol, ws="none", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=asyncio.run, args=[server.serve([listener])])
+        thread.start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
 @pytest.fixture(autouse=True)
 def _no_key_from_outside(monkeypatch):
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
@@ -47,8 +67,8 @@ def _no_key_from_outside(monkeypatch):
 
 @pytest.fixture
 def look_often(monkeypatch):
-    monkeypatch.setattr("lreap.server.watcher.POLL_SECONDS", 0.01)
-    monkeypatch.setattr("lreap.server.feed.TICK_SECONDS", 0.05)
+    monkeypatch.setattr("lreap.server.watcher.POLL_SECONDS", 0.02)
+    monkeypatch.setattr("lreap.server.feed.TICK_SECONDS", 0.2)
 
 
 @pytest.fixture

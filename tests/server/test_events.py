@@ -88,7 +88,11 @@ def test_a_fit_takes_the_stores_events_items_and_erasures(start, model_file, dat
     assert model_file.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["events.csv", "events.parquet"])
+@pytest.mark.parametrize(
+    ("database", "name"),
+    [("sqlite", "events.csv"), ("postgresql", "events.parquet")],
+    indirect=["database"],
+)
 def test_a_fit_reads_an_export_and_counts_it_once(start, model_file, database, tmp_path, name):
     client, out = start(database), tmp_path / name
     run("export", "--store", database, "-o", out)

@@ -9,7 +9,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urljoin
 
-import httpx
 import pytest
 from click.testing import CliRunner
 
@@ -18,15 +17,11 @@ from lreap.cli.main import main
 from lreap.server import running, watcher
 from lreap.server.access import KEY_VARIABLE, LIST_KEY_VARIABLE, Access
 from lreap.server.served import Served
-from tests.films import USER, film_model, plain_model
-from tests.processes import running_server, wait_for
+from tests.films import USER, plain_model
+from tests.processes import wait_for
 
 LIST = f"/recommend?user={USER}"
-
-
-@pytest.fixture(autouse=True)
-def _look_often(monkeypatch):
-    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.01)
+pytestmark = pytest.mark.usefixtures("look_often")
 
 
 def test_ready_only_once_warm_and_early_questions_wait(start, monkeypatch):
@@ -195,21 +190,3 @@ def test_a_port_in_use_is_one_message():
         result = CliRunner().invoke(main, ["serve", "films.lreap", "--port", port])
     assert result.exit_code == 1
     assert "--port" in result.stderr
-
-
-def test_workers_share_the_key_and_the_metrics_and_all_switch(model_file, tmp_path, monkeypatch):
-    monkeypatch.setenv(KEY_VARIABLE, "secret")
-    log, expected = tmp_path / "log", list(film_model().recommend(USER)["item"])
-    headers = {"X-API-Key": "secret", "Connection": "close"}
-    with (
-        running_server(log, "serve", model_file, workers=2) as server,
-        httpx.Client(base_url=server.url, headers=headers, trust_env=False) as client,
-    ):
-        assert client.get(LIST, headers={"X-API-Key": "wrong"}).status_code == 401
-        for _ in range(20):
-            assert [entry["item"] for entry in client.get(LIST).json()["items"]] == expected
-        plain_model().save(model_file)
-        wait_for(lambda: 'swaps_total{result="switched"} 2.0' in client.get("/metrics").text)
-        assert 'route="/recommend",status="200"} 20.0' in client.get("/metrics").text
-    assert server.process.returncode == 0
-    assert "Traceback" not in log.read_text()

@@ -1,14 +1,14 @@
 """What only real processes and sockets show: limits on a connection, kills and workers."""
 
-import asyncio
 import json
+import os
 import pickle
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
@@ -17,27 +17,27 @@ import uvicorn
 
 import lreap
 from lreap.limits import MAX_HEADER_BYTES, MAX_URL_BYTES
+from lreap.recommender.recommender import parts_of
 from lreap.server import api, protocol, running
-from lreap.server.access import Access
-from lreap.server.app import create_app
-from lreap.server.watcher import ModelWatcher
+from lreap.server.access import KEY_VARIABLE, Access
+from lreap.server.variants import variant_of
+from lreap.storage import locked
 from tests.films import USER, film_model
-from tests.processes import running_server, wait_for
+from tests.processes import LREAP, Server, running_server, wait_for
+from tests.server.conftest import listening
+from tests.server.test_live import history, post, update
+from tests.server.test_report import report
+from tests.server.test_store_facts import fitted
+from tests.server.test_variants import USERS, list_of
+
+KINDS = "impression", "click"
 
 
 @pytest.fixture(scope="module")
 def port(tmp_path_factory):
-    """Of a server on a thread, so that tests can change its constants."""
     film_model().save(path := tmp_path_factory.mktemp("sockets") / "films.lreap")
-    app = create_app(ModelWatcher(path), Access())
-    config = uvicorn.Config(app, http=protocol.LimitedProtocol, ws="none", log_config=None)
-    server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=asyncio.run, args=[server.serve([listener])])
-        thread.start()
-        yield listener.getsockname()[1]
-        server.should_exit = True
-        thread.join()
+    with listening(path, Access()) as port:
+        yield port
 
 
 @contextmanager
@@ -142,26 +142,76 @@ def has_ended(process):
         return True
 
 
-def test_a_killed_server_leaves_no_worker_and_loses_no_write(model_file, tmp_path):
-    serve = "serve", model_file, "--store", tmp_path / "live.db"
-    events = [{"user": "new", "item": f"{item}", "rating": 4} for item in range(1, 11)]
-    with running_server(tmp_path / "log", *serve, workers=2) as server:
-        for count, event in enumerate(events, 1):  # each on a new connection, and so any worker
-            httpx.post(f"{server.url}/feedback", json={"events": [event]}, trust_env=False)
-            shown = httpx.get(f"{server.url}/ratings?user=new", trust_env=False).json()
-            assert len(shown["items"]) == count
-        workers = workers_of(server)
-        server.process.kill()
-    assert len(workers) == 2
-    wait_for(lambda: all(map(has_ended, workers)), 30)
+def visits(client, name):
+    """Each user's variant and model. Each is shown an item, and clicks it; both are sent twice."""
+    served = {}
+    for user in USERS:
+        reply = list_of(client, user)
+        served[user] = reply["variant"], reply["model"]
+        facts = {"user": user, "item": reply["items"][0]["item"], "request": reply["request"]}
+        events = [facts | {"event": kind, "id": f"{name}{user}{kind}"} for kind in KINDS]
+        assert [post(client, *events)["stored"] for _ in range(2)] == [2, 0]
+        assert facts["item"] in history(client, user)
+    return served
 
-    with running_server(log := tmp_path / "log", *serve, "--update-every", "0.1s"):
-        wait_for(lambda: "Switched" in log.read_text())
-    assert len(lreap.load(model_file).ratings_of("new")) == 10
+
+def test_workers_serve_a_test_through_an_update_and_end_with_their_parent(sqlite, tmp_path):
+    paths, log = [tmp_path / "old.lreap", tmp_path / "new.lreap"], tmp_path / "log"
+    for path in paths:
+        fitted((path.stem, "i0", 5, 1e9), implicit=True).save(path)
+    serve = ["serve", paths[0], "--challenger", paths[1], "--share", "0.5", "--store", sqlite]
+    # Each request has a new connection, and so goes to any worker.
+    headers = {"X-API-Key": "secret", "Connection": "close"}
+    with ExitStack() as stack:
+        with locked(paths[0]):  # which holds the first update back
+            keyed = os.environ | {KEY_VARIABLE: "secret"}
+            started = running_server(log, *serve, "--update-every", "1s", workers=2, env=keyed)
+            server = stack.enter_context(started)
+            client = stack.enter_context(
+                httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60)
+            )
+            assert client.get("/model", headers={"X-API-Key": "wrong"}).status_code == 401
+            before = visits(client, "before")
+        wait_for(lambda: log.read_text().count("Switched") == 4)
+        assert 'swaps_total{result="switched"} 4.0' in client.get("/metrics").text
+        assert f'"/recommend",status="200"}} {len(USERS)}.0' in client.get("/metrics").text
+        models = [lreap.load(path) for path in paths]
+        after = visits(client, "after")
+        children = psutil.Process(server.process.pid).children()
+        assert len(workers_of(server)) >= 2
+        server.process.kill()
+    wait_for(lambda: all(map(has_ended, children)), 120)
     assert "Traceback" not in log.read_text()
 
+    assert len({*before.values()}) == 2
+    assert {*before.values()}.isdisjoint(after.values())
+    variants = [variant_of(user, 0.5) for user in USERS]
+    assert [one[0] for one in before.values()] == [one[0] for one in after.values()] == variants
+    for model, path in zip(models, paths, strict=True):
+        assert [events_by(model), events_by(update(path, sqlite))] == [{2}, {4}]
+    for name, found in report(sqlite)["variants"].items():
+        users = variants.count(name)
+        assert [found["users"], found["impressions"], found["clicks"]] == [users, *[2 * users] * 2]
 
-def test_a_worker_that_cannot_start_ends_the_server_with_one_message(model_file, tmp_path):
+
+def events_by(model):
+    """How many events the visitors have."""
+    return {*parts_of(model).log.to_events()["user"].value_counts()[USERS]}
+
+
+def test_a_server_of_workers_stops_cleanly(model_file):
+    command = [LREAP, "serve", model_file, "--port", "0", "--workers", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for(lambda: len(workers_of(Server("", process))) == 2)
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.communicate(timeout=120)[1]
+    assert process.returncode == 0
+
+
+def test_a_worker_that_cannot_start_ends_the_server_with_one_message(tmp_path):
+    fitted(interest=False).save(model_file := tmp_path / "shop.lreap")  # which is soon warm
     with running_server(log := tmp_path / "log", "serve", model_file, workers=2) as server:
         model_file.write_bytes(b"damaged")
         killed = workers_of(server)[0]

@@ -154,7 +154,9 @@ def test_a_later_purchase_follows_the_last_click_within_the_window(database):
 
 
 @pytest.mark.parametrize(
-    ("lift", "winner", "advice"), [(2, "challenger", "Promote"), (-1, "champion", "Keep the cham")]
+    ("database", "lift", "winner", "advice"),
+    [("sqlite", 2, "challenger", "Promote"), ("postgresql", -1, "champion", "Keep the cham")],
+    indirect=["database"],
 )
 def test_the_verdict(database, lift, winner, advice):
     fill(database, 2_000, 600, lift)

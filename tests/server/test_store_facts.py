@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -24,6 +25,7 @@ def catalogue(ids=range(6)):
     return pd.DataFrame({"item": [f"i{at}" for at in ids], "Price": [at + 10.5 for at in ids]})
 
 
+@cache
 def fitted(*more, **options):
     table = pd.DataFrame([*ROWS, *more], columns=["user", "item", "rating", "time"])
     return lreap.Popularity().fit(table, items=catalogue(), threads=1, **options)

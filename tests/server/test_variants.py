@@ -16,6 +16,7 @@ from tests.postgres import connected
 from tests.processes import wait_for
 from tests.server.conftest import client_of
 from tests.server.test_live import post
+from tests.server.test_report import report
 from tests.server.test_store_facts import fitted
 
 pytestmark = pytest.mark.usefixtures("look_often")
@@ -132,3 +133,38 @@ def test_users_keep_their_variant_while_either_file_is_replaced(model_file, sqli
 def test_a_test_needs_a_challenger_and_a_share(model_file, flags):
     result = CliRunner().invoke(main, ["serve", str(model_file), *flags.split()])
     assert (result.exit_code, "--share" in result.stderr) == (2, True)
+
+
+def test_only_the_main_key_opens_the_dashboard_and_a_password_opens_nothing_else(start, database):
+    client = start(database, key="main", list_key="lists")
+
+    def status(path="/dashboard", **options):
+        return client.get(path, **options).status_code
+
+    assert status(headers={"Authorization": "Bearer main"}) == status(auth=("", "main")) == 200
+    assert status(headers={"Authorization": "Bearer lists"}) == status(auth=("", "lists")) == 403
+    assert status() == status(auth=("main", "")) == status("/model", auth=("", "main")) == 401
+    assert status(headers={"Authorization": "Basic a"}) == 401
+    assert status("/dashboard?goal=nothing", auth=("", "main")) == 422
+    assert start().get("/dashboard").status_code == 409
+
+
+def test_a_second_test_after_a_promotion_has_none_of_the_first(model_file, database, tmp_path):
+    new = tmp_path / "new.lreap"
+
+    def run_test(extra_row, kinds):
+        fitted(extra_row).save(new)
+        with client_of(model_file, Access(), database, new, 0.5) as client:
+            for user in USERS:
+                reply = list_of(client, user)
+                facts = {"user": user, "item": reply["items"][0]["item"]}
+                sent = [facts | {"event": kind, "request": reply["request"]} for kind in kinds]
+                sent = [one | {"id": f"{extra_row}{user}{at}"} for at, one in enumerate(sent)]
+                post(client, *sent)
+                post(client, *sent)
+        variants = report(database)["variants"].values()
+        return [sum(own[name] for own in variants) for name in ("users", "impressions", "clicks")]
+
+    assert run_test(("x", "i1", 5, 1), ["impression", "click"]) == [30, 30, 30]
+    shutil.copy(new, model_file)
+    assert run_test(("y", "i2", 5, 1), ["impression"]) == [30, 30, 0]

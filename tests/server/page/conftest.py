@@ -37,33 +37,63 @@ def server(browser, folder):
         yield server
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")
 def swap(server, folder):
-    """Puts another model in service until the test ends."""
+    """Puts a model in service, unless it is already."""
+    served = films()
 
     def serve(model):
-        model.save(folder / "model.lreap")
-        sha256 = hashlib.sha256((folder / "model.lreap").read_bytes()).hexdigest()
-        wait_for(lambda: api(server.url, "model").json()["sha256"] == sha256)
+        nonlocal served
+        if model is not served:
+            served = model
+            model.save(folder / "model.lreap")
+            sha256 = hashlib.sha256((folder / "model.lreap").read_bytes()).hexdigest()
+            wait_for(lambda: api(server.url, "model").json()["sha256"] == sha256)
 
-    yield serve
-    serve(films())
+    return serve
 
 
-def _tab(browser, **options):
-    """A tab in which a script error, a breach of the policy or an outside request is a failure."""
-    tab, faults = browser.new_page(**options), []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    tab.on("request", lambda sent: sent.url.startswith(OWN) or faults.append(sent.url))
+@pytest.fixture
+def model(request):
+    """The one that a test starts with."""
+    return getattr(request, "param", films)()
+
+
+@pytest.fixture(scope="package")
+def desktop_tab(browser):
+    """Tests share their tabs, since opening one costs more than most tests do."""
+    return browser.new_page()
+
+
+@pytest.fixture(scope="package")
+def phone_tab(browser):
+    return browser.new_page(**PHONE)
+
+
+def _lent(tab, server):
+    """A script error, a breach of the policy or an outside request fails the test."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda said: "Content Security" in said.text and faults.append(said.text),
+        "request": lambda sent: sent.url.startswith(OWN) or faults.append(sent.url),
+    }
+    for name, listener in listeners.items():
+        tab.on(name, listener)
     yield tab
-    tab.close()
+    for name, listener in listeners.items():
+        tab.remove_listener(name, listener)
+    tab.unroute_all()
+    tab.context.set_offline(False)
+    tab.goto(f"{server.url}/page/icon.svg")  # which has the page's storage, and runs no script
+    tab.evaluate("sessionStorage.clear()")
     assert not faults
 
 
 @pytest.fixture
-def tab(browser):
-    yield from _tab(browser)
+def tab(desktop_tab, server, swap, model):
+    swap(model)
+    yield from _lent(desktop_tab, server)
 
 
 def _opened(tab, server):
@@ -78,6 +108,7 @@ def page(tab, server):
 
 
 @pytest.fixture
-def phone(browser, server):
-    for tab in _tab(browser, **PHONE):
+def phone(phone_tab, server, swap, model):
+    swap(model)
+    for tab in _lent(phone_tab, server):
         yield _opened(tab, server)

@@ -103,8 +103,8 @@ def test_a_title_that_is_a_number_is_found_before_the_item_with_that_id(swap, pa
     expect(page.locator("#found .title")).to_have_text(["300", "Heat"])
 
 
-def test_markup_in_a_reason_is_text(swap, page):
-    swap(linked())
+@pytest.mark.parametrize("model", [linked], indirect=True)
+def test_markup_in_a_reason_is_text(page):
     rate(page, 1, 5)
     expect(page.locator("#list .note").first).to_have_text(f"Because you liked {MARKUP}")
 
@@ -130,15 +130,18 @@ def test_a_phone_has_large_targets_and_shows_markup_as_text(phone):
     expect(phone.locator("main img, dialog img, .rows b, #rules b")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "ratings"),
-    [(0.5, 4, {0.5: 0.5, 4: 4}), (1, 10, {0.5: 1, 3.5: 7, 5: 10}), (-10, 10, {1: -10, 3: 0})],
-)
-def test_stars_fit_the_models_scale(swap, page, low, high, ratings):
-    swap(rescaled(low, high))
-    page.reload()
-    first = page.locator("#found li").first
-    for stars, rating in ratings.items():
-        star(first, stars).click()
-        expect(page.locator("#history .value")).to_have_text(str(rating))
-    expect_list(page, events=rated((first.get_attribute("data-item"), rating)))
+def test_stars_fit_the_models_scale(swap, page):
+    scales = {
+        (0.5, 4): {0.5: 0.5, 4: 4},
+        (1, 10): {0.5: 1, 3.5: 7, 5: 10},
+        (-10, 10): {1: -10, 3: 0},
+    }
+    for scale, ratings in scales.items():
+        swap(rescaled(*scale))
+        page.reload()
+        first = page.locator("#found li").first
+        for stars, rating in ratings.items():
+            star(first, stars).click()
+            expect(page.locator("#history .value")).to_have_text(str(rating))
+        expect_list(page, events=rated((first.get_attribute("data-item"), rating)))
+        page.get_by_role("button", name="Clear all").click()

@@ -10,9 +10,9 @@ from tests.server.page.visit import api, expect_list, look_up
 PRODUCTS = demo_grocer()[1].set_index("item")
 
 
-@pytest.fixture(autouse=True)
-def _grocer(swap):
-    swap(grocer())
+@pytest.fixture
+def model():
+    return grocer()
 
 
 def choose(page, action, title):

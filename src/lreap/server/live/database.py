@@ -116,7 +116,7 @@ class Database:
         self.engine = engine
         self._driver = engine.dialect.loaded_dbapi
         self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
-        self._compiled = cache(partial(_compiled, type(engine.dialect)))
+        self._compiled = partial(_compiled, type(engine.dialect))
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
@@ -213,6 +213,7 @@ def _disconnect(engine: sql.Engine, idle: list[Any]) -> None:
             idle.pop().invalidate()
 
 
+@cache
 def _compiled(
     dialect_class: Any, statement: sql.ClauseElement, by_place: bool = False
 ) -> tuple[str, dict[str, Any]]:
