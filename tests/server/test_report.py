@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 from lreap.cli.main import main
+from lreap.server.experiments import reading
 from lreap.server.experiments.periods import latest_period
-from lreap.server.experiments.reading import read_traffic
 from lreap.server.experiments.results import results_of
 from lreap.server.experiments.sequences import Sample, boundary, is_split_off, lift_of
 from lreap.server.live.changes import Change, Credit, erasure, merger, retraction
@@ -90,6 +90,14 @@ def test_counts_equal_a_plain_twin(database, monkeypatch):
             assert sums([e for e in own if (e.time - START) // DAY == day]).items() <= part.items()
 
 
+def test_an_older_sqlite_gives_the_same(sqlite, monkeypatch):
+    fill(sqlite, 50, 10)
+    expected = report(sqlite)
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    monkeypatch.setattr(reading, "_lists_between", reading._lists_between.__wrapped__)
+    assert report(sqlite) == expected
+
+
 def test_counts_follow_retries_merges_erasures_and_old_age(database):
     """A report reads the tallies of lists, so they must equal the events after any change."""
     store, dice = Store(database), random.Random(0)
@@ -127,7 +135,7 @@ def test_counts_follow_retries_merges_erasures_and_old_age(database):
             store.drop_impressions(START + 4)
             kept = {e.id: e for e in kept.values() if e.credit.list_time >= START + 4}
         if step % 6 == 5:
-            found = results_of(read_traffic(store.database)).variants["champion"]
+            found = results_of(reading.read_traffic(store.database)).variants["champion"]
             counts = Counter()
             for one in kept.values():
                 counts[one.event, one.credit.place] += one.count or 1

@@ -5,6 +5,7 @@ chunk comes as one text. Impressions come from the tallies of their lists.
 """
 
 import json
+import sqlite3
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -87,7 +88,8 @@ def _read_lists(cursor: Cursor, is_local: bool) -> tuple[pd.DataFrame, dict[str,
         ((origin, packed, *texts),) = cursor.run(_lists_between(is_local), **limits).fetchall()
         tables.append(_table(_OF_LISTS, texts))
         origins.append(_cells(origin).dictionary_encode())
-        shown.append(np.frombuffer(bytes.fromhex(packed or ""), SHOWN))
+        packed = bytes.fromhex(packed) if isinstance(packed, str) else packed
+        shown.append(np.frombuffer(packed or b"", SHOWN))
     lists = pd.concat(tables, ignore_index=True).join(_decoded(pa.concat_arrays(origins)))
     names = ("place", "item", "count")
     return lists, {name: np.concatenate([part[name] for part in shown]) for name in names}
@@ -142,7 +144,10 @@ def _chunk_end(numbers: Any) -> Any:
 
 @cache
 def _lists_between(is_local: bool) -> Any:
-    if is_local:  # whose older releases cut a joined text at its first zero byte
+    packed: Any
+    if is_local and sqlite3.sqlite_version_info >= (3, 40):
+        packed = sql.cast(sql.func.group_concat(LISTS.c.impressions, ""), sql.LargeBinary)
+    elif is_local:  # an older one may cut a joined text at its first zero byte
         packed = sql.func.group_concat(sql.func.hex(LISTS.c.impressions), "")
     else:
         packed = sql.func.encode(sql.func.string_agg(LISTS.c.impressions, b""), "hex")
