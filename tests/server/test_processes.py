@@ -23,7 +23,7 @@ from lreap.server.access import KEY_VARIABLE, Access
 from lreap.server.variants import variant_of
 from lreap.storage import locked
 from tests.films import USER, film_model
-from tests.processes import LREAP, Server, running_server, wait_for
+from tests.processes import LREAP, running_server, wait_for
 from tests.server.conftest import listening
 from tests.server.test_live import history, post, update
 from tests.server.test_report import report
@@ -130,8 +130,8 @@ def test_reasons_are_not_worked_out_for_a_client_that_left(port, monkeypatch):
         busy.set()
 
 
-def workers_of(server):
-    children = psutil.Process(server.process.pid).children()
+def workers_of(process):
+    children = psutil.Process(process.pid).children()
     return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
 
@@ -178,7 +178,7 @@ def test_workers_serve_a_test_through_an_update_and_end_with_their_parent(sqlite
         models = [lreap.load(path) for path in paths]
         after = visits(client, "after")
         children = psutil.Process(server.process.pid).children()
-        assert len(workers_of(server)) >= 2
+        assert len(workers_of(server.process)) >= 2
         server.process.kill()
     wait_for(lambda: all(map(has_ended, children)), 120)
     assert "Traceback" not in log.read_text()
@@ -199,25 +199,32 @@ def events_by(model):
     return {*parts_of(model).log.to_events()["user"].value_counts()[USERS]}
 
 
-def test_a_server_of_workers_stops_cleanly(model_file):
+@contextmanager
+def starting_workers(model_file):
+    """A server whose two workers have only just begun, which saves the time of their warm-up."""
     command = [LREAP, "serve", model_file, "--port", "0", "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            wait_for(lambda: len(workers_of(Server("", process))) == 2)
+            wait_for(lambda: len(workers_of(process)) == 2)
+            yield process
         finally:
-            process.terminate()
-        assert "Traceback" not in process.communicate(timeout=120)[1]
-    assert process.returncode == 0
+            process.kill()
 
 
-def test_a_worker_that_cannot_start_ends_the_server_with_one_message(tmp_path):
-    fitted(interest=False).save(model_file := tmp_path / "shop.lreap")  # which is soon warm
-    with running_server(log := tmp_path / "log", "serve", model_file, workers=2) as server:
-        model_file.write_bytes(b"damaged")
-        killed = workers_of(server)[0]
+def test_a_server_of_workers_stops_cleanly(model_file):
+    with starting_workers(model_file) as process:
+        process.terminate()
+        log = process.communicate(timeout=120)[1]
+    assert (process.returncode, "Traceback" in log) == (0, False)
+
+
+def test_a_worker_that_cannot_start_ends_the_server_with_one_message(model_file):
+    with starting_workers(model_file) as process:
+        killed = workers_of(process)[0]
         killed.kill()
-        assert server.process.wait(120) == 1
-    assert f"ERROR Child process [{killed.pid}] died" in log.read_text()
-    assert "Started server process" not in log.read_text()
-    assert log.read_text().count("A worker could not start") == 1
-    assert "Traceback" not in log.read_text()
+        model_file.write_bytes(b"damaged")
+        log = process.communicate(timeout=180)[1]
+    assert (process.returncode, "Traceback" in log) == (1, False)
+    assert f"ERROR Child process [{killed.pid}] died" in log
+    assert "Started server process" not in log
+    assert log.count("A worker could not start") == 1
