@@ -1,7 +1,7 @@
 """The live store on SQLite and PostgreSQL, beside the same server with none. Needs wrk on PATH.
 
-`python -m benchmarks.live_store [lists] [starts] [MODEL.lreap]`, by default both parts, with a
-model that it fits to MovieLens-1M.
+`python -m benchmarks.live_store [lists] [starts] [writes] [MODEL.lreap]`, by default all parts,
+with a model that it fits to MovieLens-1M.
 """
 
 import json
@@ -25,7 +25,7 @@ from lreap.server.live.database import Cursor
 from lreap.server.live.store import Store
 from lreap.server.overlay import Overlay
 from lreap.server.served import Served
-from tests.postgres import running_postgres
+from tests.postgres import connected, running_postgres
 from tests.processes import running_server
 
 ROUNDS, SECONDS, WRITE_SHARE = 9, 2, 0.1
@@ -133,17 +133,28 @@ def share_through_a_connection(location, size):
     return median(seconds(own) / seconds(usual) for _ in range(ROUNDS))
 
 
-def fill(store, model, random):
-    """Returns the processor time that storing an event takes."""
-    seconds = 0
-    for _ in range(BACKLOG // 10_000):
-        changes = [
-            Change("event", **event).digested() for event in events_of(model, random, 10_000)
-        ]
-        start = time.process_time()
-        store.append([changes])
-        seconds += time.process_time() - start
-    return seconds / BACKLOG
+def fill(location, model, random):
+    """Returns the processor time that storing an event takes.
+
+    A fiftieth are stored as a server does it. SQL copies those to other times, which is quicker.
+    """
+    store, count = Store(location), BACKLOG // 50
+    changes = [Change("event", **event).digested() for event in events_of(model, random, count)]
+    start = time.process_time()
+    store.append([changes])
+    seconds = time.process_time() - start
+    last = store.check()
+    same = "kind, user_id, item_id, rating, user_key, item_key"
+    with connected(location) as connection:
+        for shift in range(count, BACKLOG, count):
+            connection.execute(
+                f"INSERT INTO lreap_changes (number, time, {same}) "
+                f"SELECT number + {shift}, time - {shift}, {same} FROM lreap_changes "
+                f"WHERE number <= {last}"
+            )
+        connection.execute(f"UPDATE lreap_store SET last_number = {last + BACKLOG - count}")
+    assert store.count_between(0, store.check()) == BACKLOG
+    return seconds / count
 
 
 def start_up(log, path, store, user):
@@ -155,7 +166,7 @@ def start_up(log, path, store, user):
 
 
 def measure_starts(folder, path, model, random, name, empty, full):
-    seconds = fill(Store(full), model, random)
+    seconds = fill(full, model, random)
     print(f"{name}: storing an event takes {1e6 * seconds:.0f} µs of processor time")
     log, user = folder / "log", model.users.names[0]
     rounds = [[start_up(log, path, store, user) for store in (empty, full)] for _ in range(STARTS)]
@@ -194,13 +205,18 @@ def lists(folder, postgres, path, model, random):
 
 def starts(folder, postgres, path, model, random):
     stores = {
-        "SQLite": [str(folder / f"{at}.db") for at in range(3)],
-        "PostgreSQL": [postgres.new_database() for _ in range(3)],
+        "SQLite": [str(folder / f"{at}.db") for at in range(2)],
+        "PostgreSQL": [postgres.new_database() for _ in range(2)],
     }
-    for name, (empty, full, store) in stores.items():
+    for name, (empty, full) in stores.items():
         measure_starts(folder, path, model, random, name, empty, full)
+
+
+def writes(folder, postgres, path, model, random):
+    stores = {"SQLite": str(folder / "writes.db"), "PostgreSQL": postgres.new_database()}
+    for name, store in stores.items():
         one, many = (share_through_a_connection(store, size) for size in (1, BATCH))
-        print(f"  Through SQLAlchemy's Connection: {one:.2f} of the writes, {many:.2f} in batches")
+        print(f"{name}, by SQLAlchemy's Connection: {one:.2f} of the writes, {many:.2f} in batches")
 
 
 def main(folder, postgres, arguments):
@@ -210,7 +226,7 @@ def main(folder, postgres, arguments):
         lreap.LREAP().fit(as_frame(rows_of("ml-1m"))).save(path)
     model = lreap.load(path)
     random = np.random.default_rng(0)
-    parts = [lists, starts]
+    parts = [lists, starts, writes]
     for part in [one for one in parts if one.__name__ in arguments] or parts:
         part(folder, postgres, path, model, random)
 

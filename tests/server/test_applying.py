@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import lreap
@@ -65,7 +65,6 @@ def plain_events(changes):
     return sorted((e.user, e.item, e.rating or 0, e.event or "", e.time) for e in log)
 
 
-@settings(max_examples=60)
 @given(st.lists(CHANGES, max_size=12), st.permutations(range(30, 60)), st.integers(0, 12))
 def test_changes_come_to_the_same_in_a_model_and_in_a_server(
     data, tmp_path_factory, changes, times, cut

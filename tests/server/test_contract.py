@@ -60,7 +60,11 @@ def check(client, case):
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 # Shrinking a failure would take many minutes.
-@settings(max_examples=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=settings().max_examples // 2,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
 @given(data=st.data())
 def test_every_answer_is_as_described_and_none_is_a_500(client, schema, method, path, data):
     kinds = map(schema[path][method].as_strategy, schemathesis.GenerationMode)
