@@ -116,7 +116,8 @@ class Database:
         self.engine = engine
         self._driver = engine.dialect.loaded_dbapi
         self._begin = "BEGIN IMMEDIATE" if self.is_local else _BEGIN_ON_POSTGRESQL
-        self._compiled = partial(_compiled, type(engine.dialect))
+        dialect_class: Any = type(engine.dialect)
+        self._compiled = partial(_compiled, dialect_class)
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:

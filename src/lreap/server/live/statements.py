@@ -124,7 +124,9 @@ ERASURES = sql.select(*_column["user_key", "item_key", "arrival"]).where(
 @cache
 def insert_of(fields: tuple[str, ...], count: int) -> sql.Insert:
     """Of `count` rows."""
-    rows = [{name: sql.bindparam(f"{name}_{at}", None) for name in fields} for at in range(count)]
+    rows: list[Any] = [
+        {name: sql.bindparam(f"{name}_{at}", None) for name in fields} for at in range(count)
+    ]
     return CHANGES.insert().values(rows)
 
 

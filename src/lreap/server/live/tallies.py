@@ -69,7 +69,9 @@ def subtract(cursor: Cursor, rows: sql.ColumnElement[bool], **values: Any) -> No
 def credited(cursor: Cursor, rows: sql.ColumnElement[bool], **values: Any) -> list[Credited]:
     """The stored events that meet a condition and answer a list."""
     found = cursor.run(_credited_among(rows), **values).fetchall()
-    return [(*row[:4], Credit._make(row[4:])) for row in found]
+    return [
+        (number, item, kind, count, Credit(*rest)) for number, item, kind, count, *rest in found
+    ]
 
 
 @cache
