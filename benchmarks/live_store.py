@@ -25,7 +25,7 @@ from lreap.server.live.database import Cursor
 from lreap.server.live.store import Store
 from lreap.server.overlay import Overlay
 from lreap.server.served import Served
-from tests.postgres import connected, running_postgres
+from tests.postgres import running_postgres
 from tests.processes import running_server
 
 ROUNDS, SECONDS, WRITE_SHARE = 9, 2, 0.1
@@ -133,28 +133,17 @@ def share_through_a_connection(location, size):
     return median(seconds(own) / seconds(usual) for _ in range(ROUNDS))
 
 
-def fill(location, model, random):
-    """Returns the processor time that storing an event takes.
-
-    A fiftieth are stored as a server does it. SQL copies those to other times, which is quicker.
-    """
-    store, count = Store(location), BACKLOG // 50
-    changes = [Change("event", **event).digested() for event in events_of(model, random, count)]
-    start = time.process_time()
-    store.append([changes])
-    seconds = time.process_time() - start
-    last = store.check()
-    same = "kind, user_id, item_id, rating, user_key, item_key"
-    with connected(location) as connection:
-        for shift in range(count, BACKLOG, count):
-            connection.execute(
-                f"INSERT INTO lreap_changes (number, time, {same}) "
-                f"SELECT number + {shift}, time - {shift}, {same} FROM lreap_changes "
-                f"WHERE number <= {last}"
-            )
-        connection.execute(f"UPDATE lreap_store SET last_number = {last + BACKLOG - count}")
-    assert store.count_between(0, store.check()) == BACKLOG
-    return seconds / count
+def fill(store, model, random):
+    """Returns the processor time that storing an event takes."""
+    seconds = 0
+    for _ in range(BACKLOG // 10_000):
+        changes = [
+            Change("event", **event).digested() for event in events_of(model, random, 10_000)
+        ]
+        start = time.process_time()
+        store.append([changes])
+        seconds += time.process_time() - start
+    return seconds / BACKLOG
 
 
 def start_up(log, path, store, user):
@@ -166,7 +155,7 @@ def start_up(log, path, store, user):
 
 
 def measure_starts(folder, path, model, random, name, empty, full):
-    seconds = fill(full, model, random)
+    seconds = fill(Store(full), model, random)
     print(f"{name}: storing an event takes {1e6 * seconds:.0f} µs of processor time")
     log, user = folder / "log", model.users.names[0]
     rounds = [[start_up(log, path, store, user) for store in (empty, full)] for _ in range(STARTS)]
