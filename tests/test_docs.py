@@ -99,8 +99,6 @@ class Reader:
             return
         if words[0] == "fit":
             self.fits.add(tuple(words))
-        if words[0] == "export" and "-o" in words:  # its name may be that of a demo file
-            Path(words[words.index("-o") + 1]).unlink(missing_ok=True)
         if words[0] == "serve":
             self.server.close()
             words = [*words, "--port", "0", "--host", running.LOOPBACK]
