@@ -102,7 +102,7 @@ def gigabytes(size):
 def command(client, *words):
     """Run lreap as the coordinator, in a process of its own."""
     workers = client.run(os.getpid)
-    words = [*words, "--cluster", client.scheduler.address, "--threads", 1]
+    words = [*words, "--cluster", client.scheduler.address]
     start = time.perf_counter()
     worked = sum(client.run(time.process_time).values())
     process = subprocess.Popen(
@@ -125,8 +125,8 @@ def command(client, *words):
 
 def fit(client, log, place, stars):
     model, histories = place.with_suffix(".lreap"), place.with_suffix(".histories")
-    kind = [] if stars else ["--implicit"]
-    return command(client, "fit", log, *kind, "--histories", histories, "-o", model), model
+    flags = "--threads", 1, "--histories", histories, "-o", model
+    return command(client, "fit", log, *flags, *([] if stars else ["--implicit"])), model
 
 
 def growth(scratch, stars):
@@ -148,8 +148,7 @@ def growth(scratch, stars):
     check("Two workers against one", alone.seconds / large.seconds, least=1.6)
 
 
-def huge(scratch, stars):
-    events = 100_000_000
+def huge(scratch, stars, events=100_000_000):
     log = write_log(scratch / "log", events, stars)
     lists = scratch / "lists.parquet"
     with cluster() as client:
