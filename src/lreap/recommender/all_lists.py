@@ -28,37 +28,34 @@ _LISTS_FILE = re.compile(r"lists-\d{5}\.parquet")
 
 
 def all_frames(fitted: Fitted, controls: Controls, client: Any) -> Iterator[pd.DataFrame]:
-    frames = _mapped(partial(_frame, fitted, controls), range(_count(fitted, controls)), client)
+    frames = _mapped(partial(_frame, fitted, controls), _pieces(fitted, controls), client)
     return (frame for frame in frames if frame is not None)
 
 
-def _mapped(job: Callable[[int], Result], numbers: Sequence[int], client: Any) -> Iterator[Result]:
+def _mapped(job: Callable[[Any], Result], pieces: Sequence[Any], client: Any) -> Iterator[Result]:
     if client is None:
-        return map(job, numbers)
+        return map(job, pieces)
     from lreap.cluster.mapping import map_on
 
-    return map_on(client, job, numbers)
+    return map_on(client, job, pieces)
 
 
-def _count(fitted: Fitted, controls: Controls) -> int:
-    """A folder has a piece for each of its parts, and one for users with attributes alone."""
+def _pieces(fitted: Fitted, controls: Controls) -> list[range]:
+    """Ranges of users, or of a folder's parts. An empty one is the users with attributes alone."""
     if fitted.apart:
         fitted.require_users()
-        return len(fitted.apart.manifest.parts) + 1
-    return -(-len(fitted.all_users) // _users_a_frame(controls))
+        return [*(range(at, at + 1) for at in range(len(fitted.apart.manifest.parts))), range(0)]
+    users = range(len(fitted.all_users))
+    size = max(_FRAME_ROWS // controls.n, 1)
+    return [users[first : first + size] for first in users[::size]]
 
 
-def _users_a_frame(controls: Controls) -> int:
-    return max(_FRAME_ROWS // controls.n, 1)
-
-
-def _frame(fitted: Fitted, controls: Controls, number: int) -> pd.DataFrame | None:
+def _frame(fitted: Fitted, controls: Controls, piece: range) -> pd.DataFrame | None:
     if not fitted.apart:
-        first = number * _users_a_frame(controls)
-        names = fitted.all_users.names[first : first + _users_a_frame(controls)]
-        return _lists(fitted, controls, names, np.arange(first, first + len(names)))
-    if number < len(fitted.apart.manifest.parts):
-        log = fitted.stored_histories.of_parts([number])
+        places = np.array(piece)
+        return _lists(fitted, controls, fitted.all_users.names[places], places)
+    if piece:
+        log = fitted.stored_histories.of_parts(piece)
         own = replace(fitted, log=log, apart=None)
         return _lists(own, controls, log.users.names, np.arange(len(log.users)))
     if not fitted.attributes:
@@ -86,16 +83,16 @@ def write_all(
     old = [each.rpartition("/")[2] for each in system.find(path)]
     if not all(map(_LISTS_FILE.fullmatch, old)):
         raise LreapError(f"{name} is there already, and is not a folder of lists. Name another.")
-    count = _count(fitted, controls)
+    pieces = list(enumerate(_pieces(fitted, controls)))
     draft = f"{path.rpartition('/')[0]}/.lreap-{secrets.token_hex(6)}"
     rows = 0
     try:
         system.makedirs(draft)
         job = partial(_write, fitted, controls, system, draft)
-        for done, written in enumerate(_mapped(job, range(count), client), 1):
+        for done, written in enumerate(_mapped(job, pieces, client), 1):
             rows += written
             if progress:
-                progress("Writing lists", done, count)
+                progress("Writing lists", done, len(pieces))
         system.invalidate_cache()
         if system.exists(path):
             system.rm(path, recursive=True)
@@ -111,8 +108,11 @@ def write_all(
     return rows
 
 
-def _write(fitted: Fitted, controls: Controls, system: Any, folder: str, number: int) -> int:
-    frame = _frame(fitted, controls, number)
+def _write(
+    fitted: Fitted, controls: Controls, system: Any, folder: str, numbered: tuple[int, range]
+) -> int:
+    number, piece = numbered
+    frame = _frame(fitted, controls, piece)
     if frame is None:
         return 0
     # Or a column of gaps alone would have no type, and differ from the other files'.

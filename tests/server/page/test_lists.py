@@ -117,7 +117,7 @@ def test_a_swap_to_events_without_stars_or_titles_changes_the_whole_page(page, s
     add_rule(page, "genres", "has", "Horror")
     page.locator("#search").fill("")
     swap(clicks())
-    expect(page.locator("#facts")).to_contain_text(f"events by 120 users of {RATED_ITEMS} items")
+    expect(page.locator("#facts")).to_have_text(f"120 users and {RATED_ITEMS} items")
     expect(page.locator("#search")).to_have_attribute("placeholder", "Search the item ids")
     expect(page.locator("#history li")).to_contain_text("Set aside")
     expect_list(page)
