@@ -1,6 +1,6 @@
 """The log of changes, on both databases, and what the changes do to a data set."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from sqlalchemy import NullPool
@@ -9,7 +9,7 @@ from lreap import LreapError
 from lreap.io.databases import engine_for
 from lreap.server.live import tables as module
 from lreap.server.live.changes import Change
-from lreap.server.live.database import StoreError
+from lreap.server.live.database import Database, StoreError
 from lreap.server.live.store import Store
 from tests.postgres import back_up, connected, restore
 
@@ -89,7 +89,19 @@ def test_a_batch_that_fails_stores_nothing(database):
     assert store.append([[event()]]) == [1]
 
 
-def test_a_reader_that_follows_several_writers_misses_nothing(database, monkeypatch):
+def test_a_new_file_gets_its_write_ahead_log_once_another_writer_is_done(tmp_path):
+    path = str(tmp_path / "live.db")
+    with connected(path) as writer, ThreadPoolExecutor(1) as pool:
+        writer.execute("BEGIN IMMEDIATE")
+        switching = pool.submit(Database(path).use_write_ahead_log)
+        wait([switching], timeout=0.3)
+        writer.execute("COMMIT")
+        switching.result()
+    with connected(path) as reader:
+        assert reader.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+
+def test_a_reader_that_follows_several_writers_misses_nothing(database):
     def write(writer):
         store = Store(database)  # they also race to make the tables
         for at in range(20):

@@ -16,6 +16,7 @@ from lreap.redaction import without_secrets
 
 _NO_FILE = (None, "", ":memory:")
 _MOST_IDLE = 3
+_SWITCH, _SWITCH_TRIES = "PRAGMA journal_mode=WAL", 100
 # Each setting ends with its transaction, since a pooler lends the connection to others. A frozen
 # server would hold the counter's lock for good, and one that waited for it could not stop.
 _BEGIN_ON_POSTGRESQL = (
@@ -171,9 +172,18 @@ class Database:
 
     def use_write_ahead_log(self) -> None:
         """So that readers never wait. It lasts in the file, so only a store's file gets it."""
-        if self.is_local:
-            with self.cursor() as cursor:
-                cursor.driver.execute("PRAGMA journal_mode=WAL").fetchall()
+        if not self.is_local:
+            return
+        with self.cursor() as cursor:
+            run = cursor.driver.execute
+            # SQLite refuses the switch at once while another writes, whatever its timeout.
+            for _ in range(_SWITCH_TRIES - 1):
+                with suppress(self._driver.OperationalError):
+                    run(_SWITCH).fetchall()
+                    return
+                run("BEGIN IMMEDIATE")  # this does wait
+                run("COMMIT")
+            run(_SWITCH).fetchall()
 
     def empty_write_ahead_log(self) -> bool:
         """Whether it is empty. It cannot be while another program is in the middle of a read."""
