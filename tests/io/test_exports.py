@@ -206,7 +206,7 @@ def test_a_refusal_offers_a_flag_that_works():
 @pytest.mark.parametrize(
     ("column", "cell", "warning"),
     [
-        ("Order Status", "Cancelled", "'Order Status' is 'Cancelled' count like any other"),
+        ("Plan Status", "Cancelled", "'Plan Status' is 'cancelled' were kept"),
         ("ORDER_DATE", "01-MAR-24 08.05.00", "left out 'ORDER_DATE', since '01-MAR"),
     ],
 )

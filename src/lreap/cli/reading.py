@@ -51,7 +51,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "USER,ITEM,RATING[,TIME]",
         "help": "The columns to use, by name or by position from 1. Found if not given. With "
         "--implicit: USER,ITEM and any of rating=, time=, event=, count=, session=, value=, id=, "
-        "label= and visitor=. A role with no column after it is left out.",
+        "label=, visitor= and status=. A role with no column after it is left out.",
     },
     "scale": {
         "metavar": "LOW,HIGH",
@@ -183,7 +183,7 @@ def note_origin(ratings: EventLog, amount: str) -> None:
     if origin.unused:
         log.info("Columns not used: %s.", ", ".join(map(quoted, origin.unused[:30])))
     for note, count in origin.notes.items():
-        log.info("%s: %s.", note.capitalize(), f"{count:,}")
+        log.info("%s: %s.", note[0].upper() + note[1:], f"{count:,}")
 
 
 def items_option(help: str) -> Callable[[Function], Function]:

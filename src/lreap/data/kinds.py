@@ -60,6 +60,10 @@ def is_purchase(name: str) -> bool:
     return meaning_of(name) == Meaning.TAKEN and bool(_PURCHASE.search(_letters(name)))
 
 
+def is_refund(name: str) -> bool:
+    return bool(_REFUND.search(_letters(name)))
+
+
 @dataclass(frozen=True)
 class Kinds:
     """The kinds of a log's events. An event's code is its kind's place in `names`, and 0 for none.

@@ -15,11 +15,13 @@ from lreap.data.origin import Origin, quoted
 from lreap.data.scale import Scale
 from lreap.errors import LreapError
 from lreap.formulas import unguarded
+from lreap.io.cancellations import cancelled
 from lreap.io.cells import NO_VALUE, SHEET_ERROR, SHEET_ERRORS, is_number, number, why_not_a_rating
 from lreap.io.columns.asked import role_and_name
 from lreap.io.columns.choice import choose_columns
 from lreap.io.columns.names import is_row_counter, plain
 from lreap.io.columns.roles import EVENTS, NUMERIC_ROLES, ONE_PERSON, Roles
+from lreap.io.columns.statuses import STATUS
 from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.events import NO_QUANTITY, without_quantity
 from lreap.io.fetch import fetch
@@ -67,7 +69,13 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     ragged = cells.pop("ragged").to_numpy()
     notes: dict[str, int] = {}
     if roles is EVENTS:
+        statuses = {
+            table.label(columns[role]): texts.pop(role)
+            for role in text_roles
+            if role.startswith(STATUS)
+        }
         texts, left_out, notes = with_users(texts, ~ignored)
+        left_out |= cancelled(statuses, texts, numbers.get("count"))
         if "count" in numbers:
             left_out[NO_QUANTITY] = without_quantity(numbers["count"], texts.get("event"))
         for reason, rows in left_out.items():
@@ -196,7 +204,10 @@ def _times(
 
 
 def _without_times(columns: Mapping[str, int], options: Options) -> str:
-    places = {role: str(at + 1) for role, at in columns.items() if role != "time"}
+    # Statuses are found again.
+    places = {
+        role: str(at + 1) for role, at in columns.items() if not role.startswith(("time", STATUS))
+    }
     if not options.implicit:
         return ",".join(places.values())
     if places.get("user") == places.get("session"):

@@ -5,7 +5,7 @@ from collections.abc import Container
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.columns.asked import asked_columns, unwanted_roles
-from lreap.io.columns.doubts import cancelled_rows, guesses, left_out, never_repeat
+from lreap.io.columns.doubts import guesses, left_out, never_repeat
 from lreap.io.columns.evidence import (
     are_alike,
     are_dates,
@@ -25,6 +25,7 @@ from lreap.io.columns.names import (
 )
 from lreap.io.columns.rivals import named_columns
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, Roles
+from lreap.io.columns.statuses import STATUS, doubtful_statuses, status_columns
 from lreap.io.options import Options
 from lreap.io.table import Table
 
@@ -37,10 +38,21 @@ def choose_columns(
     table: Table, roles: Roles, options: Options
 ) -> tuple[dict[str, int], list[str]]:
     """The position of each role's column, and warnings. One person's table has no user."""
+    chosen, warnings = _main_columns(table, roles, options)
+    decided = chosen.keys() | unwanted_roles(options.columns or ())
+    if roles is EVENTS and STATUS not in decided:
+        chosen |= status_columns(table, chosen)
+        warnings += doubtful_statuses(table, chosen)
+    if options.columns is None:
+        warnings += left_out(table, roles, chosen)
+    return chosen, warnings
+
+
+def _main_columns(table: Table, roles: Roles, options: Options) -> tuple[dict[str, int], list[str]]:
     if options.columns is None:
         chosen, warnings = _found(table, roles, options)
         chosen = with_extras(table, chosen, ()) if roles is EVENTS else chosen
-        return chosen, [*warnings, *left_out(table, roles, chosen)]
+        return chosen, warnings
     asked = asked_columns(table, roles, options.columns, options.one_person)
     if roles is not EVENTS:
         return asked, []
@@ -54,8 +66,7 @@ def choose_columns(
     unwanted = unwanted_roles(options.columns) | {"user", "rating"}
     others = {role: at for role, at in named.items() if role not in unwanted}
     warnings = [w for w in warnings if not any(f"for the {role}," in w for role in unwanted)]
-    chosen = with_extras(table, asked | others, unwanted)
-    return chosen, [*warnings, *cancelled_rows(table, chosen)]
+    return with_extras(table, asked | others, unwanted), warnings
 
 
 def _found(table: Table, roles: Roles, options: Options) -> tuple[dict[str, int], list[str]]:

@@ -1,6 +1,5 @@
 """Warnings about columns that were taken, or left out, on little evidence."""
 
-import re
 from collections.abc import Iterator
 
 from lreap.data.origin import quoted
@@ -12,7 +11,6 @@ from lreap.io.columns.names import (
     loosely_named,
     named_as_times,
     other_ids,
-    plain,
 )
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, Roles
 from lreap.io.table import Table
@@ -20,7 +18,6 @@ from lreap.io.table import Table
 _ROWS = 10_000
 # The rows in which an id that never repeats is no chance.
 _ENOUGH = 5
-_CANCELLED = re.compile(r"(wc-)?(cancell?ed|refunded|returned|failed|voided)", re.IGNORECASE)
 
 
 def guesses(
@@ -49,8 +46,6 @@ def guesses(
 
 def left_out(table: Table, roles: Roles, chosen: dict[str, int]) -> Iterator[str]:
     """Warnings of unused columns that would change the result."""
-    if roles is EVENTS:
-        yield from cancelled_rows(table, chosen)
     if "time" in chosen or "time" not in roles.all:
         return
     for at in named_as_times(table.header or []):
@@ -64,19 +59,6 @@ def left_out(table: Table, roles: Roles, chosen: dict[str, int]) -> Iterator[str
         if all(has_digit(cell) and not is_number(cell) for cell in cells):
             yield f"{start}, since {quoted(cells[0])} is not a known date. Write it as YYYY-MM-DD."
             return
-
-
-def cancelled_rows(table: Table, chosen: dict[str, int]) -> Iterator[str]:
-    """A shop's export has every order, and only a status shows those that fell through."""
-    for at, name in enumerate(table.header or []):
-        if plain(name).endswith("status") and at not in chosen.values():
-            found = next(filter(_CANCELLED.fullmatch, table.sample(at, _ROWS)), None)
-            if found:
-                yield (
-                    f"{table.source}: rows whose {quoted(name)} is {quoted(found)} count like any "
-                    "other. If they should not, leave them out with --query."
-                )
-                return
 
 
 def never_repeat(table: Table, chosen: dict[str, int]) -> bool:

@@ -30,9 +30,9 @@ RATINGS = Roles(("user", "item", "rating"), f"--columns USER,ITEM,RATING[,TIME],
 EVENTS = Roles(
     ("user", "item"),
     f"--columns USER,ITEM[,ROLE=COLUMN...], {_HOW}, where a ROLE is rating, time, event, count, "
-    "session, value, id, label or visitor",
+    "session, value, id, label, visitor or status",
     ("rating", "time", "event", "count"),
-    extra=("session", "value", "id", "label", "visitor"),
+    extra=("session", "value", "id", "label", "visitor", "status"),
 )
 PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
 ITEMS = Roles(("id",), "a header that calls them id and title", ("title",), ignores_rest=True)
