@@ -51,7 +51,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "USER,ITEM,RATING[,TIME]",
         "help": "The columns to use, by name or by position from 1. Found if not given. With "
         "--implicit: USER,ITEM and any of rating=, time=, event=, count=, session=, value=, id=, "
-        "label=, visitor= and status=. A role with no column after it is left out.",
+        "label=, visitor=, status= and time_of_day=. "
+        "A role with no column after it is left out.",
     },
     "scale": {
         "metavar": "LOW,HIGH",

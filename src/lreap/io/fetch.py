@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from lreap.io.amounts import decimal_mark, read_amounts
 from lreap.io.cells import LABELS, NO_VALUE, literal, number, number_sql
 from lreap.io.columns.names import is_quantity
+from lreap.io.columns.roles import TIME_OF_DAY
 from lreap.io.table import Table
 
 # A count is whole, so these are thousands, unless it is 1.000 or 1,000.
@@ -38,6 +39,7 @@ def fetch(
         "count": f'{count} AS "count"',
         "value": _money(mark),
         "label": f'{_label()} AS "label"',
+        TIME_OF_DAY: f"if({_is_gap(TIME_OF_DAY)}, '', trim({TIME_OF_DAY})) AS {TIME_OF_DAY}",
         "time": f"""coalesce({number_sql("time")}, 'nan') AS clock,
             CASE WHEN isnan(clock) THEN nullif(trim(time), '') END AS date""",
     }
@@ -51,9 +53,13 @@ def fetch(
     return fetched
 
 
-def _number_or_gap(cell: str) -> str:
+def _is_gap(cell: str) -> str:
     words = ", ".join(map(literal, sorted(NO_VALUE - {"#n/a"})))
-    is_gap = f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
+    return f"{cell} IS NULL OR lower(trim({cell})) IN ({words})"
+
+
+def _number_or_gap(cell: str) -> str:
+    is_gap = _is_gap(cell)
     return f"coalesce({number_sql(cell)}, CASE WHEN {is_gap} THEN 'nan' ELSE 'inf' END::DOUBLE)"
 
 

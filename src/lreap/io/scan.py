@@ -20,7 +20,7 @@ from lreap.io.cells import NO_VALUE, SHEET_ERROR, SHEET_ERRORS, is_number, numbe
 from lreap.io.columns.asked import role_and_name
 from lreap.io.columns.choice import choose_columns
 from lreap.io.columns.names import is_row_counter, plain
-from lreap.io.columns.roles import EVENTS, NUMERIC_ROLES, ONE_PERSON, Roles
+from lreap.io.columns.roles import EVENTS, NUMERIC_ROLES, ONE_PERSON, TIME_OF_DAY, Roles
 from lreap.io.columns.statuses import STATUS
 from lreap.io.entries import Entries, TextColumn, check_count
 from lreap.io.events import NO_QUANTITY, without_quantity
@@ -29,7 +29,7 @@ from lreap.io.guests import with_session_times, with_users
 from lreap.io.options import Options
 from lreap.io.room import require_room
 from lreap.io.table import Table
-from lreap.io.times import dates_to_seconds, far_off, to_seconds
+from lreap.io.times import dates_to_seconds, far_off, to_seconds, with_times_of_day
 
 _SKIP = "Mend it, or pass --skip-bad-rows to leave such rows out."
 # In one row, so that no sum of counts can overflow.
@@ -50,7 +50,7 @@ def scan(database: DuckDBPyConnection, table: Table, roles: Roles, options: Opti
     """The table's good rows. A bad row is an error, unless the options say to skip it."""
     columns, doubts = choose_columns(table, roles, options)
     query = table.select(database, columns)
-    text_roles = [role for role in columns if role not in NUMERIC_ROLES]
+    text_roles = [role for role in columns if role not in (*NUMERIC_ROLES, TIME_OF_DAY)]
     cells = fetch(database, table, query, columns, options.missing)
     unreadable = table.unreadable(database)
     if unreadable and not options.skip_bad_rows:
@@ -188,6 +188,8 @@ def _times(
         remedy = f", or leave them out with --columns {_without_times(columns, options)}"
         seconds = dates_to_seconds(dates, table.source, remedy)
         times = np.where(np.isnan(times), seconds, times)
+    if TIME_OF_DAY in columns:
+        times = with_times_of_day(times, cells.pop(TIME_OF_DAY), table.source)
     if sessions and np.isnan(times).any():
         times = with_session_times(times, np.isnan(times) & dates.is_null().to_numpy(), sessions)
     if options.columns and (np.isfinite(times).any() or _is_asked(table, columns["time"], options)):
@@ -279,8 +281,12 @@ def _describe(
     _, role, explain = next(fault for fault in faults if fault.rows[row])
     if role is None:
         return f"{table.place(row)}: {explain('')}"
-    [(text,)] = database.sql(f'SELECT "{role}" FROM ({query}) LIMIT 1 OFFSET {row}').fetchall()
+    place = f"LIMIT 1 OFFSET {row}"
+    [(text,)] = database.sql(f'SELECT "{role}" FROM ({query}) {place}').fetchall()
     text = (text or "").strip()
+    if role == "time" and text and TIME_OF_DAY in columns:
+        [(clock,)] = database.sql(f"SELECT {TIME_OF_DAY} FROM ({query}) {place}").fetchall()
+        text = f"{text} {clock or ''}".strip()
     name = f" ({quoted(table.header[columns[role]])})" if table.header else ""
     fault = f"{quoted(text)} {explain(text)}" if text else "is missing"
     if role == "time" and not text:

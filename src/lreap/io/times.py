@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -16,6 +17,7 @@ import pyarrow.compute as pc
 from lreap.arrays import Doubles, Indices, Mask
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
+from lreap.io.cells import number
 
 # As seconds this is in the year 5138, and as milliseconds in 1973.
 _LATEST_SECONDS = 1e11
@@ -31,6 +33,10 @@ _PARTS = (
     "[ \u00a0\u202f]*"  # not raw, since Arrow's patterns have no \u
     r"(?:(?P<half>[ap])(?:m\b|\.m\.))?\s*(?:(?P<offset>[+-]\d\d:?\d\d) +(?:[a-z]{2,5}|[+-]\d+)"
     r"|(?P<zone>[a-z+-][^\s(]{0,40}))?(?P<year> \d{4})?(?: \(.*\))?)?\s*$"
+)
+_MIDNIGHT = re.compile(r"(?i)(?<![\d:])(0?0:00(:00(\.0+)?)?|12:00(:00)?\s*am)(?![\d:.])")
+_TIME_OF_DAY = re.compile(
+    r"(?i)([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d([.,]\d+)?)?\s*([ap](m|\.m\.))?\s*([a-z+-]\S*)?"
 )
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
@@ -78,6 +84,31 @@ def dates_to_seconds(dates: Any, source: str, remedy: str = "") -> Doubles:
     days = _days(pc.binary_join_element_wise(day, year, pa.scalar("", day.type)), source, remedy)
     local = days * _DAY + _clocks(hour, minute, second, half)
     return _in_utc(local, zone, source, remedy)[codes]
+
+
+def with_times_of_day(times: Doubles, clocks: Any, source: str) -> Doubles:
+    """Each midnight, moved on to the time of day that an Arrow column of text gives for it."""
+    rows = np.flatnonzero(np.isfinite(times) & np.asarray(pc.not_equal(clocks, "")))
+    rows = rows[times[rows] % _DAY == 0]
+    if not len(rows):
+        return times
+    # As one text, since a zone's offset depends on the day.
+    days = pa.array(times[rows].astype("datetime64[s]").astype("datetime64[D]")).cast(clocks.type)
+    joined = pc.binary_join_element_wise(days, clocks.take(rows), pa.scalar(" ", clocks.type))
+    times = times.copy()
+    times[rows] = dates_to_seconds(joined, source)
+    return times
+
+
+def is_time_of_day(text: str) -> bool:
+    return bool(_TIME_OF_DAY.fullmatch(text))
+
+
+def are_days(cells: Sequence[str]) -> bool:
+    """Whether these times are all midnights, as dates with no time of day are."""
+    numbers = np.array([math.nan, *map(number, cells)])
+    has_clock = any(":" in _MIDNIGHT.sub("", cell) for cell in cells)
+    return not (has_clock or (to_seconds(numbers) % _DAY > 0).any())
 
 
 def far_off(times: Doubles) -> Mask:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.cells import LABELS
-from lreap.io.columns.evidence import role_of_values
+from lreap.io.columns.evidence import are_times_of_day, role_of_values
 from lreap.io.columns.names import is_quantity, is_usual, plain, usual_columns
-from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, Roles
+from lreap.io.columns.roles import EVENTS, IF_EVENTS, RATINGS, TIME_OF_DAY, Roles
 from lreap.io.table import Table
 
 
@@ -43,7 +43,7 @@ def asked_columns(
     if len(chosen) < len(asked) or not chosen.keys() >= {*needed}:
         hint = f" {IF_EVENTS}" * (roles is RATINGS and "rating" not in chosen)
         raise LreapError(f"--columns does not give each role one column. Use {roles.remedy}.{hint}")
-    if roles is RATINGS and (others := sorted(chosen.keys() - {*roles.all})):
+    if roles is RATINGS and (others := sorted(chosen.keys() - {*roles.with_extra})):
         raise LreapError(f"Only events have the role {others[0]}. Pass --implicit.")
     if "session" in chosen:
         chosen.setdefault("user", chosen["session"])
@@ -58,6 +58,7 @@ def unwanted_roles(asked: Sequence[str]) -> set[str]:
 def _role_that_fits(table: Table, at: int) -> str:
     name, cells = table.label(at), table.sample(at)
     by_name = [*usual_columns([name], (*EVENTS.optional, "session", "visitor"))]
+    by_name = [TIME_OF_DAY] * are_times_of_day(cells) + by_name
     by_name += ["count"] * is_quantity(name) + ["id"] * is_usual(name, "event_id")
     # A column that is merely called `value` often holds ratings.
     by_name += ["value"] * (is_usual(name, "value") and plain(name) != "value")

@@ -5,10 +5,12 @@ from collections.abc import Container
 from lreap.data.origin import quoted
 from lreap.errors import LreapError
 from lreap.io.columns.asked import asked_columns, unwanted_roles
+from lreap.io.columns.clocks import time_of_day
 from lreap.io.columns.doubts import guesses, left_out, never_repeat
 from lreap.io.columns.evidence import (
     are_alike,
     are_dates,
+    are_times_of_day,
     are_usual_events,
     are_years,
     repeats,
@@ -24,7 +26,7 @@ from lreap.io.columns.names import (
     plain,
 )
 from lreap.io.columns.rivals import named_columns
-from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, Roles
+from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, TIME_OF_DAY, Roles
 from lreap.io.columns.statuses import STATUS, doubtful_statuses, status_columns
 from lreap.io.options import Options
 from lreap.io.table import Table
@@ -43,6 +45,12 @@ def choose_columns(
     if roles is EVENTS and STATUS not in decided:
         chosen |= status_columns(table, chosen)
         warnings += doubtful_statuses(table, chosen)
+    if TIME_OF_DAY not in decided:
+        clock, doubts = time_of_day(table, chosen)
+        chosen |= clock
+        warnings += doubts
+    elif TIME_OF_DAY in chosen and "time" not in chosen:
+        raise LreapError(f"{TIME_OF_DAY}= needs a column of dates. Name that too, with time=.")
     if options.columns is None:
         warnings += left_out(table, roles, chosen)
     return chosen, warnings
@@ -243,6 +251,8 @@ def _with_others(table: Table, chosen: dict[str, int], others: list[int]) -> dic
     found = dict(chosen)
     for at in others:
         cells = table.sample(at)
+        if are_times_of_day(cells):
+            continue
         role = role_of_values(cells)
         if table.header is None and role in found:
             raise LreapError(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lreap.io.cells import NO_VALUE, is_number, number
-from lreap.io.times import is_date
+from lreap.io.times import is_date, is_time_of_day
 
 _USUAL_EVENTS = re.compile(
     r"view|click|cart|basket|purchase|buy|order|transaction|^(pv|like|share|play|watch|fav)$", re.I
@@ -51,6 +51,11 @@ def are_years(name: str, cells: Sequence[str]) -> bool:
 
 def are_dates(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_date, cells[:200])) > len(cells[:200])
+
+
+def are_times_of_day(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells[:200] if cell.lower() not in NO_VALUE]
+    return sum(map(is_time_of_day, filled)) > 0.9 * len(filled)
 
 
 def are_usual_events(cells: Sequence[str]) -> bool:

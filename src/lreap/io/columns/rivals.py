@@ -4,13 +4,21 @@ from collections.abc import Callable
 from functools import cache
 
 from lreap.data.origin import quoted
-from lreap.io.columns.evidence import are_alike, is_filled, repeats, role_of_values, varies_within
+from lreap.io.columns.evidence import (
+    are_alike,
+    are_times_of_day,
+    is_filled,
+    repeats,
+    role_of_values,
+    varies_within,
+)
 from lreap.io.columns.names import (
     is_label,
     is_usual,
     likeliest,
     likeliest_fields,
     loosely_named,
+    named_as_times,
     other_ids,
     stands_in_for_user,
 )
@@ -48,6 +56,11 @@ def named_columns(
             offered = [*_item_ids(others, cells(labels[0]), cells), *labels]
         if role == "rating" and roles is EVENTS:  # of events, `fraud_score` is likelier no rating
             offered = [at for at in offered if _could_be_stars(header[at])]
+        if role == "time" and any(are_times_of_day(cells(at)) for at in offered):
+            # Beside `Time`, the date may be under any name.
+            dates = [at for at in named_as_times(header) if role_of_values(cells(at)) == "time"]
+            days = [at for at in offered if not are_times_of_day(cells(at))]
+            offered = days or dates or offered
         if len(offered) < 2:
             chosen |= zip([role], offered, strict=False)
             continue

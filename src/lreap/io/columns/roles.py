@@ -26,13 +26,19 @@ class Roles:
 
 
 _HOW = "by name or by position from 1"
-RATINGS = Roles(("user", "item", "rating"), f"--columns USER,ITEM,RATING[,TIME], {_HOW}", ("time",))
+TIME_OF_DAY = "time_of_day"
+RATINGS = Roles(
+    ("user", "item", "rating"),
+    f"--columns USER,ITEM,RATING[,TIME], {_HOW}",
+    ("time",),
+    extra=(TIME_OF_DAY,),
+)
 EVENTS = Roles(
     ("user", "item"),
     f"--columns USER,ITEM[,ROLE=COLUMN...], {_HOW}, where a ROLE is rating, time, event, count, "
     "session, value, id, label, visitor or status",
     ("rating", "time", "event", "count"),
-    extra=("session", "value", "id", "label", "visitor", "status"),
+    extra=("session", "value", "id", "label", "visitor", "status", TIME_OF_DAY),
 )
 PAIRS = Roles(("user", "item"), f"--columns USER,ITEM, {_HOW}", ignores_rest=True)
 ITEMS = Roles(("id",), "a header that calls them id and title", ("title",), ignores_rest=True)
