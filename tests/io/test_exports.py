@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -232,6 +233,17 @@ def test_a_session_of_minus_one_is_no_session():
 def test_the_reply_of_an_api(write, indent):
     reply = {"next": None, "results": [{"user": "a", "item": "x"}, {"user": "b", "item": "y"}]}
     assert pairs(write(json.dumps(reply, indent=indent), "a.json")) == [["a", "x"], ["b", "y"]]
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning:lreap")
+def test_merged_cells_read_as_in_a_saved_csv(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Orders"], ["order", "user", "item"], [1, "a", "x"], [1, None, "y"]):
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "a.xlsx")
+    assert pairs(tmp_path / "a.xlsx") == [["a", "x"], ["a", "y"]]
 
 
 def test_an_id_that_is_shielded_from_excel(write):

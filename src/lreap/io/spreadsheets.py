@@ -28,8 +28,11 @@ def sheet_as_csv(file: File, roles: tuple[str, ...]) -> tuple[str, str]:
     with open_bytes(file) as content:
         try:
             book = CalamineWorkbook.from_filelike(_prepared(file, io.BytesIO(content.read())))
+            # A merged range keeps its value in its first cell alone, as in a saved CSV.
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in book.sheet_names
             }
         except CalamineError as error:
