@@ -261,8 +261,9 @@ FIRST = 100, 0.5, A, B
         ([FIRST, (4_000, 0, A), FIRST], 4_100, 100),
     ],
 )
-def test_updates_keep_a_test_and_any_other_change_begins_one(stretches, first, count):
-    chosen = latest_period(lists_of(*stretches), None, None).chosen
+@pytest.mark.parametrize("fits", [True, False])
+def test_updates_keep_a_test_and_any_other_change_begins_one(stretches, first, count, fits):
+    chosen = latest_period(lists_of(*stretches, fits=fits), None, None).chosen
     assert (chosen.argmax(), chosen.sum()) == (first, count)
 
 

@@ -7,8 +7,10 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lreap
 from lreap.cli.main import main
 from lreap.server.access import Access
+from lreap.server.live.exporting import exported
 from lreap.server.live.store import Store
 from lreap.server.live.tokens import MOST_PLACES, Origin, Tokens
 from lreap.server.variants import variant_of
@@ -20,7 +22,7 @@ from tests.server.test_report import report
 from tests.server.test_store_facts import fitted
 
 pytestmark = pytest.mark.usefixtures("look_often")
-ORIGIN = Origin("challenger", 0.1, "0123456789ab", 1.7e9)
+ORIGIN = Origin("challenger", 0.1, "0123456789ab01234567", 1.7e9)
 USERS = [f"visitor-{at}" for at in range(30)]
 
 
@@ -77,7 +79,10 @@ def test_events_are_credited_to_their_list_and_place(start, database, tmp_path):
     assert post(other, *wrong, shown | {"request": "forged"})["uncredited"] == 4
     version = client.get("/model").json()["sha256"][:12]
     credited = [("champion", version, *facts) for facts in [(2, 0), (3, 0), (2, 1), (2, 0)]]
-    assert rows(database, "variant, model, place, fallback") == credited + [(None,) * 4] * 4
+    stored = rows(database, "variant, substr(model, 1, 12), place, fallback")
+    assert stored == credited + [(None,) * 4] * 4
+    assert known["model"] == report(database)["variants"]["champion"]["model"] == version
+    assert {*next(exported(Store(database)))["model"].dropna()} == {version}
     lists = rows(database, "list_id")
     assert lists[0] == lists[1] != lists[2]
     assert Store(database).drop_impressions(4e9) == 2
@@ -116,7 +121,7 @@ def test_users_keep_their_variant_while_either_file_is_replaced(model_file, sqli
             assert ("only-here" in listed) == (variant == "challenger")
             post(other, {"user": user, "item": "i1", "rating": 3, "request": reply["request"]})
             assert "i1" not in [entry["item"] for entry in list_of(client, user)["items"]]
-        assert {*rows(sqlite, "user_id, variant, model")} == before
+        assert {*rows(sqlite, "user_id, variant, substr(model, 1, 12)")} == before
         assert {*rows(sqlite, "share")} == {(0.5,)}
 
         shutil.copy(challenger, model_file)
@@ -147,6 +152,31 @@ def test_only_the_main_key_opens_the_dashboard_and_a_password_opens_nothing_else
     assert status(headers={"Authorization": "Basic a"}) == 401
     assert status("/dashboard?goal=nothing", auth=("", "main")) == 422
     assert start().get("/dashboard").status_code == 409
+
+
+def run_on(store, paths, kinds):
+    """Each user is shown a list. Those of a variant in `kinds` also send that kind."""
+    with client_of(paths[0], Access(), store, paths[1], 0.5) as client:
+        for user in range(100):
+            reply = list_of(client, f"visitor-{user}")
+            facts = {"user": f"visitor-{user}", "item": reply["items"][0]["item"]}
+            sent = ["impression", *kinds.get(reply["variant"], [])]
+            post(client, *(facts | {"event": kind, "request": reply["request"]} for kind in sent))
+    found = report(store)
+    return found["winner"], sum(own["impressions"] for own in found["variants"].values())
+
+
+@pytest.mark.parametrize("replaced", [[0, 1], [0]])
+def test_new_fits_begin_a_test_and_their_updates_do_not(model_file, sqlite, tmp_path, replaced):
+    paths = model_file, tmp_path / "new.lreap"
+    fitted(("x", "i1", 5, 1)).save(paths[1])
+    assert run_on(sqlite, paths, {"challenger": ["click"]}) == ("challenger", 100)
+    for at in replaced:
+        fitted((f"y{at}", f"i{at + 2}", 5, 1)).save(paths[at])
+    assert run_on(sqlite, paths, {}) == (None, 100)
+    for done, path in enumerate(reversed(paths), 2):
+        lreap.load(path).update([("z", "i1", 5, 2)]).save(path)
+        assert run_on(sqlite, paths, {}) == (None, 100 * done)
 
 
 def test_a_second_test_after_a_promotion_has_none_of_the_first(model_file, database, tmp_path):

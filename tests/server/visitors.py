@@ -29,10 +29,11 @@ def daily_samples(rng, users, share, lift, days=28):
         yield [Sample(*(sums[arm] for sums in so_far)) for arm in arms]
 
 
-def lists_of(*stretches):
+def lists_of(*stretches, fits=True):
     """Each is a count of lists, their share, and the (version, written) of each variant.
 
-    A list is served each second, and every other one in a test is the challenger's.
+    A list is served each second, and every other one in a test is the challenger's. A
+    version's first letter is its fit.
     """
     rows = [
         (bool(share and at % 2), share, *files[bool(share and at % 2)])
@@ -40,7 +41,7 @@ def lists_of(*stretches):
         for at in range(count)
     ]
     lists = pd.DataFrame(rows, columns=["is_challenger", "share", "model", "model_time"])
-    return lists.assign(time=lists.index)
+    return lists.assign(time=lists.index, fit=lists["model"].str[0] if fits else "")
 
 
 def fill(location, lists, users, lift=0.2, share=0.5, days=28):

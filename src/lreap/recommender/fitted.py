@@ -17,6 +17,7 @@ from lreap.ranking.audience.crowd import Crowd
 from lreap.ranking.model import Model
 from lreap.ranking.query import Query
 from lreap.recommender.user_table import UserTable
+from lreap.storage import crc32
 from lreap.training.algorithm import Algorithm
 
 if TYPE_CHECKING:
@@ -25,6 +26,13 @@ if TYPE_CHECKING:
 
 NO_FOLDER = "Its users are in a folder of histories."
 GIVE_FOLDER = "Give that with --histories, or histories=."
+# The key in `provenance` that a fit and all its updates have in common.
+FIT = "fit"
+
+
+def fit_name(facts: object, arrays: Mapping[str, Array]) -> str:
+    """A checksum and no random name, so that equal fits give equal files."""
+    return f"{crc32([facts], arrays):08x}"
 
 
 class Apart(NamedTuple):

@@ -21,7 +21,7 @@ from lreap.ranking.fitting import fit_model
 from lreap.ranking.training_set import TrainingSet
 from lreap.recommender.attributes import with_users
 from lreap.recommender.editions import with_edition
-from lreap.recommender.fitted import Fitted
+from lreap.recommender.fitted import FIT, Fitted, fit_name
 from lreap.recommender.items import with_catalogue
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
@@ -95,7 +95,8 @@ def fit(
             loop = partial(_trained, client, checkpoint)
             algorithm, model = fit_model(algorithm, sample, run, interest, loop)
         fitted = with_users(Fitted(algorithm, sample, named, model, provenance), attributes, run)
-    fitted = replace(fitted, log=replace(data, kinds=sample.kinds))
+    provenance[FIT] = fit_name(algorithm.settings(), fitted.model.arrays())
+    fitted = replace(fitted, log=replace(data, kinds=sample.kinds), provenance=provenance)
     return Recommender(kept_in(folder, fitted) if folder else fitted)
 
 

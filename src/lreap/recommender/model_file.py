@@ -1,6 +1,7 @@
 """The model file: one safetensors file, which holds no code. docs/model-file.md has its layout."""
 
 import logging
+import re
 import shlex
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,7 @@ from lreap.errors import ModelFileError
 from lreap.ranking.fitting import Fitting, with_lists
 from lreap.ranking.model import Model, stored_features
 from lreap.ranking.rating_model import BY_USER, RatingModel
-from lreap.recommender.fitted import Apart, Fitted
+from lreap.recommender.fitted import FIT, Apart, Fitted, fit_name
 from lreap.recommender.migrations import FIRST_WITH_RANKER, FORMAT, migrate
 from lreap.recommender.user_table import UserTable
 from lreap.storage import PathLike, StoredArrays, as_json, nested, reading_arrays, write_arrays
@@ -70,6 +71,10 @@ def read_model(path: PathLike, algorithm_named: Callable[[str], Algorithm]) -> F
         if not all(isinstance(title, str) for title in titles.values()):
             raise ModelFileError("a title is not text")
         provenance = dict(header["provenance"].items())
+        if FIT not in provenance:
+            provenance[FIT] = fit_name(header["settings"], arrays)
+        if not re.fullmatch("[0-9a-f]{8}", provenance[FIT]):
+            raise ModelFileError("the name of its fit is not a checksum")
         shape = len(data.users), len(data.items)
         if header["version"] >= FIRST_WITH_RANKER:
             model = Model.load(stored, algorithm, shape, data.catalogue)

@@ -199,7 +199,7 @@ def _scored(visit: Visit, items: Any, scores: Any, is_default: bool = False) -> 
         "items": [{"item": item, "score": score, "title": title(item)} for item, score in pairs],
         "request": visit.tokens.issued(visit.origin, visit.user, names, is_default),
         "variant": visit.origin.variant,
-        "model": visit.origin.model,
+        "model": visit.served.version,
     }
     if is_default:
         result["fallback"] = True

@@ -17,12 +17,13 @@ from lreap.arrays import UNKNOWN, Mask
 from lreap.errors import ModelFileError
 from lreap.recommender.estimators import algorithm_named
 from lreap.recommender.explanations import has_neighbourhoods
-from lreap.recommender.fitted import Fitted
+from lreap.recommender.fitted import FIT, Fitted
 from lreap.recommender.model_file import read_model, with_histories
 from lreap.recommender.recommender import Recommender
 from lreap.server.answers import Description, Item
 from lreap.server.batches import Batches
 from lreap.server.description import described
+from lreap.server.live.changes import VERSION_DIGITS
 from lreap.server.search import Index
 
 _ITEMS_A_NEIGHBOURHOOD = 3
@@ -95,7 +96,12 @@ class Served:
 
     @property
     def version(self) -> str:
-        return self.sha256[:12]
+        return self.sha256[:VERSION_DIGITS]
+
+    @property
+    def version_and_fit(self) -> str:
+        """What a store keeps, so that a report can tell an update from another model."""
+        return self.version + str(self.fitted.provenance[FIT])
 
     def item(self, item: str) -> Item:
         return {"item": item, "title": self.fitted.titles.get(item)}

@@ -66,5 +66,5 @@ class Variants:
         share = 0 if user is None else self.share
         variant = variant_of(user or "", share) if share else CHAMPION
         served, histories = await self.watchers[variant].current([] if user is None else [user])
-        origin = Origin(variant, share, served.version, served.written)
+        origin = Origin(variant, share, served.version_and_fit, served.written)
         return Visit(served, user, histories[0] if histories else None, origin, self.tokens)

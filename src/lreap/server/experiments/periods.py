@@ -1,6 +1,6 @@
 """Which lists belong to the latest test, told from their shares and their models' versions.
 
-A version changes at every update, so a new one alone does not begin a test.
+A version changes at every update, so a new one alone does not begin a test. A new fit does.
 """
 
 from itertools import pairwise
@@ -90,32 +90,39 @@ def _new_champions(champion: pd.DataFrame, challengers: pd.DataFrame) -> dict[in
     # Two copies of one file may be updated alike. The champion's is then written first.
     is_promoted = versions["model_time"] >= versions["model"].map(tried_since).astype(float)
     returns = dict.fromkeys(versions.index[versions["model"].duplicated()], "after a step back")
-    return returns | dict.fromkeys(
-        versions.index[1:][is_promoted.to_numpy()[1:]], "after a promotion"
-    )
+    promotions = dict.fromkeys(versions.index[1:][is_promoted.to_numpy()[1:]], "after a promotion")
+    return dict.fromkeys(_new_fits(versions), "after a change of champion") | returns | promotions
 
 
 def _new_challengers(champion: pd.DataFrame, versions: pd.DataFrame) -> dict[int, str]:
-    """An update writes the champion and then the challenger, so the champion tells it apart.
+    """Where both variants come from one fit, the fit does not tell an update from a change.
 
-    It is no update if the champion beside it is a file that is older than the last challenger's
+    An update writes the champion and then the challenger, so the champion does. It is no
+    update if the champion beside it is a file that is older than the last challenger's
     first list, or is a copy of that challenger.
     """
-    starts = {}
+    changes = [*_new_fits(versions), *versions.index[versions["model"].duplicated()]]
     limits = np.append(champion.index.searchsorted(versions.index[1:]), len(champion))
     written = champion["model_time"].to_numpy()
     models = champion["model"].to_numpy()
-    lasts = versions[["time", "model"]].iloc[:-1].itertuples(index=False)
-    for position, (first, end), (served, model) in zip(
+    fits = champion["fit"].to_numpy()
+    lasts = versions[["time", "model", "fit"]].iloc[:-1].itertuples(index=False)
+    for position, (first, end), (served, model, fit) in zip(
         versions.index[1:], pairwise(limits), lasts, strict=True
     ):
         # Any list of the champion's will do, but the first few may come before a worker's switch.
         middle = (first + end) // 2
-        if 0 < first < end:
+        if 0 < first < end and fits[middle] == fit:
             is_unchanged = models[middle] == models[first - 1] and written[middle] <= served
             if is_unchanged or models[middle] == model:
-                starts[position] = "after a change of challenger"
-    return starts
+                changes.append(position)
+    return dict.fromkeys(changes, "after a change of challenger")
+
+
+def _new_fits(versions: pd.DataFrame) -> list[int]:
+    """The positions of the versions that are no updates of the ones before them."""
+    fits = versions["fit"].to_numpy()
+    return [*versions.index[1:][fits[1:] != fits[:-1]]]
 
 
 def _switches(lists: pd.DataFrame) -> pd.DataFrame:

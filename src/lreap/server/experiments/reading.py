@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sql
 
 from lreap.arrays import Array
+from lreap.server.live.changes import VERSION_DIGITS
 from lreap.server.live.database import Cursor, Database
 from lreap.server.live.tables import CHANGES, IS_UNTALLIED, LISTS
 from lreap.server.live.tallies import LIST_KEY, ORIGIN_FIELDS, SHOWN
@@ -31,7 +32,7 @@ _SEPARATOR = "\n"
 class Traffic(NamedTuple):
     """`list` is a position in `lists`, or -1. A place is 0 if unknown. Users and items are keys.
 
-    lists: unit, time, is_challenger, share, model, model_time, fallback; in the order of serving.
+    lists: unit, time, is_challenger, share, model, fit, model_time, fallback; as they were served.
     impressions: list, place, item, count; of the kind `impression`, if they are credited.
     events: list, place, item, user, time, count, value, kind; all the others.
     """
@@ -99,6 +100,8 @@ def _decoded(origins: pa.DictionaryArray) -> pd.DataFrame:
     rows = [json.loads(text) for text in origins.dictionary.to_pylist()]
     types = {"share": float, "model": object, "model_time": float, "fallback": bool}
     distinct = pd.DataFrame(rows, columns=[*ORIGIN_FIELDS]).astype(types)
+    distinct["fit"] = distinct["model"].str[VERSION_DIGITS:]
+    distinct["model"] = distinct["model"].str[:VERSION_DIGITS]
     distinct["is_challenger"] = distinct.pop("variant") == CHALLENGER
     return distinct.take(np.asarray(origins.indices)).reset_index(drop=True)
 

@@ -14,6 +14,9 @@ ERASING = ("retract", "remove", "forget")
 # The store does these to its own events at once, and keeps them to do to a model's.
 EDITS = (*ERASING, "merge")
 
+# A credit's `model` is this many digits of its file's hash, and then the name of its fit, if known.
+VERSION_DIGITS = 12
+
 
 class Credit(NamedTuple):
     """The list that an event answers. `unit_key` is the hash of whoever was given it."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from lreap.server.live.changes import VERSION_DIGITS
 from lreap.server.live.store import Store
 
 # In the order of `statements.EXPORTED`. A block of empty cells must have its column's type too.
@@ -23,4 +24,5 @@ _TYPES = {
 def exported(store: Store) -> Iterator[pd.DataFrame]:
     """In blocks, the oldest first. An empty store gives one with no rows."""
     for rows in store.exported():
-        yield pd.DataFrame(rows, columns=[*_TYPES], dtype=object).astype(_TYPES)
+        events = pd.DataFrame(rows, columns=[*_TYPES], dtype=object).astype(_TYPES)
+        yield events.assign(model=events["model"].str[:VERSION_DIGITS])

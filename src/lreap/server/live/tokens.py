@@ -17,8 +17,8 @@ VARIANTS = CHAMPION, CHALLENGER = "champion", "challenger"
 # A token has a checksum of the item at each of this many places.
 MOST_PLACES = 100
 _SIGNATURE_BYTES = 12
-# The marks, the share, the model's version and time, and the list's id and time.
-_HEAD = struct.Struct("<Bf6sIqI")
+# The marks, the share, the model's version, fit and time, and the list's id and time.
+_HEAD = struct.Struct("<Bf10sIqI")
 _IS_CHALLENGER, _IS_FALLBACK, _IS_FOR_ANYONE, _IS_CUT = 1, 2, 4, 8
 
 
