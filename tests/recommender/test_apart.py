@@ -1,6 +1,7 @@
 """Models whose users are in a folder of histories, on one machine."""
 
 import shutil
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -8,6 +9,9 @@ from safetensors.numpy import load_file
 
 import lreap
 from lreap import LreapError
+from lreap.recommender.apart import saving, without_folder
+from lreap.recommender.model_file import _write
+from lreap.recommender.recommender import parts_of
 from tests.ranking.logs import LOGS, fit, items
 
 NEW = pd.DataFrame({"user": ["newcomer"], "item": ["a1"], "time": [1.8e9], "event": ["view"]})
@@ -99,12 +103,50 @@ def test_until_an_update_is_saved_the_old_state_stands(whole):
     assert {*lreap.load("m.lreap", "h").users} == {*whole.users}
 
 
-def test_a_loaded_model_outlives_an_update_but_its_file_is_then_refused(whole):
-    old = lreap.load("m.lreap", "h")
-    lreap.load("m.lreap", "h").update(forget=["secret-u13"]).save("new.lreap")
-    assert items(old.recommend("secret-u13")) == items(whole.recommend("secret-u13"))
-    with pytest.raises(LreapError, match="do not belong together"):
-        lreap.load("m.lreap", "h")
+def holders(folder, user):
+    """Every file is read, also those that are kept for older models."""
+    parts = [path for path in folder.iterdir() if "part-" in path.name]
+    found = [path for path in parts if user in {*pd.read_parquet(path)["user"]}]
+    return found + [path for path in folder.iterdir() if f'{user}"'.encode() in path.read_bytes()]
+
+
+def test_older_model_files_keep_their_users_but_for_the_forgotten(whole, tmp_path):
+    (tmp_path / "later").mkdir()
+    shutil.copy("m.lreap", "m.lreap~")
+    loaded = lreap.load("m.lreap", "h")
+    loaded.update(NEW, forget=["secret-u13"]).update(forget=["secret-quiet"]).save("later/n.lreap")
+    lreap.load("later/n.lreap", "h").update(forget=["secret-u7"]).save("later/n.lreap")
+    assert items(loaded.recommend("secret-u13")) == items(whole.recommend("secret-u13"))
+    gone = {"secret-u13", "secret-quiet", "secret-u7"}
+    assert not [path for user in gone for path in holders(tmp_path / "h", user)]
+    for path in ("m.lreap", "m.lreap~"):
+        old = lreap.load(path, "h")
+        assert {*pd.concat(old.recommend_all())["user"]} == {*whole.users} - gone
+        pd.testing.assert_frame_equal(old.recommend("secret-u1"), loaded.recommend("secret-u1"))
+    # As Parquet, the folder is the last model's.
+    events = len(parts_of(lreap.load("later/n.lreap", "h")).stored_histories.whole())
+    assert len(pd.read_parquet("h")) == events
+
+
+def test_an_older_file_can_be_updated_and_a_deleted_one_frees_its_files(whole, tmp_path):
+    lreap.load("m.lreap", "h").update(NEW).save("new.lreap")
+    lreap.load("m.lreap", "h").update(NEW.assign(user="other")).save("m.lreap")
+    assert {*lreap.load("new.lreap", "h").users} == {*whole.users, "newcomer"}
+    (tmp_path / "new.lreap").unlink()
+    lreap.load("m.lreap", "h").save("m.lreap")
+    assert not holders(tmp_path / "h", "newcomer")
+    assert not [*(tmp_path / "h").glob("*.kept")]
+
+
+def test_a_user_is_erased_even_if_the_update_is_killed_before_it_tidies(whole, tmp_path):
+    new = parts_of(lreap.load("m.lreap", "h").update(forget=["secret-u13"]))
+    with suppress(KeyboardInterrupt), saving(new, "new.lreap"):
+        _write(without_folder(new), "new.lreap")
+        raise KeyboardInterrupt
+    assert holders(tmp_path / "h", "secret-u13")
+    lreap.load("new.lreap", "h").update(NEW).save("new.lreap")
+    assert not holders(tmp_path / "h", "secret-u13")
+    assert "secret-u1" in lreap.load("m.lreap", "h").users
 
 
 def test_another_fit_cannot_take_a_folder_over(whole):

@@ -1,5 +1,7 @@
 """Serving a model whose users are in a folder of histories."""
 
+import shutil
+
 import httpx
 
 import lreap
@@ -29,3 +31,21 @@ def test_a_server_looks_users_up_and_folds_the_store_into_the_folder(tmp_path):
         assert first not in listed("u1")
     assert first in lreap.load(path, folder).ratings_of("u1")["item"].tolist()
     assert "Traceback" not in log.read_text()
+
+
+def test_a_promoted_copy_and_its_original_are_both_updated_and_start_again(tmp_path):
+    path, new, folder = tmp_path / "m.lreap", tmp_path / "new.lreap", tmp_path / "h"
+    fit(shop_log(), lreap.LREAP(ranker_lists=0, steps=2), histories=folder).save(new)
+    shutil.copy(new, path)
+    log = tmp_path / "log"
+    flags = "--histories", folder, "--store", tmp_path / "live.db", "--update-every", "0.5s"
+    with (
+        running_server(log, "serve", path, *flags, "--challenger", new, "--share", "0.5") as server,
+        httpx.Client(base_url=server.url, trust_env=False) as client,
+    ):
+        event = {"user": "newcomer", "item": "a1", "event": "purchase"}
+        assert client.post("/feedback", json={"events": [event]}).is_success
+        wait_for(lambda: log.read_text().count("Switched") >= 2 or "failed" in log.read_text())
+    assert "failed" not in log.read_text()
+    for each in (path, new):
+        assert lreap.load(each, folder).ratings_of("newcomer")["item"].tolist() == ["a1"]

@@ -89,8 +89,10 @@ def command(
         old = load(model_file, histories)
         parts_of(old).require_users()
         if (apart := parts_of(old).apart) and apart.folder:
+            from lreap.recommender.siblings import tidy
+
             # A killed update may have left files, and among them those of a forgotten user.
-            apart.folder.sweep(apart.manifest)
+            tidy(apart.folder, apart.manifest, model_file)
         reading["implicit"] |= parts_of(old).log.implicit
         ratings = None if source is None else read(source, reading)
         items, data = None, parts_of(old).log
@@ -130,8 +132,6 @@ def command(
             log.info("%s has all of the store's changes already.", model_file)
             return
         new.save(output)
-    if histories is not None and output.resolve() != model_file.resolve():
-        log.info("The histories now go with %s, and no longer with %s.", output, model_file)
     log.info(
         f"Updated in {time.monotonic() - start:.1f} s, from {len(old.users):,} users and "
         f"{len(old.items):,} items to {len(new.users):,} and {len(new.items):,}. Wrote %s.",

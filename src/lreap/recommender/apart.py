@@ -1,6 +1,6 @@
 """Models whose users are kept apart, in a folder of histories."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,14 @@ import safetensors.numpy
 
 from lreap.data.log import outline_of
 from lreap.data.vocabulary import Vocabulary
-from lreap.errors import LreapError, ModelFileError
+from lreap.errors import LreapError
 from lreap.io.histories.folder import Folder, Manifest
 from lreap.io.histories.lookup import StoredUsers
 from lreap.io.histories.writing import write_log
 from lreap.recommender.fitted import Apart, Fitted
+from lreap.recommender.siblings import forget_in_siblings, stored_manifest, tidy, write_attributes
 from lreap.recommender.user_table import UserTable
-from lreap.storage import PathLike, StoredArrays, read_header
+from lreap.storage import PathLike, StoredArrays
 from lreap.training.algorithm import Algorithm
 
 
@@ -40,17 +41,37 @@ def kept_in(folder: Folder, fitted: Fitted, old: Fitted | None = None) -> Fitted
         manifest = write_log(
             log, folder, len(old.apart.manifest.parts) if old and old.apart else None
         )
-    attributes = None
-    if fitted.attributes:
-        content = safetensors.numpy.save(fitted.attributes.arrays())
-        attributes = folder.write("_users", ".safetensors", content)
+    attributes = write_attributes(folder, fitted.attributes) if fitted.attributes else None
     manifest = Manifest(manifest.parts, attributes)
-    return replace(
+    new = replace(
         fitted,
         log=outline_of(log, StoredUsers(folder, manifest)),
         model=fitted.model.without_users(),
-        apart=Apart(manifest, folder, is_update=old is not None),
     )
+    if not (old and old.apart):
+        return replace(new, apart=Apart(manifest, folder, is_new_fit=True))
+    forgotten = _absent(old.apart.forgotten | _lost(old, new), new)
+    return replace(new, apart=Apart(manifest, folder, source=old.apart.source, forgotten=forgotten))
+
+
+def _lost(old: Fitted, new: Fitted) -> set[str]:
+    """The users who no longer have events, or no longer have attributes."""
+    before, after = old.log.users, new.log.users
+    assert isinstance(before, StoredUsers)
+    assert isinstance(after, StoredUsers)
+    lost = _described(old) - _described(new)
+    for number, part in enumerate(before.manifest.parts):
+        if part != after.manifest.parts[number]:
+            lost |= {*before.of_part(number)} - {*after.of_part(number)}
+    return lost
+
+
+def _absent(users: Set[str], fitted: Fitted) -> frozenset[str]:
+    return frozenset(user for user in users - _described(fitted) if user not in fitted.log.users)
+
+
+def _described(fitted: Fitted) -> set[str]:
+    return {*fitted.attributes.table.items} if fitted.attributes else set()
 
 
 def without_folder(fitted: Fitted) -> Fitted:
@@ -62,9 +83,10 @@ def without_folder(fitted: Fitted) -> Fitted:
 def with_folder(fitted: Fitted, locations: Sequence[PathLike], path: PathLike) -> Fitted:
     """The model of the file at `path`, with whichever of the folders is its own."""
     assert fitted.apart
-    manifest = fitted.apart.manifest
+    stored_as = fitted.apart.manifest
     folders = [Folder(location) for location in locations]
-    folder = next((each for each in folders if each.has_all(manifest)), folders[0])
+    folder = next((each for each in folders if each.has_all(each.resolved(stored_as))), folders[0])
+    manifest = folder.resolved(stored_as)
     folder.require(manifest, path)
     users = StoredUsers(folder, manifest)
     users.hold_files()
@@ -73,7 +95,8 @@ def with_folder(fitted: Fitted, locations: Sequence[PathLike], path: PathLike) -
         stored = StoredArrays(safetensors.numpy.load(folder.read(manifest.attributes)))
         attributes = UserTable.load(stored, fitted.model)
     log = replace(fitted.log, users=users)
-    return replace(fitted, log=log, attributes=attributes, apart=Apart(manifest, folder))
+    apart = Apart(manifest, folder, source=Path(path).absolute())
+    return replace(fitted, log=log, attributes=attributes, apart=apart)
 
 
 def folder_of(fitted: Fitted) -> Folder:
@@ -93,15 +116,16 @@ def changed(old: Fitted, change: Callable[[Fitted], Fitted]) -> Fitted:
 def saving(fitted: Fitted, path: PathLike) -> Iterator[None]:
     """Around the write of the model file. Until it is done, the folder has both states."""
     assert fitted.apart
-    manifest, folder, is_update = fitted.apart
+    manifest, folder, is_new_fit, source, forgotten = fitted.apart
     if folder is None:
         yield
         return
     folder.require(manifest, "This model")
-    if not is_update and folder.has_more(manifest):
+    if is_new_fit and folder.has_more(manifest):
         refuse_other_histories(folder, path)
+    forget_in_siblings(folder, forgotten, path, source)
     yield
-    folder.sweep(manifest)
+    tidy(folder, manifest, path)
 
 
 def refuse_other_histories(folder: Folder, path: PathLike) -> None:
@@ -114,8 +138,5 @@ def refuse_other_histories(folder: Folder, path: PathLike) -> None:
 
 
 def _is_owner(path: PathLike, folder: Folder) -> bool:
-    try:
-        header = read_header(Path(path))
-        return folder.has_all(Manifest.from_json(header["histories"]))
-    except (ModelFileError, KeyError, TypeError):
-        return False
+    manifest = stored_manifest(path)
+    return manifest is not None and folder.has_all(folder.resolved(manifest))

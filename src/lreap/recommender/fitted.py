@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -38,12 +39,15 @@ def fit_name(facts: object, arrays: Mapping[str, Array]) -> str:
 class Apart(NamedTuple):
     """The files that hold a model's users, and their `folder` if it was given.
 
-    An update's files take the place of those that it began from, whatever file it is saved to.
+    `source` is the file that it was loaded from. `forgotten` are the users whom updates have
+    removed since. Saving removes them from the folder's other models too.
     """
 
     manifest: "Manifest"
     folder: "Folder | None" = None
-    is_update: bool = False
+    is_new_fit: bool = False
+    source: Path | None = None
+    forgotten: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

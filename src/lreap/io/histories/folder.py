@@ -5,13 +5,15 @@ so the one atomic write of that file moves both from the old state to the new.
 """
 
 import hashlib
+import json
 import os
 import re
 import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import fsspec
 import pyarrow as pa
@@ -25,7 +27,10 @@ from lreap.storage import PathLike
 _FILE = re.compile(r"part-\d{5}-[0-9a-f]{16}\.parquet|_users-[0-9a-f]{16}\.safetensors")
 _DRAFT = re.compile(r"\.lreap-[0-9a-f]{12}")
 # It is there once a model that needs the folder has been saved.
-_IN_USE = "_lreap"
+_NOTES = "_lreap"
+# Ends the name of a file that only other models than the last one need. Whoever reads the folder
+# as Parquet then finds each event once.
+_KEPT = ".kept"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,10 @@ class Manifest:
     @property
     def names(self) -> set[str]:
         return {*(part.name for part in self.parts), *filter(None, [self.attributes])}
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(" ".join(sorted(self.names)).encode()).hexdigest()[:16]
 
     def total(self, count: str) -> int:
         """The `users`, `pairs` or `events` of all parts."""
@@ -54,6 +63,16 @@ class Manifest:
         return manifest
 
 
+class Notes(NamedTuple):
+    """The directories that hold a folder's model files, and `substitutes` by a manifest's key.
+
+    A substitute has the same users but for those who have been forgotten since.
+    """
+
+    places: set[Path]
+    substitutes: dict[str, Manifest]
+
+
 def file_system(location: PathLike) -> tuple[Any, str]:
     """The file system of a path or a URL, and the path within it."""
     try:
@@ -61,6 +80,15 @@ def file_system(location: PathLike) -> tuple[Any, str]:
     except (ImportError, ValueError) as error:
         raise LreapError(f"Cannot open {without_secrets(location)}: {error}") from error
     return found
+
+
+def _kept(name: str) -> str:
+    return f"_{name}{_KEPT}"
+
+
+def _name_of(file: str) -> str:
+    is_kept = file.startswith("_") and file.endswith(_KEPT)
+    return file[1:].removesuffix(_KEPT) if is_kept else file
 
 
 class Folder:
@@ -76,7 +104,7 @@ class Folder:
             self._system.makedirs(self._root, exist_ok=True)
         # Such as `.DS_Store`. They are left alone.
         names = (name for name in self._sizes() if not name.startswith("."))
-        others = sorted(name for name in names if not (_FILE.fullmatch(name) or name == _IN_USE))
+        others = sorted(name for name in names if not (_FILE.fullmatch(name) or name == _NOTES))
         if others:
             raise LreapError(
                 f"{self.name} holds {others[0][:60]!r}, which is not a file of histories. Give "
@@ -85,7 +113,7 @@ class Folder:
 
     @property
     def is_in_use(self) -> bool:
-        return _IN_USE in self._sizes()
+        return _NOTES in self._sizes()
 
     def has_all(self, manifest: Manifest) -> bool:
         sizes = self._sizes()
@@ -93,7 +121,33 @@ class Folder:
         return is_whole and manifest.names <= sizes.keys()
 
     def has_more(self, manifest: Manifest) -> bool:
-        return bool(self._others(manifest.names))
+        return any(_FILE.fullmatch(name) for name in self._listing().keys() - manifest.names)
+
+    def notes(self) -> Notes:
+        content = self.read(_NOTES) if self.is_in_use else b""
+        if not content:
+            return Notes(set(), {})
+        try:
+            stored = json.loads(content)
+            places = {Path(self._base, place).resolve() for place in stored["places"]}
+            substitutes = stored["substitutes"].items()
+            return Notes(places, {key: Manifest.from_json(each) for key, each in substitutes})
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ModelFileError(f"{_NOTES} in {self.name} is damaged. Delete it.") from error
+
+    def write_notes(self, notes: Notes) -> None:
+        # Relative, so that a folder can be moved or copied together with its models.
+        places = sorted(os.path.relpath(place, self._base) for place in notes.places)
+        substitutes = {key: each.as_json() for key, each in notes.substitutes.items()}
+        stored = {"places": places, "substitutes": substitutes}
+        with self._reporting("write to"):
+            self._put(_NOTES, json.dumps(stored, sort_keys=True).encode())
+
+    def resolved(self, manifest: Manifest) -> Manifest:
+        """The files that serve a model whose file has this manifest."""
+        if self.has_all(manifest):
+            return manifest
+        return self.notes().substitutes.get(manifest.key, manifest)
 
     def require(self, manifest: Manifest, model: PathLike) -> None:
         if not self._sizes():
@@ -101,8 +155,8 @@ class Folder:
         if not self.has_all(manifest):
             raise ModelFileError(
                 f"{model} and the histories in {self.name} do not belong together. The folder is "
-                "another model's, has been updated since, or has lost a file. Use the model that "
-                "was last written with it."
+                "another model's, was updated while this file was elsewhere, or has lost a file. "
+                "Use the model that was last written with it."
             )
 
     def write_part(self, number: int, table: Any) -> Part:
@@ -114,42 +168,50 @@ class Folder:
         name = f"{prefix}-{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
         path = self._path(name)
         with self._reporting("write to"):
-            if self._system.exists(path) and self._system.size(path) == len(content):
-                return name
-            draft = self._path(f".lreap-{secrets.token_hex(6)}")
-            with self._system.open(draft, "wb") as file:
-                file.write(content)
-                if self._is_local:
-                    file.flush()
-                    os.fsync(file.fileno())
-            self._system.mv(draft, path)
+            if not (self._system.exists(path) and self._system.size(path) == len(content)):
+                self._put(name, content)
         return name
+
+    def _put(self, name: str, content: bytes) -> None:
+        draft = self._path(f".lreap-{secrets.token_hex(6)}")
+        with self._system.open(draft, "wb") as file:
+            file.write(content)
+            if self._is_local:
+                file.flush()
+                os.fsync(file.fileno())
+        self._system.mv(draft, self._path(name))
 
     def read(self, name: str) -> bytes:
         with self._reporting("read"):
-            return bytes(self._system.cat_file(self._path(name)))
+            return bytes(self._system.cat_file(self._found(name)))
 
     def opened(self, name: str) -> Any:
         """A file to read parts of. A local one is mapped, and so outlives an update's sweep."""
         with self._reporting("read"):
             if not self._is_local:
-                return self._system.open(self._path(name), cache_type="none")
-            with pa.memory_map(self._path(name)) as file:
+                return self._system.open(self._found(name), cache_type="none")
+            with pa.memory_map(self._found(name)) as file:
                 return pa.BufferReader(file.read_buffer())
 
-    def sweep(self, manifest: Manifest) -> None:
-        """Delete what a saved model does not need: replaced files, and those of a killed job."""
-        drafts = filter(_DRAFT.fullmatch, self._sizes())
+    def sweep(self, manifest: Manifest, kept: Collection[str]) -> None:
+        """Delete all but a saved model's files, and those that are `kept` for other models."""
+        listing = self._listing()
+        own = manifest.names
         with self._reporting("tidy"):
-            if not self.is_in_use:
-                self._system.pipe_file(self._path(_IN_USE), b"")
-            for name in [*self._others(manifest.names), *drafts]:
-                self._system.rm_file(self._path(name))
-
-    def _others(self, names: Collection[str]) -> list[str]:
-        return [name for name in self._sizes() if _FILE.fullmatch(name) and name not in names]
+            for file in listing:
+                name = _name_of(file)
+                wanted = name if name in own else _kept(name) if name in kept else None
+                if file == wanted or not (_FILE.fullmatch(name) or _DRAFT.fullmatch(name)):
+                    continue
+                if wanted:
+                    self._system.mv(self._path(file), self._path(wanted))
+                else:
+                    self._system.rm_file(self._path(file))
 
     def _sizes(self) -> dict[str, int]:
+        return {_name_of(file): size for file, size in self._listing().items()}
+
+    def _listing(self) -> dict[str, int]:
         with self._reporting("read"):
             self._system.invalidate_cache(self._root)
             if not self._system.isdir(self._root):
@@ -159,6 +221,14 @@ class Folder:
 
     def _path(self, name: str) -> str:
         return f"{self._root.rstrip('/')}/{name}"
+
+    def _found(self, name: str) -> str:
+        kept = self._path(_kept(name))
+        return kept if self._system.exists(kept) else self._path(name)
+
+    @property
+    def _base(self) -> Path:
+        return Path(self._root if self._is_local else "/").resolve()
 
     @property
     def _is_local(self) -> bool:
