@@ -1,6 +1,7 @@
 import pytest
 
-from lreap import LreapError, UnknownIdError
+from lreap import LREAP, LreapError, UnknownIdError, load
+from tests.ranking.logs import fit, shop_log
 from tests.recommender.test_lists import history
 
 
@@ -56,3 +57,15 @@ def test_unknown_ids_are_named(lreap_model):
 def test_other_models_say_that_they_have_no_neighbourhoods(bias_model):
     with pytest.raises(LreapError, match="needs an LREAP model, and this one is bias"):
         bias_model.neighbourhoods()
+
+
+@pytest.mark.parametrize(
+    ("column", "verb"), [("order_id", "bought"), ("quantity", "bought"), ("plays", "tried")]
+)
+def test_an_order_log_needs_no_kinds_to_say_bought(tmp_path, column, verb):
+    log = shop_log()[["user", "item"]].drop_duplicates()
+    log[column] = log["user"] if column == "order_id" else 1
+    model = fit(log, LREAP(ranker_lists=0, steps=2))
+    model.update([("newcomer", "a1")]).save(tmp_path / "m.lreap")
+    reasons = load(tmp_path / "m.lreap").recommend("u1", reasons=True)["reason"]
+    assert {each.split()[2] for each in reasons if each.startswith("Because")} == {verb}

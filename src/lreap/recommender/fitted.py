@@ -29,6 +29,8 @@ NO_FOLDER = "Its users are in a folder of histories."
 GIVE_FOLDER = "Give that with --histories, or histories=."
 # The key in `provenance` that a fit and all its updates have in common.
 FIT = "fit"
+# The key that is there if events of no kind are purchases.
+PURCHASES = "purchases"
 
 
 def fit_name(facts: object, arrays: Mapping[str, Array]) -> str:

@@ -13,6 +13,7 @@ from lreap.data.vocabulary import as_text
 from lreap.data.weights import with_fitted_weights, with_given_weights
 from lreap.errors import LreapError
 from lreap.io.catalogue import read_catalogue
+from lreap.io.columns.names import are_purchases
 from lreap.io.diagnostics import note_few_ratings
 from lreap.io.reading import read_ratings
 from lreap.io.titles import read_titles, titles_with
@@ -21,7 +22,7 @@ from lreap.ranking.fitting import fit_model
 from lreap.ranking.training_set import TrainingSet
 from lreap.recommender.attributes import with_users
 from lreap.recommender.editions import with_edition
-from lreap.recommender.fitted import FIT, Fitted, fit_name
+from lreap.recommender.fitted import FIT, PURCHASES, Fitted, fit_name
 from lreap.recommender.items import with_catalogue
 from lreap.recommender.recommender import Recommender
 from lreap.storage import PathLike
@@ -77,6 +78,8 @@ def fit(
         _note_faults(data)
     catalogue = None if items is None else read_catalogue(items, data.items)
     provenance = with_edition({}, catalogue, data) if catalogue else {}
+    if data.origin and are_purchases(data.origin.columns):
+        provenance[PURCHASES] = True
     data = with_catalogue(data, catalogue)
     attributes = data.attributes if users is None else read_users(users, data.users)
     data = replace(data, attributes=None)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from lreap.arrays import UNKNOWN
-from lreap.data.kinds import Kinds, is_purchase
+from lreap.data.kinds import is_purchase
 from lreap.data.matrix import RatingMatrix
 from lreap.data.views import LIKED
 from lreap.ranking.query import Query
 from lreap.ranking.reasons import Cause, Reason
+from lreap.recommender.fitted import PURCHASES, Fitted
 
 PEERS = "Popular with people like you"
 PINNED = "Pinned to this list"
@@ -28,38 +29,42 @@ _VERBS = {
 _BASKET = 1.5
 
 
-def sentence(reason: Reason, person: Query, kinds: Kinds, name: str) -> str:
+def sentence(reason: Reason, person: Query, fitted: Fitted, name: str) -> str:
     """`name` is what the item behind the reason is called, if there is one."""
     if reason.entry == UNKNOWN:
         return reason.cause.value
     if person.in_cart[reason.entry]:
         return f"Goes with {name}"
     history = person.histories
-    if reason.cause == Cause.SEQUENCE and _verb(history, reason.entry, kinds) in ("tried", "liked"):
+    if reason.cause == Cause.SEQUENCE and _verb(history, reason.entry, fitted) in (
+        "tried",
+        "liked",
+    ):
         return f"Often follows {name}"
     if reason.cause == Cause.SEQUENCE:
-        return f"Often follows {name}, which you {_verb(history, reason.entry, kinds)}"
+        return f"Often follows {name}, which you {_verb(history, reason.entry, fitted)}"
     if reason.cause == Cause.HABIT:
-        return _habit(history, reason.entry, kinds)
-    return f"Because you {_verb(history, reason.entry, kinds)} {name}"
+        return _habit(history, reason.entry, fitted)
+    return f"Because you {_verb(history, reason.entry, fitted)} {name}"
 
 
-def _verb(history: RatingMatrix, entry: int, kinds: Kinds) -> str:
+def _verb(history: RatingMatrix, entry: int, fitted: Fitted) -> str:
     """By the entry's stars, or else its weightiest kind."""
     if history.starred is None or history.starred[entry]:
         return "liked" if history.values[entry] >= LIKED else "tried"
     events = history.pair_events().of_entries(slice(entry, entry + 1))
-    if events.codes is None or events.weights is None:
-        return "tried"
-    code = events.codes[events.weights.argmax()]
-    kind = kinds.names[code] if code < len(kinds.names) else ""
-    if is_purchase(kind):
+    code = 0
+    if events.codes is not None and events.weights is not None:
+        code = events.codes[events.weights.argmax()]
+    names = fitted.log.kinds.names
+    kind = names[code] if code < len(names) else ""
+    if is_purchase(kind) or (not code and PURCHASES in fitted.provenance):
         return "bought"
     return next((verb for word, verb in _VERBS.items() if word in kind), "tried")
 
 
-def _habit(history: RatingMatrix, entry: int, kinds: Kinds) -> str:
-    verb = _verb(history, entry, kinds)
+def _habit(history: RatingMatrix, entry: int, fitted: Fitted) -> str:
+    verb = _verb(history, entry, fitted)
     everything = history.pair_events()
     if everything.times is None:
         return f"You {verb} this before"

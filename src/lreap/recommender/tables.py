@@ -63,7 +63,7 @@ def reason_columns(
         for item, reason, by_peers in zip(listed.tolist(), reasons, lifted, strict=True):
             cause = None if reason.entry == UNKNOWN else names[history.indices[reason.entry]]
             title = fitted.titles.get(cause) or cause if cause else ""
-            words = sentence(reason, person, fitted.log.kinds, title)
+            words = sentence(reason, person, fitted, title)
             if by_peers and cause is None:
                 words = PEERS
             if controls.pins and item in controls.pins.items:

@@ -1,7 +1,7 @@
 """What people call their columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 
@@ -160,6 +160,17 @@ def names_an_id(name: str) -> bool:
 
 def is_quantity(name: str) -> bool:
     return bool(_QUANTITY.fullmatch(plain(name)[:99]))
+
+
+def are_purchases(columns: Mapping[str, str]) -> bool:
+    """Whether a log with these columns, by role, has no kinds, and orders, quantities or money."""
+    order = plain(columns.get("session", ""))
+    money = plain(columns.get("value", ""))
+    # A cart may be left unpaid, and a bare `value` may be anything.
+    has_orders = order in _ORDERS and not order.startswith("cart")
+    has_money = money not in ("", "value", "amount", "eventvalue")
+    has_signs = has_orders or has_money or is_quantity(columns.get("count", ""))
+    return has_signs and not columns.keys() & {"event", "label"}
 
 
 def is_visit(name: str) -> bool:

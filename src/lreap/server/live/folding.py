@@ -114,7 +114,9 @@ class Refit:
         self._read_at = time.time()
         self._number, changes = self._store.all_after(0)
         changes = Names(self._store.key, data.users, data.items).restored(changes)
-        self.data = _with_changes(data, changes, self._store, self._read_at)
+        both = _with_changes(data, changes, self._store, self._read_at)
+        # The names of its columns tell the fit whether these are purchases.
+        self.data = replace(both, origin=data.origin)
         self._items = [change for change in changes if change.kind == "item"]
         log.info("Read %s change(s) from %s.", f"{len(changes):,}", self._store.name)
 
