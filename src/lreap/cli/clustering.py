@@ -55,6 +55,7 @@ def cluster_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option(
         "--cluster",
         metavar="ADDRESS",
+        is_eager=True,  # since what -o names depends on it
         help="Work on the Dask cluster with this scheduler, such as tcp://host:8786. "
         "local starts one on this machine.",
     )

@@ -100,7 +100,7 @@ def command(
 
     from lreap.io.titles import read_titles, titles_with
     from lreap.recommender.estimators import algorithm_named
-    from lreap.recommender.fitting import fit, refuse_checkpoint
+    from lreap.recommender.fitting import fit
     from lreap.recommender.recommender import in_memory
     from lreap.recommender.settings_file import read_settings
     from lreap.storage import locked
@@ -116,9 +116,8 @@ def command(
     if histories is not None:
         from lreap.recommender.apart import folder_for, refuse_other_histories
 
-        refuse_checkpoint(checkpoint, cluster.address is not None)
         options.refuse_within(histories, output, checkpoint, store)
-        folder = folder_for(algorithm, histories)
+        folder = folder_for(algorithm, histories, checkpoint, cluster.address is not None)
         # For the whole fit, or an update of the old model would tidy away the new one's files.
         click.get_current_context().with_resource(locked(output))
         refuse_other_histories(folder, output)
@@ -152,7 +151,7 @@ def command(
             checkpoint=checkpoint,
             progress=progress,
             client=client,
-            histories=histories,
+            histories=folder,
         )
         if refit and store is not None:
             model = in_memory(

@@ -101,7 +101,8 @@ def _check_output(
     if name is None or name == "-":
         return None
     path = Path(name)
-    is_folder = "://" in name or not path.suffix or path.is_dir()
+    is_by_workers = path.suffix == ".parquet" and context.params.get("cluster")
+    is_folder = "://" in name or not path.suffix or path.is_dir() or is_by_workers
     if is_folder and _TO_TABLE in context.meta and context.params.get("histories"):
         return FolderOutput(name)
     if path.is_dir():

@@ -170,8 +170,6 @@ def command(
     if candidates and (clashes := list(filter(_was_given, _NOT_FOR_CANDIDATES))):
         flag = "--" + clashes[0].replace("_", "-")
         raise click.UsageError(f"--candidates ranks every item given, so leave out {flag}.")
-    if histories and cluster.address and isinstance(output, Path) and output.suffix == ".parquet":
-        output = FolderOutput(str(output))
     if isinstance(output, FolderOutput):
         if not (everyone and histories):
             raise click.UsageError("Only --all writes a folder. End -o in .csv, .tsv or .parquet.")

@@ -1,11 +1,13 @@
 """Events that came by two ways, such as a live store and an export, and must count once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from lreap.arrays import UNKNOWN, Mask
 from lreap.data.histories import Histories
-from lreap.data.log import EventLog, appended, taken
+from lreap.data.log import EventLog, appended, merged, select, taken
 
 
 def already_in(new: EventLog, old: EventLog, by_fields: bool = True) -> Mask:
@@ -48,3 +50,12 @@ def _matched(table: pd.DataFrame, ours: Mask, theirs: Mask) -> Mask:
         equal = sides[0].merge(sides[1], on=[*names, "nth"])
         matched[equal[["index_x", "index_y"]].to_numpy()] = True
     return matched
+
+
+def amended(log: EventLog, more: EventLog | None, forget: Sequence[str]) -> EventLog:
+    """With those of `more` events that it lacks, and without the users to forget."""
+    if more is not None:
+        log = merged(log, taken(more, ~already_in(more, log, by_fields=False)))
+    if forget:
+        log = select(log, ~np.isin(log.rows, log.users.positions(forget)))
+    return log

@@ -20,8 +20,20 @@ from lreap.storage import PathLike, StoredArrays
 from lreap.training.algorithm import Algorithm
 
 
-def folder_for(algorithm: Algorithm, location: PathLike) -> Folder:
-    """The folder for a new fit, made if need be."""
+def folder_for(
+    algorithm: Algorithm,
+    location: PathLike | Folder,
+    checkpoint: PathLike | None,
+    has_cluster: bool,
+) -> Folder:
+    """The folder for a new fit, made if need be. One that came from here is ready as it is."""
+    if isinstance(location, Folder):
+        return location
+    if checkpoint is not None and has_cluster:
+        raise LreapError(
+            "A checkpoint holds every user's weights, which --histories keeps on the cluster. "
+            "Leave out --checkpoint."
+        )
     if not algorithm.sharded:
         raise LreapError(
             f"Only LREAP and its presets keep their histories in a folder, and {algorithm.name} "

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lreap.data.log import EventLog
 from lreap.data.vocabulary import as_text
 from lreap.data.weights import with_fitted_weights, with_given_weights
-from lreap.errors import LreapError
 from lreap.io.catalogue import read_catalogue
 from lreap.io.columns.names import are_purchases
 from lreap.io.diagnostics import note_few_ratings
@@ -33,6 +32,9 @@ from lreap.training.scorer import Scorer
 from lreap.training.threads import Threads, thread_pool
 from lreap.training.trainer import Progress, Run
 
+if TYPE_CHECKING:
+    from lreap.io.histories.folder import Folder
+
 log = logging.getLogger(__name__)
 
 
@@ -51,7 +53,7 @@ def fit(
     checkpoint: PathLike | None = None,
     progress: Progress | None = None,
     client: Any = None,
-    histories: PathLike | None = None,
+    histories: "PathLike | Folder | None" = None,
 ) -> Recommender:
     """What `Estimator.fit` does, but the checkpoint stays for the caller to delete."""
     if checkpoint is not None:
@@ -67,8 +69,7 @@ def fit(
     if histories is not None:
         from lreap.recommender.apart import folder_for, kept_in
 
-        refuse_checkpoint(checkpoint, client is not None)
-        folder = folder_for(algorithm, histories)
+        folder = folder_for(algorithm, histories, checkpoint, client is not None)
     if folder and client is not None:
         from lreap.recommender.spread import fit_spread, read_into
 
@@ -101,15 +102,6 @@ def fit(
     provenance[FIT] = fit_name(algorithm.settings(), fitted.model.arrays())
     fitted = replace(fitted, log=replace(data, kinds=sample.kinds), provenance=provenance)
     return Recommender(kept_in(folder, fitted) if folder else fitted)
-
-
-def refuse_checkpoint(checkpoint: PathLike | None, has_cluster: bool) -> None:
-    """For a fit with a folder of histories."""
-    if checkpoint is not None and has_cluster:
-        raise LreapError(
-            "A checkpoint holds every user's weights, which --histories keeps on the cluster. "
-            "Leave out --checkpoint."
-        )
 
 
 def _pool_of(client: Any) -> Callable[[int], Threads]:

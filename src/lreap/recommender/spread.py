@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from distributed import Client
 
-from lreap.arrays import UNKNOWN
 from lreap.cluster.partitions import DaskPartitions
 from lreap.cluster.shards import replacement_wait
 from lreap.cluster.training import train_partitions
-from lreap.data.log import EventLog, appended, merged, outline_of, select, taken
-from lreap.data.overlap import already_in
+from lreap.data.log import EventLog, appended, outline_of, select
+from lreap.data.overlap import amended
 from lreap.data.vocabulary import Vocabulary
 from lreap.data.weights import with_fitted_weights
 from lreap.errors import LreapError
@@ -117,14 +116,11 @@ def rewritten(outline: EventLog, more: EventLog | None, forget: list[str], now: 
     if more is not None:
         if more.times is None:
             more = replace(more, times=np.full(len(more), now))
-        new = {number: own for number, own in enumerate(by_part(more, len(parts))) if len(own)}
+        for number, own in enumerate(by_part(more, len(parts))):
+            if len(own):
+                new[number] = select(own, np.ones(len(own), np.bool_))
     for number in sorted(touched | new.keys()):
-        log = histories.of_parts([number])
-        if number in new:
-            own = select(new[number], np.ones(len(new[number]), np.bool_))
-            log = merged(log, taken(own, ~already_in(own, log, by_fields=False)))
-        gone = log.users.positions(forget)
-        log = taken(log, ~np.isin(log.rows, gone[gone != UNKNOWN]))
+        log = amended(histories.of_parts([number]), new.get(number), forget)
         parts[number] = users.folder.write_part(number, table_of(log))
     manifest = Manifest(tuple(parts))
     if not manifest.total("events"):

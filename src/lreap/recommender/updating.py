@@ -4,12 +4,10 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from lreap.arrays import UNKNOWN
 from lreap.data.catalogue import NO_CATALOGUE, Catalogue
-from lreap.data.log import EventLog, merged, select, taken
-from lreap.data.overlap import already_in
+from lreap.data.log import EventLog
+from lreap.data.overlap import amended
 from lreap.data.weights import with_fitted_weights
 from lreap.errors import LreapError
 from lreap.ranking.fitting import update_model
@@ -167,12 +165,7 @@ def _checked(data: EventLog, new: Any, forget: list[str]) -> EventLog | None:
 
 
 def _changed(data: EventLog, new: Any, forget: list[str]) -> EventLog:
-    more = _checked(data, new, forget)
-    if more is not None:
-        data = merged(data, taken(more, ~already_in(more, data, by_fields=False)))
-    if forget:
-        kept = ~np.isin(data.rows, data.users.positions(forget))
-        if not kept.any():
-            raise LreapError("That would forget every user. Delete the model file instead.")
-        data = select(data, kept)
+    data = amended(data, _checked(data, new, forget), forget)
+    if not len(data):
+        raise LreapError("That would forget every user. Delete the model file instead.")
     return data

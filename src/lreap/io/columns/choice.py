@@ -8,6 +8,8 @@ from lreap.io.columns.asked import asked_columns, unwanted_roles
 from lreap.io.columns.clocks import time_of_day
 from lreap.io.columns.doubts import guesses, left_out, never_repeat
 from lreap.io.columns.evidence import (
+    FEWEST_ROWS,
+    SAMPLE_ROWS,
     are_alike,
     are_dates,
     are_times_of_day,
@@ -31,8 +33,6 @@ from lreap.io.columns.statuses import STATUS, doubtful_statuses, status_columns
 from lreap.io.options import Options
 from lreap.io.table import Table
 
-# The rows in which an id that never repeats is no chance.
-_ENOUGH = 5
 _RESHAPE = "To reshape it, pass --query 'SELECT ... AS user, ... AS item FROM data'."
 
 
@@ -164,7 +164,7 @@ def _completed(
 def _moves_with(table: Table, at: int, user: int) -> bool:
     """Whether a column is another name for the user."""
     users = table.sample(user)
-    return repeats(users) >= _ENOUGH and are_alike(table.sample(at), users)
+    return repeats(users) >= FEWEST_ROWS and are_alike(table.sample(at), users)
 
 
 def _by_place(
@@ -239,10 +239,10 @@ def _holds(table: Table, at: int | None, role: str) -> bool:
 
 def _could_be_user(table: Table, chosen: dict[str, int]) -> bool:
     """Some user has several rows, or some item has. Else the column only describes the item."""
-    name, cells = table.label(chosen["user"]), table.sample(chosen["user"], 10_000)
+    name, cells = table.label(chosen["user"]), table.sample(chosen["user"], SAMPLE_ROWS)
     if any(is_usual(name, role) for role in ("item", "rating", "time")) or are_years(name, cells):
         return False
-    enough = is_usual(name, "id") or len(cells) >= _ENOUGH
+    enough = is_usual(name, "id") or len(cells) >= FEWEST_ROWS
     return not (enough and is_label(table.label(chosen["item"])) and never_repeat(table, chosen))
 
 

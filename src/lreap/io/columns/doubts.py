@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lreap.data.origin import quoted
 from lreap.io.cells import has_digit, is_number
-from lreap.io.columns.evidence import repeats, role_of_values
+from lreap.io.columns.evidence import FEWEST_ROWS, SAMPLE_ROWS, repeats, role_of_values
 from lreap.io.columns.names import (
     is_usual,
     likeliest,
@@ -14,10 +14,6 @@ from lreap.io.columns.names import (
 )
 from lreap.io.columns.roles import EVENTS, IF_EVENTS, IF_ONE_PERSON, RATINGS, Roles
 from lreap.io.table import Table
-
-_ROWS = 10_000
-# The rows in which an id that never repeats is no chance.
-_ENOUGH = 5
 
 
 def guesses(
@@ -29,7 +25,7 @@ def guesses(
     has_rivals = roles is EVENTS and "item" not in named and table.width > len({*chosen.values()})
     if table.warnings and not has_rivals:  # they already show the header that was taken
         return
-    if "user" not in named and len(table.sample(0)) >= _ENOUGH and never_repeat(table, chosen):
+    if "user" not in named and len(table.sample(0)) >= FEWEST_ROWS and never_repeat(table, chosen):
         taken = f"took {quoted(table.label(chosen['user']))} for the user"
         yield f"{table.source}: {taken}, but neither it nor an item repeats. {IF_ONE_PERSON}"
     if roles is RATINGS and _is_passed_over(table, chosen):
@@ -62,7 +58,7 @@ def left_out(table: Table, roles: Roles, chosen: dict[str, int]) -> Iterator[str
 
 
 def never_repeat(table: Table, chosen: dict[str, int]) -> bool:
-    return not any(repeats(table.sample(chosen[role], _ROWS)) for role in ("user", "item"))
+    return not any(repeats(table.sample(chosen[role], SAMPLE_ROWS)) for role in ("user", "item"))
 
 
 def _has_no_id_name(table: Table, chosen: dict[str, int]) -> bool:

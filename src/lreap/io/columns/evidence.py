@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from lreap.io.cells import NO_VALUE, is_number, number
 from lreap.io.times import is_date, is_time_of_day
 
+# The first rows, by which a column is judged.
+SAMPLE_ROWS = 10_000
+# In fewer rows than this, an id may never repeat by chance.
+FEWEST_ROWS = 5
+# In fewer repeats than this, a value may stay the same by chance.
+FEWEST_REPEATS = 10
 _USUAL_EVENTS = re.compile(
     r"view|click|cart|basket|purchase|buy|order|transaction|^(pv|like|share|play|watch|fav)$", re.I
 )

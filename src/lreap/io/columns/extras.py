@@ -7,6 +7,8 @@ from functools import cache
 from lreap.io.amounts import is_amount
 from lreap.io.cells import LABELS, NO_VALUE, number
 from lreap.io.columns.evidence import (
+    FEWEST_REPEATS,
+    SAMPLE_ROWS,
     are_alike,
     are_usual_events,
     is_filled,
@@ -16,9 +18,6 @@ from lreap.io.columns.evidence import (
 from lreap.io.columns.names import is_quantity, is_visit, likeliest, plain
 from lreap.io.table import Table
 
-_ROWS = 10_000
-# In fewer rows than this, a column may be constant by chance.
-_ENOUGH = 10
 _ORDER_NUMBER = re.compile(r"#\d+")
 
 
@@ -55,7 +54,7 @@ class _Sample:
     def __init__(self, table: Table, chosen: dict[str, int]) -> None:
         self.header = table.header or []
         self.chosen = chosen
-        self.cells: Callable[[int], list[str]] = cache(lambda at: table.sample(at, _ROWS))
+        self.cells: Callable[[int], list[str]] = cache(lambda at: table.sample(at, SAMPLE_ROWS))
 
     def named(self, role: str) -> list[int]:
         """The free columns with this role's names, which may end a dotted one."""
@@ -72,7 +71,7 @@ class _Sample:
         return [cell for cell in self.cells(at) if cell.lower() not in NO_VALUE]
 
     def is_constant(self, at: int) -> bool:
-        return len(self.cells(at)) >= _ENOUGH and len({*self.cells(at)}) == 1
+        return len(self.cells(at)) >= FEWEST_REPEATS and len({*self.cells(at)}) == 1
 
     def holds_numbers(self, at: int) -> bool:
         filled = self.filled(at)[:200]
@@ -143,7 +142,7 @@ def _ids(sample: _Sample) -> Iterator[int]:
 def _names_sessions(sample: _Sample, cells: list[str]) -> bool:
     """As an order's id does, be it on each of its lines or on the first alone."""
     sessions = sample.of("session")
-    return repeats(sessions) >= _ENOUGH and are_alike(cells, sessions)
+    return repeats(sessions) >= FEWEST_REPEATS and are_alike(cells, sessions)
 
 
 def _could_name_events(sample: _Sample, at: int) -> bool:
@@ -155,7 +154,7 @@ def _could_name_events(sample: _Sample, at: int) -> bool:
     if not repeats(cells):
         return True
     others = [sample.of(role) for role in ("item", "user", "event") if role in sample.chosen]
-    if len(cells) >= _ENOUGH and any(are_alike(cells, other) for other in others):
+    if len(cells) >= FEWEST_REPEATS and any(are_alike(cells, other) for other in others):
         return False
     if not is_bare or not sample.chosen.keys() & {"time", "event"}:
         return True

@@ -5,6 +5,8 @@ from functools import cache
 
 from lreap.data.origin import quoted
 from lreap.io.columns.evidence import (
+    FEWEST_REPEATS,
+    SAMPLE_ROWS,
     are_alike,
     are_times_of_day,
     is_filled,
@@ -25,10 +27,6 @@ from lreap.io.columns.names import (
 from lreap.io.columns.roles import EVENTS, Roles
 from lreap.io.table import Table
 
-_ROWS = 10_000
-# A value that is the same in fewer repeats of an id than this may be so by chance.
-_ENOUGH = 10
-
 _Cells = Callable[[int], list[str]]
 
 
@@ -37,7 +35,7 @@ def named_columns(
 ) -> tuple[dict[str, int], list[str]]:
     """A column for each role that some name suggests, and a warning for each that is in doubt."""
     header = table.header or []
-    cells: _Cells = cache(lambda at: table.sample(at, _ROWS))
+    cells: _Cells = cache(lambda at: table.sample(at, SAMPLE_ROWS))
     chosen = dict(given or {})
     warnings = []
     for role in roles.all:
@@ -97,7 +95,7 @@ def _without_false_ids(header: list[str], offered: list[int], cells: _Cells) -> 
     offered = _narrowed(offered, cells, any)
     titles = [cells(at) for at in offered if is_label(header[at])]
     ids = [at for at in offered if not is_label(header[at])]
-    if not titles or repeats(titles[0]) < _ENOUGH:
+    if not titles or repeats(titles[0]) < FEWEST_REPEATS:
         return offered
     # An item is seldom renamed, so there are hardly more titles than ids.
     sound = _narrowed(ids, cells, lambda values: 2 * len({*values}) > len({*titles[0]}))
@@ -127,7 +125,7 @@ def _best_id(
     offered = sorted(offered, key=lambda at: is_label(header[at]))
     filled = _narrowed(offered, cells, is_filled)
     left = [at for at in filled if is_label(header[at]) == is_label(header[filled[0]])]
-    if len(cells(left[0])) >= _ENOUGH:
+    if len(cells(left[0])) >= FEWEST_REPEATS:
         left = _narrowed(left, cells, lambda values: 0 < repeats(values) < len(values) - 1)
     best, *rivals = left
     if best != offered[0]:
@@ -148,7 +146,7 @@ def _best_value(
     doubted = []
     for key in keys:
         varying = [at for at in left if varies_within(cells(at), key)] or left
-        if repeats(key) >= _ENOUGH:
+        if repeats(key) >= FEWEST_REPEATS:
             left = varying
         elif left[0] not in varying:
             doubted += varying

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 
 from lreap.data.origin import quoted
 from lreap.io.cells import LABELS
+from lreap.io.columns.evidence import FEWEST_REPEATS, SAMPLE_ROWS
 from lreap.io.columns.names import plain
 from lreap.io.table import Table
 from lreap.io.times import is_date
 
 STATUS = "status"
-_ROWS = 10_000
-# In fewer repeats than this, all of a user's orders may have fallen through by chance.
-_REPEATS = 10
 
 _ORDER = (
     "order|sales?|purchase|transaction|invoice|booking|financial|payment|charge|post"
@@ -71,7 +69,7 @@ def doubtful_statuses(table: Table, chosen: dict[str, int]) -> Iterator[str]:
     """Warnings of columns that have such words, but may be about something else."""
     for at, name in _free_columns(table, chosen):
         if plain(name).endswith(STATUS) or _FLAG.fullmatch(_last_part(name)):
-            words = {failure_in(name, cell) for cell in {*table.sample(at, _ROWS)}}
+            words = {failure_in(name, cell) for cell in {*table.sample(at, SAMPLE_ROWS)}}
             for word in sorted(filter(None, words))[:1]:
                 ids = f"{chosen.get('user', 0) + 1},{chosen['item'] + 1}"
                 yield (
@@ -89,7 +87,7 @@ def _free_columns(table: Table, chosen: dict[str, int]) -> Iterator[tuple[int, s
 def _is_of_orders(table: Table, chosen: dict[str, int], at: int) -> bool:
     """A book is returned too, a course is failed, and a subscription or a series is cancelled."""
     name = table.label(at)
-    cells = table.sample(at, _ROWS)
+    cells = table.sample(at, SAMPLE_ROWS)
     fallen = {cell for cell in {*cells} if failure_in(name, cell)}
     if not fallen:
         return True
@@ -106,13 +104,13 @@ def _follows(table: Table, chosen: dict[str, int], role: str, fell: list[bool]) 
     """Whether some users or items have it in all of their many orders, and the others in none."""
     if role not in chosen:
         return False
-    keys = table.sample(chosen[role], _ROWS)
+    keys = table.sample(chosen[role], SAMPLE_ROWS)
     when = chosen.get("session", chosen.get("time"))
-    orders = range(len(keys)) if when is None else table.sample(when, _ROWS)
+    orders = range(len(keys)) if when is None else table.sample(when, SAMPLE_ROWS)
     fallen = {(key, order) for key, order, own in zip(keys, orders, fell, strict=True) if own}
     owners = {key for key, _ in fallen}
     varies = any(key in owners for key, own in zip(keys, fell, strict=True) if not own)
-    return not varies and len(fallen) - len(owners) >= _REPEATS
+    return not varies and len(fallen) - len(owners) >= FEWEST_REPEATS
 
 
 def _is_set(cell: str) -> bool:
