@@ -21,14 +21,14 @@ FEWEST_LISTS = 40
 # With fewer than this, held-out users share the quirks of the others, so the network counts less.
 TRUSTED_LISTS = 700
 # The share of the users who are held out, and how often their lists are checked.
-HELD_OUT = 0.15
+HELD_OUT = 0.08
 CHECKS = 6
 # Lists in a step, and passes over them all, within these numbers of steps.
 BATCH = 32
 EPOCHS = 3
 FEWEST_STEPS, MOST_STEPS = 300, 6_000
-RATE = 0.01
-AVERAGING = 0.95
+RATE = 0.004
+AVERAGING = 0.99
 # The linear term's penalty, against the layers'.
 LINEAR_PENALTY = 0.3
 # The most lists to judge by, to find the inputs' range from, and to weigh the features on.

@@ -38,6 +38,8 @@ from lreap.training.trainer import Run
 # A small log gives few lists in a window, and so up to this many are used.
 MOST_WINDOWS = 3
 WINDOW_EVENTS = 500_000
+# A basket gives one list for all its events, so a log of baskets is small up to a larger size.
+BASKET_WINDOW_EVENTS = 1_200_000
 # For `ever`, sources are fitted again to about this many events in all, and at least once.
 HOLD_OUT_EVENTS = 250_000
 # One list for so many events or so many users, within these bounds.
@@ -187,7 +189,9 @@ class _Folds:
     def _windows(self) -> None:
         """A small log has few users and few changes of fashion in one window, and so uses more."""
         log = self._labeller.log
-        windows = int(np.clip(WINDOW_EVENTS // len(log), 1, MOST_WINDOWS))
+        has_baskets = BasketSource.name in self._ranker.sources
+        events = BASKET_WINDOW_EVENTS if has_baskets else WINDOW_EVENTS
+        windows = int(np.clip(events // len(log), 1, MOST_WINDOWS))
         count = self._count // (windows * SLICES)
         for back in range(windows):
             slices = self._labeller.slices(back)
@@ -204,7 +208,7 @@ class _Folds:
                 ranker = self._with_trend_at(ranker, start) if at else ranker
                 batches = self._labeller.following(start, end, horizon, count)
                 self._add(ranker, batches, SOON, {SOON: SOON, NEXT: NEXT})
-                if BasketSource.name in ranker.sources:
+                if has_baskets:
                     carts = self._labeller.carts(start, end, count // 2)
                     self._add(ranker, carts, NEXT, {CART: NEXT})
 
