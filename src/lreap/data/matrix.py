@@ -25,6 +25,16 @@ def runs(starts: Array, indptr: Offsets) -> Offsets:
     return places
 
 
+def by_row_and_time(rows: Array, times: Doubles) -> Offsets:
+    """The order of events whose `rows` ascend, with ties in any order. It beats `np.lexsort`."""
+    order = times.argsort()
+    if not len(rows) or rows[0] == rows[-1]:
+        return order
+    # NumPy sorts narrow integers by radix.
+    narrow = rows.astype(np.min_scalar_type(rows[-1]))
+    return order[narrow[order].argsort(kind="stable")]
+
+
 class Counts(Protocol):
     """What defaults and scalings need of a matrix, which may be spread over a cluster."""
 

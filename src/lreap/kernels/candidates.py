@@ -183,6 +183,7 @@ def linked_scores(
     n_items = len(starts) - 1
     out = np.zeros((len(pulls), weights.shape[1], *items.shape), np.float32)
     places = np.zeros(n_items, np.int32)
+    hits = np.empty(items.shape[1] + 1, np.uint64)
     for row in range(len(items)):
         for place in range(items.shape[1]):
             if 0 <= items[row, place] < n_items:
@@ -193,12 +194,19 @@ def linked_scores(
                 pulled |= pulls[way, entry] != 0
             if not pulled or source >= n_items:
                 continue
+            # Links to candidates are gathered first, since a branch on each would be mispredicted.
+            count = 0
             for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
-                place = places[np.uint32(targets[link])]
-                if place:
-                    for way in range(len(pulls)):
-                        for at in range(weights.shape[1]):
-                            out[way, at, row, place - 1] += pulls[way, entry] * weights[link, at]
+                hits[count] = link
+                count = min(count + (places[np.uint32(targets[link])] != 0), len(hits) - 1)
+            for way in range(len(pulls)):
+                pull = pulls[way, entry]
+                for at in range(weights.shape[1] if pull else 0):
+                    sums = out[way, at, row]
+                    for hit in range(count):
+                        link = hits[hit]
+                        place = places[np.uint32(targets[link])] - 1
+                        sums[np.uint32(place)] += pull * weights[link, at]
         for place in range(items.shape[1]):
             if 0 <= items[row, place] < n_items:
                 places[items[row, place]] = 0

@@ -64,9 +64,10 @@ def _priority_sample(weights: Array, random: np.random.Generator) -> tuple[Array
 
     A row with fewer places of any weight is filled up with ones that stand for none.
     """
-    weights = np.pad(weights, [(0, 0), (0, max(KEPT + 1 - weights.shape[1], 0))])
+    if weights.shape[1] <= KEPT:
+        weights = np.pad(weights, [(0, 0), (0, KEPT + 1 - weights.shape[1])])
     priorities = weights / (1 - random.random(weights.shape))
-    order = np.argsort(-priorities, axis=1, kind="stable")[:, : KEPT + 1]
+    order = np.argsort(-priorities, axis=1)[:, : KEPT + 1]
     bars = np.take_along_axis(priorities, order[:, -1:], axis=1)
     weights = np.take_along_axis(weights, order[:, :-1], axis=1)
     stands_for = np.maximum(bars / np.maximum(weights, 1e-9), 1)

@@ -7,6 +7,7 @@ events that its sources may learn from.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,19 @@ class Batch(NamedTuple):
     query: Query
     users: Array
     labels: dict[str, RatingMatrix]
+
+    def blocks(self, most: int) -> list["Batch"]:
+        """Its rows, in batches of about one size."""
+        size = len(self.users)
+        cuts = np.linspace(0, size, -(-size // most) + 1).astype(int).tolist()
+        return [
+            Batch(
+                self.query.between(first, last),
+                self.users[first:last],
+                {horizon: each.slice_rows(first, last) for horizon, each in self.labels.items()},
+            )
+            for first, last in pairwise(cuts)
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ Weights: TypeAlias = dict[str, Floats]
 FEWEST_LISTS = 40
 # With fewer than this, held-out users share the quirks of the others, so the network counts less.
 TRUSTED_LISTS = 700
-# The share of the users who are held out, and how often their lists are checked.
-HELD_OUT = 0.08
+# This many users are held out, within these shares of all. Their lists are checked so often.
+HELD_OUT, HELD_OUT_SHARES = 150, (0.08, 0.15)
 CHECKS = 6
 # Lists in a step, and passes over them all, within these numbers of steps.
 BATCH = 32
@@ -57,7 +57,8 @@ def learn(
     # A user's many lists count for less each.
     labels = examples.labels / np.sqrt(counts[owners, None], dtype=np.float32)
     examples = examples._replace(labels=labels.astype(np.float32))
-    held_out = (random.permutation(len(users)) < HELD_OUT * len(users))[owners]
+    share = np.clip(HELD_OUT / len(users), *HELD_OUT_SHARES)
+    held_out = (random.permutation(len(users)) < share * len(users))[owners]
     validation = examples.take(random.permutation(np.flatnonzero(held_out))[:_JUDGED])
     weights = _trained(examples, np.flatnonzero(~held_out), validation, settings, random)
     if weights is None:

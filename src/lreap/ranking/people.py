@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lreap.arrays import Array, Doubles, Floats, Indices, Mask, Offsets
-from lreap.data.matrix import RatingMatrix, times_of
+from lreap.arrays import Array, Doubles, Floats, Indices, Mask
+from lreap.data.matrix import RatingMatrix, by_row_and_time, times_of
 from lreap.data.views import NEUTRAL
 from lreap.kernels.scores import signed_feedback
 from lreap.kernels.sequence import recency
@@ -69,10 +69,8 @@ class People:
         """How recent each entry of `known` is, shaped (`DECAYS`, entries)."""
         known = self.known
         times = times_of(known)
-        order: Offsets = np.lexsort(
-            (times, self.rows if len(known) == len(self.rows) else known.rows())
-        )
-        return recency(known.indptr, order, times, DECAYS)
+        rows = self.rows if len(known) == len(self.rows) else known.rows()
+        return recency(known.indptr, by_row_and_time(rows, times), times, DECAYS)
 
     def total(self, values: Array) -> Doubles:
         """Each person's sum of a value for each entry."""

@@ -1,7 +1,7 @@
 """Fitting the sources, and learning the ranker on folds of the log that they have not seen."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -17,7 +17,7 @@ from lreap.models.content.features import ItemFeatures
 from lreap.models.implicit.trending import fit_forecaster
 from lreap.ranking.candidates import OWN, Candidates
 from lreap.ranking.examples import Examples
-from lreap.ranking.features import columns_of, feature_table
+from lreap.ranking.features import feature_table
 from lreap.ranking.impressions import fatigue_in
 from lreap.ranking.labels import SLICES, Batch, Labeller
 from lreap.ranking.learning import learn
@@ -33,6 +33,7 @@ from lreap.ranking.sources.registry import SOURCES
 from lreap.ranking.sources.trend import TrendSource
 from lreap.training.partitioned import PartitionedLog, PartitionedMatrix
 from lreap.training.partitions import Partitions
+from lreap.training.threads import Piece, Result
 from lreap.training.trainer import Run
 
 # A small log gives few lists in a window, and so up to this many are used.
@@ -161,20 +162,17 @@ class _Folds:
             run.report("Making training examples", done, len(stages))
             stage()
         run.report("Making training examples", len(stages), len(stages))
-        networks = {}
         tasks = list(self._examples)
-        for done, task in enumerate(tasks):
-            run.report("Training the ranker", done, len(tasks))
-            network = self._learn(task, Examples.joined(self._examples.pop(task)))
-            if network:
-                networks[task] = network
-        run.report("Training the ranker", len(tasks), len(tasks))
+        run.report("Training the ranker", 0, 1)
+        learnt = zip(tasks, self._each(self._learn, tasks), strict=True)
+        networks = {task: network for task, network in learnt if network}
+        run.report("Training the ranker", 1, 1)
         learnt_at = len(self._whole)
         return replace(ranker, networks=networks, learnt_at=learnt_at, new_share=self._new_share)
 
-    def _learn(self, task: str, examples: Examples) -> Network | None:
-        features = self._ranker.features_for(task)
-        return learn(features, examples, self._training.settings, self._random)
+    def _learn(self, task: str, random: np.random.Generator) -> Network | None:
+        examples = Examples.joined(self._examples.pop(task))
+        return learn(self._ranker.features_for(task), examples, self._training.settings, random)
 
     def _hold_out(self) -> None:
         """A small log gives its lists in several rounds."""
@@ -270,37 +268,42 @@ class _Folds:
         new: Mask | None = None,
     ) -> None:
         """Add examples for each task, which maps to the horizon of its labels."""
-        every_item = np.ones(ranker.width, np.bool_)
-        names = sorted({name for task in tasks for name in self._ranker.features_for(task)})
         size = int(np.clip(_BLOCK_CELLS // ranker.width, 16, 256))
-        for query, users, labels in batches:
-            for first in range(0, len(users), size):
-                last = min(first + size, len(users))
-                candidates = _candidates(
-                    ranker, query.between(first, last), horizon, every_item, new
-                )
-                table = feature_table(names, candidates)
-                baseline = candidates.baseline if new is None else candidates.content_baseline
-                listed = (candidates.items != UNKNOWN) & candidates.people.likes_something[:, None]
-                listed[:, candidates.width :] = False
-                if new is None:
-                    # An item that came after the sources' fit would be told by its zeros alone.
-                    listed &= ranker.all_time.counts[candidates.items] > 0
-                for task, kind in tasks.items():
-                    wanted = labels[kind].slice_rows(first, last)
-                    entries = entries_of(wanted.indptr, wanted.indices, candidates.items)
-                    worth = np.append(wanted.values, np.float32(0))[entries] * listed
-                    own = table[np.isin(columns_of(names), self._ranker.features_for(task))]
-                    self._examples[task].append(
-                        Examples.sampled(
-                            own, baseline, worth, listed, users[first:last], self._random
-                        )
-                    )
+        names = {task: self._ranker.features_for(task) for task in tasks}
+
+        def examples_of(block: Batch, random: np.random.Generator) -> list[Examples]:
+            candidates = _candidates(ranker, block.query, horizon, new)
+            baseline = candidates.baseline if new is None else candidates.content_baseline
+            listed = (candidates.items != UNKNOWN) & candidates.people.likes_something[:, None]
+            listed[:, candidates.width :] = False
+            if new is None:
+                # An item that came after the sources' fit would be told by its zeros alone.
+                listed &= ranker.all_time.counts[candidates.items] > 0
+            examples = []
+            for task, kind in tasks.items():
+                wanted = block.labels[kind]
+                entries = entries_of(wanted.indptr, wanted.indices, candidates.items)
+                worth = np.append(wanted.values, np.float32(0))[entries] * listed
+                table = feature_table(names[task], candidates)
+                examples += [Examples.sampled(table, baseline, worth, listed, block.users, random)]
+            return examples
+
+        for batch in batches:
+            for examples in self._each(examples_of, batch.blocks(size)):
+                for task, part in zip(tasks, examples, strict=True):
+                    self._examples[task].append(part)
+
+    def _each(
+        self, job: Callable[[Piece, np.random.Generator], Result], pieces: Sequence[Piece]
+    ) -> list[Result]:
+        """Each piece has a random stream of its own, so that the thread count changes nothing."""
+        streams = self._random.spawn(len(pieces))
+        threads = self._training.run.threads
+        return threads.each(lambda at: job(pieces[at], streams[at]), range(len(pieces)))
 
 
-def _candidates(
-    ranker: Ranker, query: Query, horizon: str, every_item: Mask, new: Mask | None
-) -> Candidates:
+def _candidates(ranker: Ranker, query: Query, horizon: str, new: Mask | None) -> Candidates:
+    every_item = np.ones(ranker.width, np.bool_)
     retrieval = ranker.retrieval(query, horizon, every_item)
     if new is not None:
         return Candidates.of(

@@ -30,8 +30,9 @@ MOST_EVENTS = 2_000_000
 WINDOWS = 4
 # The most candidates among the users who came in a window, and among the others.
 MOST_CANDIDATES = 2_500
-# One item for so many events, within these bounds.
-EVENTS_AN_ITEM, FEWEST_ITEMS, MOST_ITEMS = 1000, 150, 800
+# One item for so many events, within these bounds. Habits take more items to learn.
+EVENTS_AN_ITEM, EVENTS_AN_ITEM_WITH_REPEATS = 1000, 330
+FEWEST_ITEMS, MOST_ITEMS = 150, 1000
 # Users are dealt into groups. Each gives an item one list, and `learn` holds whole groups out.
 GROUPS = 12
 # Of the ranker's penalty. A list has many labels here, which together count as one.
@@ -46,7 +47,8 @@ def fit_audience(
     if settings.ranker_lists == 0:
         return None
     random = run.random(_STREAM)
-    count = int(np.clip(len(log) // EVENTS_AN_ITEM, FEWEST_ITEMS, MOST_ITEMS))
+    events = EVENTS_AN_ITEM_WITH_REPEATS if repeats else EVENTS_AN_ITEM
+    count = int(np.clip(len(log) // events, FEWEST_ITEMS, MOST_ITEMS))
     log = _sample(log, random)
     groups = random.permutation(len(log.users)) % GROUPS
     can_be_label = stands(log) & (meanings(log) == Meaning.TAKEN)

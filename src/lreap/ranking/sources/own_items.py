@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lreap.arrays import UNKNOWN, Array, Doubles, Floats, Indices, Mask
-from lreap.data.matrix import RatingMatrix
+from lreap.data.matrix import RatingMatrix, by_row_and_time
 from lreap.kernels.candidates import entries_of
 from lreap.kernels.visits import HABITS, HALF_LIVES, pair_habits
 from lreap.models.content.features import ItemFeatures
@@ -21,7 +21,8 @@ from lreap.storage import StoredArrays
 PRIOR_USERS = 3
 # Half-lives in time, as shares of the log's span.
 SPAN_SHARES = np.array([1 / 4, 1 / 16, 1 / 64])
-_ITEM_TRAITS = 5
+# How many traits an item has, and which of them is its usual gap.
+_ITEM_TRAITS, _GAP = 5, 3
 
 
 class Habits:
@@ -33,7 +34,7 @@ class Habits:
         # Without times, each event is a visit of its own, and none is later than another.
         timed = events.times is not None
         times = np.zeros(len(entries)) if events.times is None else events.times
-        order = np.lexsort((times, histories.rows()[entries]))
+        order = by_row_and_time(histories.rows()[entries], times)
         starts = events.indptr[histories.indptr]
         table, self.user_visits = pair_habits(
             starts, entries[order], times[order], now, span * SPAN_SHARES, len(histories), timed
@@ -179,7 +180,7 @@ def overdue(people: People, candidates: Candidates) -> Array:
     """Time since the person last took the item, over their own usual gap and over everyone's."""
     habits = _habits(candidates)
     since = np.log1p(habits.time_since)
-    usual = candidates.sources[OWN].traits_of(people.histories.indices)[3]
+    usual = candidates.sources[OWN].traits[_GAP].take(people.histories.indices, mode="clip")
     own = (since - np.log1p(habits.gaps)) * (habits.visits > 1)
     return candidates.own(np.array([own, since - usual]))
 
