@@ -73,3 +73,17 @@ def test_a_history_ends_before_its_next_item(name):
         rows = labels[NEXT].rows()
         assert (query.latest <= query.now).all()
         assert (query.now[rows] <= lasts[users[rows], labels[NEXT].indices]).all()
+
+
+def test_some_of_a_shops_lists_are_for_long_histories_cut_to_their_end():
+    log, batches, _ = spied_fit("grocer")
+    lists = cut = 0
+    for (query, users, _), _, kinds in batches:
+        if NEXT in kinds and query.cart is None:
+            shown = counts(query.histories).sum(axis=1)
+            for user, size, latest in zip(users, shown, query.latest, strict=True):
+                earlier = np.count_nonzero((log.rows == user) & (log.times <= latest))
+                assert size == earlier or 1 <= size < 16
+                lists += 1
+                cut += size < earlier
+    assert 0.02 < cut / lists < 0.15

@@ -193,11 +193,29 @@ class Labeller:
                 before |= (gaps == 0) & ~is_next & first
             if log.sessions is not None:
                 is_next |= self._in_new_session(own, events, rows, before)
-            query = replace(self._query(events, rows, before, len(own)), now=now[part])
+            shown = before
+            if self.repeats:
+                shown = self._with_newcomers(before, rows, times[events], len(own))
+            query = replace(self._query(events, rows, shown, len(own)), now=now[part])
             very_next = self._labels(events, rows, is_next & ~before, query)
             coming = self._labels(events, rows, ~before & (times[events] <= horizon), query)
             labels = {NEXT: self._valued(very_next), SOON: self._valued(coming)}
             yield Batch(query, users[part], labels)
+
+    def _with_newcomers(self, before: Mask, rows: Indices, times: Doubles, n_rows: int) -> Mask:
+        """Some long histories keep only their last few events, since a shop's log has few so short.
+
+        Without repeats that would mislead: the user has used up the hits that a newcomer takes.
+        """
+        sizes = np.bincount(rows[before], minlength=n_rows)
+        is_new = (self.random.random(n_rows) < NEW_USERS) & (sizes > 2 * _FEW_ITEMS)
+        kept = np.floor(_FEW_ITEMS ** self.random.random(n_rows))
+        cut = self.random.permutation(np.flatnonzero(before & is_new[rows]))
+        cut = cut[np.lexsort((-times[cut], rows[cut]))]
+        places = np.arange(len(cut)) - rows[cut].searchsorted(rows[cut])
+        shown = before.copy()
+        shown[cut] = places < kept[rows[cut]]
+        return shown
 
     @property
     def _times(self) -> Doubles:
