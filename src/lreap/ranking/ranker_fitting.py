@@ -43,10 +43,10 @@ WINDOW_EVENTS = 500_000
 BASKET_WINDOW_EVENTS = 1_200_000
 # For `ever`, sources are fitted again to about this many events in all, and at least once.
 HOLD_OUT_EVENTS = 250_000
-# One list for so many events or so many users, within these bounds.
-EVENTS_A_LIST = 80
-USERS_A_LIST = 6
-FEWEST_LISTS, MOST_LISTS = 6_000, 30_000
+# One list for so many events or so many users, each up to a limit. Short histories are cheap.
+EVENTS_A_LIST, MOST_BY_EVENTS = 80, 30_000
+USERS_A_LIST, MOST_BY_USERS = 2, 60_000
+FEWEST_LISTS = 6_000
 # For `ever`, whose lists have many labels each, and for each trial of new items.
 EVER_LISTS = 6_000
 NEW_ITEM_LISTS = 500
@@ -143,8 +143,9 @@ class _Folds:
         self._labeller = Labeller(log, training.repeats, self._random)
         self._examples: dict[str, list[Examples]] = defaultdict(list)
         self._new_share = 0.0
-        wanted = max(len(log) // EVENTS_A_LIST, len(log.users) // USERS_A_LIST)
-        usual = min(max(wanted, FEWEST_LISTS), MOST_LISTS)
+        by_events = min(len(log) // EVENTS_A_LIST, MOST_BY_EVENTS)
+        by_users = min(len(log.users) // USERS_A_LIST, MOST_BY_USERS)
+        usual = max(by_events, by_users, FEWEST_LISTS)
         asked = training.settings.ranker_lists
         self._count = usual if asked is None else asked
 
