@@ -36,16 +36,14 @@ def sentence(reason: Reason, person: Query, fitted: Fitted, name: str) -> str:
     if person.in_cart[reason.entry]:
         return f"Goes with {name}"
     history = person.histories
-    if reason.cause == Cause.SEQUENCE and _verb(history, reason.entry, fitted) in (
-        "tried",
-        "liked",
-    ):
+    verb = _verb(history, reason.entry, fitted)
+    if reason.cause == Cause.SEQUENCE and verb in ("tried", "liked"):
         return f"Often follows {name}"
     if reason.cause == Cause.SEQUENCE:
-        return f"Often follows {name}, which you {_verb(history, reason.entry, fitted)}"
+        return f"Often follows {name}, which you {verb}"
     if reason.cause == Cause.HABIT:
         return _habit(history, reason.entry, fitted)
-    return f"Because you {_verb(history, reason.entry, fitted)} {name}"
+    return f"Because you {verb} {name}"
 
 
 def _verb(history: RatingMatrix, entry: int, fitted: Fitted) -> str:
