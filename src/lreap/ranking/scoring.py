@@ -20,6 +20,8 @@ from lreap.ranking.source import rows_of
 
 # Extra candidates, for items that a matrix product's rounding put on the wrong side of the cut.
 ROUNDING_MARGIN = 8
+# Sources agree on much, so with fewer offers for each place a long list would lack good items.
+DEPTH_A_PLACE = 2
 
 
 class ListScores(ABC):
@@ -97,7 +99,8 @@ class RankerScores(ListScores):
             self._liking = ModelScores(model, rating_model, query)
 
     def candidates(self, controls: Controls, n: int, more: Sequence[Indices] = ()) -> Lists:
-        repeats, depth = controls.repeats, self._ranker.depth
+        repeats = controls.repeats
+        depth = max(self._ranker.depth, min(DEPTH_A_PLACE * controls.n, len(controls.allowed)))
         if repeats == AUTO and OWN not in self.retrieval.sources:
             repeats = NEVER
         if self._liking and self._seeks_liked:

@@ -10,7 +10,11 @@ class ListSettings:
     """They change lists, and never `predict`. One left at `None` follows the data at each fit."""
 
     candidates: int = setting(
-        int, 40, "How many items each source offers for a list.", bounds=(1, 2000), search=(20, 200)
+        int,
+        40,
+        "How many items each source offers for a list, or twice its length if that is more.",
+        bounds=(1, 2000),
+        search=(20, 200),
     )
     als_rank: int = setting(
         int, None, "Factors of the ALS source.", bounds=(1, 1024), search=(16, 256)
